@@ -1,0 +1,164 @@
+"""Measure the figures of docs/results.md. Each finished run is saved, and not repeated.
+
+It uses the cores that it is given, so run it under `taskset` to choose them.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).parent
+CORES = len(os.sched_getaffinity(0))
+RL_ROBOT = (sys.executable, "-m", "rl_robot")
+TEST_EPISODES = 200
+WRONG_STRING = 0.26  # m, in the planner's model; the rig's is 0.40
+PEERS = ("sbx-sac-guided", "sbx-sac", "sb3-sac", "sb3-ppo")
+
+Result = dict[str, Any]
+Runs = Iterator[tuple[str, int, Callable[[], Result]]]  # row, seed, measurement
+
+
+def timed(command: list[str], folder: Path, environment: dict[str, str] | None = None) -> Result:
+    """Run a training command whole, then score its policy on episodes that it has not seen."""
+    started = time.monotonic()
+    process = subprocess.Popen(command, stdout=sys.stderr, env=os.environ | (environment or {}))
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.monotonic() - started
+    summary = json.loads((folder / "run.json").read_text())
+    evaluate = [*RL_ROBOT, "evaluate", str(folder), f"--episodes={TEST_EPISODES}", "--json"]
+    return json.loads(subprocess.check_output([*evaluate, f"--seed={summary['seed']}"])) | {
+        "seconds": seconds,
+        "megabytes": usage.ru_maxrss / 1024,
+        "pybullet_steps": summary["steps"] + summary["evaluation_steps"],
+        "exit_status": os.waitstatus_to_exitcode(status),
+    }
+
+
+def train(seed: int, *assignments: str, is_first_run: bool = False) -> Result:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "run")
+        command = [*RL_ROBOT, "train", f"--seed={seed}", f"--out={folder}"]
+        environment = {"NUMBA_CACHE_DIR": f"{scratch}/cache"} if is_first_run else {}
+        return timed([*command, *(f"--set={each}" for each in assignments)], folder, environment)
+
+
+def launch(seed: int) -> Result:
+    with tempfile.TemporaryDirectory() as scratch:
+        command = ["ros2", "launch", "rl_robot", "train.launch.py", f"seed:={seed}"]
+        return timed([*command, f"out:={scratch}"], Path(scratch))
+
+
+def peer(name: str) -> Result:
+    return json.loads(subprocess.check_output([sys.executable, str(HERE / "peer.py"), name]))
+
+
+def reference_runs() -> Runs:
+    yield from (("reference", seed, partial(train, seed)) for seed in range(10))
+
+
+def string_runs() -> Runs:
+    for length in (0.3, 0.5):
+        for seed in range(3):
+            yield (
+                f"string {length:.2f} m",
+                seed,
+                partial(train, seed, f"rig.string_length={length}"),
+            )
+
+
+def first_run() -> Runs:
+    yield "first run, compiling", 0, partial(train, 0, is_first_run=True)
+
+
+def critic_runs() -> Runs:
+    wrong = f"guided.model_string_length={WRONG_STRING}"
+    for seed in range(3):
+        yield "wrong model, with the critic", seed, partial(train, seed, wrong)
+    for seed in range(3):
+        off = "guided.critic_gradients=false"
+        yield "wrong model, without it", seed, partial(train, seed, wrong, off)
+
+
+def ros_runs() -> Runs:
+    yield from (("ros2 launch", seed, partial(launch, seed)) for seed in range(3))
+
+
+def peer_runs(name: str) -> Runs:
+    yield name, 0, partial(peer, name)
+
+
+PARTS: dict[str, Callable[[], Runs]] = {
+    "reference": reference_runs,
+    "strings": string_runs,
+    "first-run": first_run,
+    "critic": critic_runs,
+    "ros": ros_runs,
+    **{name: partial(peer_runs, name) for name in PEERS},
+}
+
+
+def measure(parts: list[str], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:  # fills the cache of compiled kernels
+        subprocess.run([*RL_ROBOT, "train", f"--out={scratch}"], check=True, stdout=sys.stderr)
+    for part in parts:
+        for row, seed, measurement in PARTS[part]():
+            path = folder / f"{row}, {CORES} cores, seed {seed}.json"
+            if not path.exists():
+                result = {"row": row, "cores": CORES, "seed": seed} | measurement()
+                path.write_text(json.dumps(result))
+
+
+def print_tables(folder: Path) -> None:
+    rows: dict[tuple[str, int], list[Result]] = {}
+    for path in sorted(folder.glob("*.json")):
+        result = json.loads(path.read_text())
+        rows.setdefault((result["row"], result["cores"]), []).append(result)
+    medians = {}
+    print("| Run | Cores | Catches by seed (%) | Pooled | Violations | Median s | Steps | MB |")
+    for (row, cores), runs in rows.items():
+        if row not in PEERS:
+            rates = [100 * run["catch_rate"] for run in runs]
+            medians[row, cores] = statistics.median(run["seconds"] for run in runs)
+            cells = (
+                ", ".join(f"{rate:g}" for rate in rates),
+                f"{statistics.mean(rates):.1f}%",
+                sum(run["limit_violations"] for run in runs),
+                f"{medians[row, cores]:.1f}",
+                f"{max(run['pybullet_steps'] for run in runs):,}",
+                f"{max(run['megabytes'] for run in runs):.0f}",
+            )
+            print("|", " | ".join(map(str, (row, cores, *cells))), "|")
+    print("\n| Peer | Cores | Seconds to 95% | Best catch rate | Steps | Its time over ours |")
+    for (row, cores), (run, *_) in rows.items():
+        if row in PEERS and ("reference", cores) in medians:
+            last, best = run["curve"][-1], max(point["catch_rate"] for point in run["curve"])
+            bound = "" if run["seconds_to_target"] else "over "
+            ratio = last["seconds"] / medians["reference", cores]
+            print(
+                f"| {row} | {cores} | {bound}{last['seconds']:.0f} | {best:.0%} "
+                f"| {last['steps']:,} | {bound}{ratio:.0f} |"
+            )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="*", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--results", type=Path, default=HERE / "results")
+    arguments = parser.parse_args()
+    if arguments.parts:
+        measure(arguments.parts, arguments.results)
+    print_tables(arguments.results)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,129 @@
+"""Train one peer on the reference task until it catches 95% or its time is up; print JSON.
+
+Peers get our reward, discount, network sizes, update ratio, n-step returns and normalised
+observations. Their clock stops while they are evaluated and while our guiding data is made.
+"""
+
+import argparse
+import json
+import time
+from typing import Any
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.env_util import make_vec_env
+
+from rl_robot.core.experience import Episode
+from rl_robot.core.settings import Settings
+from rl_robot.methods.actor_critic.learner import LEAST_SPREAD
+from rl_robot.methods.guided.teacher import KEPT_EPISODES, Teacher
+from rl_robot.robots.rig import Rig
+
+PEERS = ("sbx-sac-guided", "sbx-sac", "sb3-sac", "sb3-ppo")
+GUIDING_EPISODES = 224
+EVALUATION_INTERVAL = 20.0  # s
+TARGET = 0.95
+SETTINGS = Settings()
+
+
+class Stopwatch(BaseCallback):
+    """Evaluates now and then, and ends training at the target or the time limit."""
+
+    def __init__(self, environment: gymnasium.Env, limit: float, started: float) -> None:
+        super().__init__()
+        self.environment, self.limit, self.started = environment, limit, started
+        self.curve: list[dict[str, float]] = []
+        self.seconds_to_target: float | None = None
+
+    def _on_step(self) -> bool:
+        now = time.monotonic()
+        seconds = now - self.started
+        if seconds < min(EVALUATION_INTERVAL * (len(self.curve) + 1), self.limit):
+            return True
+        rate = self._catch_rate(10)
+        if rate >= 0.8:
+            rate = self._catch_rate(200)
+            self.seconds_to_target = seconds if rate >= TARGET else None
+        self.curve.append({"seconds": seconds, "steps": self.num_timesteps, "catch_rate": rate})
+        self.started += time.monotonic() - now
+        return seconds < self.limit and self.seconds_to_target is None
+
+    def _catch_rate(self, episodes: int) -> float:
+        catches = 0
+        for _ in range(episodes):
+            observation, is_over = self.environment.reset()[0], False
+            while not is_over:
+                action = self.model.predict(observation, deterministic=True)[0]
+                observation, _, terminated, truncated, info = self.environment.step(action)
+                is_over = terminated or truncated
+            catches += info["is_success"]
+        return catches / episodes
+
+
+def make_model(name: str, make_environment: Any, seed: int) -> Any:
+    ours, common = SETTINGS.learner, {"gamma": SETTINGS.reward.discount, "seed": seed}
+    if name == "sb3-ppo":
+        from stable_baselines3 import PPO
+
+        environments = make_vec_env(make_environment, 8)
+        return PPO("MlpPolicy", environments, n_steps=512, batch_size=256, device="cpu", **common)
+    if name == "sb3-sac":
+        from stable_baselines3 import SAC
+    else:
+        from sbx import SAC
+    return SAC(
+        "MlpPolicy",
+        make_environment(),
+        learning_starts=0 if name.endswith("guided") else ours.warm_up_steps,
+        train_freq=32,
+        gradient_steps=round(32 * ours.updates_per_step),
+        n_steps=ours.return_steps,
+        tau=ours.target_rate,
+        ent_coef=f"auto_{ours.temperature}",
+        policy_kwargs={"net_arch": {"pi": ours.actor_layers, "qf": ours.critic_layers}},
+        **common,
+    )
+
+
+def fill_buffer(buffer: Any, episodes: list[Episode], normalise: Any) -> None:
+    for episode in episodes:
+        seen = normalise(episode.observations)
+        for step, (action, reward) in enumerate(zip(episode.actions, episode.rewards, strict=True)):
+            is_last = step == len(episode.rewards) - 1
+            info = {"TimeLimit.truncated": is_last and not episode.is_terminated}
+            buffer.add(seen[step], seen[step + 1], action, reward, np.array([is_last]), [info])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peer", choices=PEERS)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seconds", type=float, default=900)
+    arguments = parser.parse_args()
+
+    teacher = Teacher(Rig(SETTINGS.task), SETTINGS.guided.swings, np.random.default_rng(0))
+    lessons = [teacher.demonstrate(KEPT_EPISODES) for _ in range(GUIDING_EPISODES // KEPT_EPISODES)]
+    sample = np.concatenate([lesson.observations for lesson in lessons])
+    mean, spread = sample.mean(axis=0), np.maximum(sample.std(axis=0), LEAST_SPREAD)
+
+    def normalise(observations: np.ndarray) -> np.ndarray:
+        return (observations - mean) / spread
+
+    def make_environment() -> gymnasium.Env:
+        environment = gymnasium.make("rl_robot/BallInCup-v0")
+        return gymnasium.wrappers.TransformObservation(environment, normalise, None)
+
+    judge = make_environment()
+    judge.reset(seed=arguments.seed + 1)
+    stopwatch = Stopwatch(judge, arguments.seconds, time.monotonic())
+    model = make_model(arguments.peer, make_environment, arguments.seed)
+    if arguments.peer.endswith("guided"):
+        episodes = [episode for lesson in lessons for episode in lesson.episodes]
+        fill_buffer(model.replay_buffer, episodes, normalise)
+    model.learn(10**9, callback=stopwatch)
+    print(json.dumps({"seconds_to_target": stopwatch.seconds_to_target, "curve": stopwatch.curve}))
+
+
+if __name__ == "__main__":
+    main()

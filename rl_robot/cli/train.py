@@ -1,0 +1,32 @@
+"""rl-robot train."""
+
+import argparse
+import json
+from pathlib import Path
+
+from rl_robot.core.config import assignments_for, load_settings
+from rl_robot.core.settings import Settings
+
+
+def train(arguments: argparse.Namespace) -> int:
+    options = assignments_for(arguments.method, arguments.seed, arguments.steps)
+    settings = load_settings(arguments.config, arguments.set + options)
+    return _train(settings, arguments.out, as_json=arguments.json)
+
+
+def _train(settings: Settings, out: Path | None, *, as_json: bool) -> int:
+    from rl_robot.cli.progress import progress_bar
+    from rl_robot.robots.rig import Rig
+    from rl_robot.runtime.actor import Actor
+    from rl_robot.runtime.local import LocalActors, make_replay
+    from rl_robot.runtime.run import describe_ending, exit_status, run_training
+    from rl_robot.tasks.environment import BallInCup
+
+    with progress_bar() as report:
+        rig = Rig(settings.task)
+        with BallInCup(rig) as environment:
+            replay = make_replay(settings)
+            actors = LocalActors(Actor(environment), replay)
+            summary = run_training(settings, rig, out, actors, replay, report)
+    print(json.dumps(summary) if as_json else describe_ending(summary))
+    return exit_status(summary)

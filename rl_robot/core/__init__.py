@@ -1,0 +1,1 @@
+"""Settings, errors and the data that every other part exchanges."""

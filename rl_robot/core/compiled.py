@@ -1,0 +1,104 @@
+"""How this package uses Numba.
+
+Kernels keep their state in NumPy records, which Numba passes by pointer. They never allocate, so
+they run without reference counting, and they release the GIL, so threads use every core.
+"""
+
+import functools
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import register_jitable
+from platformdirs import user_cache_path
+
+from rl_robot.core.arrays import Array
+
+Record = Any  # one element of a structured array; each module names its own layout
+Function = TypeVar("Function", bound=Callable[..., Any])
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    # Not "nnan" or "ninf": the limiter's checks for non-finite input must survive.
+    "fastmath": {"contract", "reassoc", "arcp", "nsz"},
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and cache it on disk."""
+    # Numba's cache misses changes to callees in other files, so each source gets its own folder.
+    configured = numba.config.CACHE_DIR
+    root = Path(configured) if configured else user_cache_path("rl_robot")
+    numba.config.CACHE_DIR = str(root / _source_digest(function.__module__))
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = configured
+
+
+def helper(function: Function) -> Function:
+    """Let kernels call a function. Called from Python, it runs uncompiled."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+class _Fields(np.void):  # type: ignore[misc]
+    """Fields as attributes, as in kernels. `numpy.record` would add microseconds to every call."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in (self.dtype.names or ()):
+            raise AttributeError(name)
+        return self[name]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self[name] = value
+
+
+def layout(**fields: Any) -> np.dtype[Any]:
+    """A record layout. A field is a type, or a pair of type and shape."""
+    return np.dtype((_Fields, np.dtype(list(fields.items()), align=True)))
+
+
+def new_record(record_layout: np.dtype[Any], **values: Any) -> Record:
+    """A zeroed record. Array values fill the leading corner of their field."""
+    record = np.zeros(1, record_layout)[0]
+    for name, value in values.items():
+        if record_layout[name].shape:
+            record[name][tuple(slice(size) for size in np.shape(value))] = value
+        else:
+            record[name] = value
+    return record
+
+
+def boxed(record: Record) -> Array:
+    """A view of a record as an array of one, which Python hands to a kernel ten times sooner."""
+    return np.ndarray(1, record.dtype, record)
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0))
+
+
+def map_on_cores(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Apply a function that spends its time in kernels to every item, in order."""
+    with ThreadPoolExecutor(core_count()) as pool:
+        return list(pool.map(function, items))
+
+
+@functools.cache
+def _source_digest(module: str) -> str:
+    """A hash of a module's source and of everything that it imports from this package."""
+    source = (Path(__file__).parents[2] / f"{module.replace('.', '/')}.py").read_text("utf-8")
+    imported = re.findall(r"^from (rl_robot\.\w+\.\w+) import", source, re.MULTILINE)
+    content = source + "".join(_source_digest(name) for name in imported)
+    return hashlib.sha256(content.encode()).hexdigest()[:16]

@@ -1,0 +1,126 @@
+"""Settings from files and `KEY=VALUE` pairs. Each lists what it changes; later ones win."""
+
+import difflib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from rl_robot.core.errors import InputError
+from rl_robot.core.files import MEBIBYTE, read_bytes
+from rl_robot.core.settings import Settings
+from rl_robot.core.yaml_text import parse_yaml
+
+Schema = TypeVar("Schema", bound=BaseModel)
+Key = tuple[str, ...]
+
+ARM = ("rig", "arm")
+URDF = (*ARM, "urdf")
+MAX_ERRORS = 5
+
+
+def load_settings(
+    files: Sequence[Path] = (),
+    assignments: Sequence[str] = (),
+    base: Mapping[str, Any] | None = None,
+) -> Settings:
+    """Apply files, then assignments, to `base` or the defaults."""
+    changes = _Changes()
+    changes.apply(base or {}, "")
+    for path in files:
+        content = parse_yaml(read_bytes(path, MEBIBYTE // 16), str(path))
+        if not isinstance(content, dict | None):
+            raise InputError(f"{path}: write settings as `key: value` lines.")
+        changes.apply(content or {}, str(path), path.parent)
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {assignment}: write KEY=VALUE, as in rig.string_length=0.5.")
+        changes.apply({key.strip(): parse_yaml(text, assignment)}, "command line")
+    return validate(Settings, changes.tree, changes.sources)
+
+
+def assignments_for(method: object = None, seed: object = None, steps: object = None) -> list[str]:
+    """The `KEY=VALUE` pairs that the short options of commands and nodes stand for."""
+    options = {"method": method, "seed": seed, "training.steps": steps}
+    return [f"{key}={value}" for key, value in options.items() if value not in (None, "")]
+
+
+def validate(
+    schema: type[Schema], values: Mapping[str, Any], sources: Mapping[Key, str] | None = None
+) -> Schema:
+    """Check values against a schema. An error names the key, its source and what to change."""
+    try:
+        return schema.model_validate(values)
+    except ValidationError as error:
+        lines = [
+            _explain(schema, problem, sources or {}) for problem in error.errors()[:MAX_ERRORS]
+        ]
+        raise InputError("\n".join(lines)) from error
+
+
+def setting_fields(schema: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Every dotted key of a schema with its pydantic field, sections included."""
+    for name, field in schema.model_fields.items():
+        yield prefix + name, field
+        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
+            yield from setting_fields(field.annotation, f"{prefix}{name}.")
+
+
+SECTIONS = {tuple(key.split("."))[:-1] for key, _ in setting_fields(Settings)}
+
+
+class _Changes:
+    """A tree of values, and where each came from."""
+
+    def __init__(self) -> None:
+        self.tree: dict[str, Any] = {}
+        self.sources: dict[Key, str] = {}
+
+    def apply(self, values: Mapping[str, Any], source: str, folder: Path = Path()) -> None:
+        seen = set()
+        for key, value in _leaves((), values):
+            if key in seen:
+                raise InputError(f"{source}: {'.'.join(key)} appears twice. Keep one.")
+            seen.add(key)
+            if key == ARM and isinstance(value, str):
+                value = {"name": value}  # so that later keys can go below it
+            elif key == URDF and isinstance(value, str) and "://" not in value:
+                value = str((folder / Path(value).expanduser()).absolute())
+            node = self.tree
+            for name in key[:-1]:
+                if not isinstance(node.get(name), dict):
+                    node[name] = {}
+                node = node[name]
+            node[key[-1]] = value
+            self.sources.pop(key, None)
+            self.sources[key] = source
+
+
+def _leaves(prefix: Key, values: Mapping[str, Any]) -> Iterator[tuple[Key, Any]]:
+    for name, value in values.items():
+        key = (*prefix, *str(name).split("."))
+        if isinstance(value, Mapping):
+            yield from _leaves(key, value)
+        elif value is not None or key not in SECTIONS:  # not a section with its lines commented out
+            yield key, value
+
+
+def _explain(schema: type[BaseModel], problem: Any, sources: Mapping[Key, str]) -> str:
+    key = tuple(map(str, problem["loc"]))
+    dotted = ".".join(key)
+    message = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "extra_forbidden":
+        known = dict(setting_fields(schema))
+        same_name = [name for name in known if name.rpartition(".")[2] == key[-1]]
+        nearest = same_name or difflib.get_close_matches(dotted, known, 1, cutoff=0)
+        message = f"unknown key; the nearest is {nearest[0]}"
+    elif problem["type"] == "model_type":
+        message = "this is a section; give keys below it"
+    elif isinstance(problem["input"], str) and problem["type"] != "value_error":
+        message += (
+            f", not {problem['input'][:40]!r} (numbers are in SI units, with a decimal point)"
+        )
+    related = [source for at, source in sources.items() if at[: len(key)] == key[: len(at)]]
+    return ": ".join(filter(None, [*related[-1:], dotted, f"{message}."]))

@@ -1,0 +1,220 @@
+"""The settings that define the task. A policy file holds them all. Units are SI."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import yaml
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    field_validator,
+    model_validator,
+)
+
+
+def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] > pair[1]:
+        raise ValueError("give the smaller value first")
+    return pair
+
+
+Point = tuple[float, float, float]
+Delay = Annotated[float, Field(ge=0, le=0.1)]
+DelayRange = Annotated[tuple[Delay, Delay], AfterValidator(_ordered)]
+
+
+class Section(BaseModel):
+    """A group of settings that refuses unknown keys and non-finite numbers."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_yes_as_number(cls, value: Any, info: Any) -> Any:
+        values = value if isinstance(value, list) else [value]
+        is_switch = cls.model_fields[info.field_name].annotation is bool
+        if not is_switch and any(isinstance(item, bool) for item in values):
+            raise ValueError("this key takes no yes-or-no value")
+        return value
+
+
+READY_ARMS = {path.stem: path for path in sorted(Path(__file__).with_name("arms").glob("*.yaml"))}
+
+
+class ArmSettings(Section):
+    """A serial arm. Lists have one value a joint, from base to flange."""
+
+    name: str = "custom"
+    """A ready arm, which supplies the keys that you leave out, or any name for your own."""
+    urdf: str
+    """A path, relative to the file that names it, or a `package://` address."""
+    base: str | None = None
+    """The link that stands on the table. Default: the URDF's root."""
+    flange: str
+    """The link that carries the cup. Links beyond it are left off."""
+    home: list[float]
+    """Joint positions at the start (rad). The cup must open upwards there."""
+    min_position: list[float] | None = None
+    """rad. The URDF's limit holds where it is tighter, as for the next two keys."""
+    max_position: list[float] | None = None
+    """rad."""
+    max_velocity: list[PositiveFloat] | None = None
+    """rad/s."""
+    max_acceleration: list[PositiveFloat]
+    """rad/s²."""
+    max_jerk: list[PositiveFloat] | None = None
+    """rad/s³. Default: unlimited."""
+    max_effort: list[PositiveFloat] | None = None
+    """Cap on the simulated motors (N m). Default: the URDF's."""
+    link_radius: list[PositiveFloat] | None = None
+    """Radii of the capsules from base to flange, one more than joints (m). Default: 0.08."""
+    cup_position: Point = (0.0, 0.0, 0.15)
+    """Centre of the cup's floor, in the flange's frame (m)."""
+    cup_opening: Point = (1.0, 0.0, 0.0)
+    """The direction in which the cup opens, in the flange's frame."""
+    servo_lag: Delay = 0.0
+    """Time constant with which the joints follow their command (s)."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_from_ready_arm(cls, values: Any) -> Any:
+        values = {"name": values} if isinstance(values, str) else values
+        if not isinstance(values, dict):
+            return values
+        # Another arm's URDF must not inherit the Panda's limits unasked.
+        name = str(values.get("name", "custom" if "urdf" in values else "panda"))
+        if name in READY_ARMS:
+            return yaml.safe_load(READY_ARMS[name].read_bytes()) | values
+        if "urdf" not in values:
+            raise ValueError(f"no arm is called {name!r}; choose from {', '.join(READY_ARMS)}")
+        return values
+
+
+class KeepOutBox(Section):
+    """An axis-aligned box in the base's frame."""
+
+    low: Point
+    high: Point
+
+    @model_validator(mode="after")
+    def _check_corners(self) -> Self:
+        if any(low >= high for low, high in zip(self.low, self.high, strict=True)):
+            raise ValueError("make each coordinate of `low` smaller than that of `high`")
+        return self
+
+
+class RigSettings(Section):
+    """Arm, cup, string and ball."""
+
+    arm: ArmSettings = Field(default_factory=lambda: ArmSettings.model_validate("panda"))
+    """The name of a ready arm (`panda`), or the keys below."""
+    string_length: float = Field(default=0.40, ge=0.1, le=2)
+    """From the centre of the cup's floor to the ball's centre (m)."""
+    ball_mass: float = Field(default=0.024, ge=0.001, le=1)
+    """kg."""
+    ball_radius: float = Field(default=0.02, ge=0.005, le=0.2)
+    """m."""
+    cup_radius: float = Field(default=0.035, gt=0, le=0.3)
+    """Inner radius (m)."""
+    cup_depth: float = Field(default=0.07, gt=0, le=0.5)
+    """m."""
+    cup_wall: float = Field(default=0.004, gt=0, le=0.05)
+    """Thickness of wall and floor (m)."""
+    keep_out: list[KeepOutBox] = Field(default=[], max_length=16)
+    """Boxes `{low: [x, y, z], high: [x, y, z]}` that arm, cup and ball stay out of (m)."""
+
+    @model_validator(mode="after")
+    def _check_fit(self) -> Self:
+        if self.ball_radius >= min(self.cup_radius, self.cup_depth):
+            raise ValueError("make ball_radius smaller than cup_radius and cup_depth")
+        if self.string_length <= self.cup_depth + 2 * self.ball_radius:
+            raise ValueError("make string_length longer than cup_depth plus the ball's diameter")
+        return self
+
+
+class ControlSettings(Section):
+    """How commands are made."""
+
+    rate: float = Field(default=50, ge=20, le=100)
+    """Policy steps a second."""
+    lead_steps: int = Field(default=2, ge=1, le=5)
+    """Steps by which the command is fixed ahead of time, so that it reaches a driver in time."""
+    limit_margin: float = Field(default=0.05, ge=0.001, lt=1)
+    """Share of the speed, acceleration and jerk limits that stays unused."""
+    position_margin: float = Field(default=0.05, ge=0.001)
+    """Distance kept from each joint's ends (rad)."""
+    clearance: NonNegativeFloat = 0.02
+    """Distance kept from the table, keep-out boxes and the arm itself (m)."""
+
+
+class SensingSettings(Section):
+    """The ball sensor."""
+
+    rate: float = Field(default=120, ge=30, le=240)
+    """Sightings a second."""
+    noise: float = Field(default=0.0005, ge=0, le=0.01)
+    """Standard deviation on each axis (m)."""
+    dropout: float = Field(default=0.03, ge=0, lt=1)
+    """Share of sightings that are lost."""
+    delay: DelayRange = (0.005, 0.025)
+    """Range of the time from a sighting to its arrival (s)."""
+
+
+class EpisodeSettings(Section):
+    """An episode's length, and what is drawn anew for each."""
+
+    duration: float = Field(default=4.0, ge=1, le=20)
+    """s."""
+    hold_time: float = Field(default=0.5, gt=0, le=5)
+    """How long the ball must stay in the cup (s)."""
+    start_angle: float = Field(default=0.1, ge=0, le=0.5)
+    """Largest angle of the string about each horizontal axis (rad)."""
+    string_spread: float = Field(default=0.01, ge=0, le=0.09)
+    """Largest change of the string's length (m)."""
+    mass_spread: float = Field(default=0.2, ge=0, lt=1)
+    """Largest change of the ball's mass, as a share."""
+    command_delay: DelayRange = (0.0, 0.01)
+    """Range of the time by which commands act late (s)."""
+
+    @model_validator(mode="after")
+    def _check_time(self) -> Self:
+        if self.hold_time + 0.5 > self.duration:
+            raise ValueError("make duration at least 0.5 s longer than hold_time")
+        return self
+
+
+class RewardSettings(Section):
+    """The weight of each reward term. Zero leaves a term out."""
+
+    kober_peters: NonNegativeFloat = 1.0
+    """For passing the rim's height, going down, near the cup."""
+    approach: NonNegativeFloat = 2.0
+    """For the best swing energy and aim that an episode reaches."""
+    catch: NonNegativeFloat = 1.0
+    """For a catch."""
+    effort: NonNegativeFloat = 0.001
+    """Charged on the mean square of each action."""
+    shaping: NonNegativeFloat = 1.0
+    """Potential-based shaping, for swing energy and aim."""
+    discount: float = Field(default=0.995, gt=0, le=1)
+    """Per step. Shaping and the learners share it, so that shaping changes no optimum."""
+
+
+class TaskSettings(Section):
+    """Ball-in-cup. The defaults are the reference task."""
+
+    rig: RigSettings = Field(default_factory=RigSettings)
+    control: ControlSettings = ControlSettings()
+    sensing: SensingSettings = SensingSettings()
+    episode: EpisodeSettings = EpisodeSettings()
+    reward: RewardSettings = RewardSettings()
+
+    @property
+    def episode_steps(self) -> int:
+        return int(self.episode.duration * self.control.rate + 1e-9)

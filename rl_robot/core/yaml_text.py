@@ -1,0 +1,68 @@
+"""YAML as people mean it."""
+
+from typing import Any
+
+import yaml
+
+from rl_robot.core.errors import InputError
+
+MAX_DEPTH = 16
+
+
+class _Loader(yaml.SafeLoader):
+    """Leaves numbers as text for the schema, since YAML 1.1 reads `010` as 8 and `3e-4` as text.
+
+    Refuses repeated keys, which would hide one another, and input that expands without bound.
+    """
+
+    depth = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.peek_event()  # type: ignore[no-untyped-call]
+        if isinstance(event, yaml.AliasEvent):
+            target = self.anchors.get(str(event.anchor))
+            if isinstance(target, yaml.CollectionNode) and not _is_flat(target):
+                raise _refusal("an alias may repeat only a value or a flat list", event.start_mark)
+        if self.depth >= MAX_DEPTH:
+            raise _refusal(f"nested more than {MAX_DEPTH} deep", event.start_mark)
+        self.depth += 1
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        return node
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise _refusal("a key must be a name", key.start_mark)
+            if key.value in seen:
+                raise _refusal(f"the key {key.value!r} appears twice; keep one", key.start_mark)
+            seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+for _kind in ("int", "float", "timestamp"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", lambda _, node: node.value)
+
+
+def parse_yaml(content: str | bytes, source: str) -> Any:
+    """The content's value, with numbers as text. `source` names it in errors."""
+    try:
+        return yaml.load(content, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{source}{line}: {error.problem}. Correct the YAML.") from error
+    except yaml.YAMLError as error:
+        raise InputError(f"{source}: this is not text. Save it as UTF-8.") from error
+
+
+def _is_flat(node: yaml.CollectionNode) -> bool:
+    is_complete = node.end_mark is not None  # an unfinished node would contain itself
+    is_short = len(node.value) <= 64
+    return (
+        is_complete and is_short and all(isinstance(item, yaml.ScalarNode) for item in node.value)
+    )
+
+
+def _refusal(problem: str, mark: Any) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)

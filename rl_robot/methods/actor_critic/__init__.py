@@ -1,0 +1,1 @@
+"""Off-policy actor-critic methods, on shared parts."""

@@ -1,0 +1,1 @@
+"""The compiled model of the rig, and the trajectory optimiser."""

@@ -1,0 +1,1 @@
+"""Policies, their file, and exploration. Nothing here imports PyTorch."""

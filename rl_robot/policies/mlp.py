@@ -1,0 +1,94 @@
+"""The neural policy, and its one forward pass without PyTorch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from itertools import pairwise
+
+import numpy as np
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.compiled import kernel
+
+
+@dataclass(frozen=True, eq=False)
+class MlpPolicy:
+    """ReLU layers on normalised observations. An action is the tanh of the first outputs.
+
+    A stochastic policy has as many outputs again: its log standard deviations before the tanh.
+    """
+
+    sizes: Array  # (layers + 1,), from observation to output
+    parameters: Array  # flat float32: each layer's (inputs, outputs) weights, then its biases
+    mean: Array  # (observation size,) float32
+    scale: Array  # likewise; the network sees (observation - mean) * scale
+    action_size: int
+
+    kind = "mlp"
+
+    def __post_init__(self) -> None:
+        """The kernel trusts these shapes."""
+        sizes, floats = self.sizes, (self.parameters, self.mean, self.scale)
+        if sizes.dtype != np.int64 or sizes.ndim != 1 or len(sizes) < 2 or sizes.min() < 1:
+            raise ValueError("its layer sizes are wrong")
+        count = sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes.tolist()))
+        shapes = [(count,), (sizes[0],), (sizes[0],)]
+        if [array.shape for array in floats] != shapes or not 0 < self.action_size <= sizes[-1]:
+            raise ValueError("its arrays do not fit its layer sizes")
+        if not all(array.dtype == np.float32 and np.isfinite(array).all() for array in floats):
+            raise ValueError("its weights are not all finite float32 numbers")
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> "MlpPolicy":
+        sizes, parameters, mean, scale, action_size = (arrays[field.name] for field in fields(cls))
+        return cls(sizes, parameters, mean, scale, int(action_size.item()))
+
+    def arrays(self) -> dict[str, Array]:
+        return {field.name: np.atleast_1d(getattr(self, field.name)) for field in fields(self)}
+
+    def act(self, observations: Array) -> Array:
+        """The action for one observation, or for each of a batch."""
+        return np.asarray(np.tanh(self.outputs(observations)[..., : self.action_size]))
+
+    def outputs(self, observations: Array) -> Array:
+        observations = np.ascontiguousarray(observations, np.float32)
+        if observations.shape[-1] != len(self.mean):
+            raise ValueError(
+                f"An observation has {len(self.mean)} entries, not {observations.shape}."
+            )
+        sizes = self.sizes.tolist()
+        outputs = np.empty((*observations.shape[:-1], sizes[-1]), np.float32)
+        units = np.empty((2, max(sizes)), np.float32)
+        rows = observations.reshape(-1, sizes[0]), outputs.reshape(-1, sizes[-1])
+        _forward(self.sizes, self.parameters, self.mean, self.scale, *rows, units)
+        return outputs
+
+
+@kernel
+def _forward(
+    sizes: Array,
+    parameters: Array,
+    mean: Array,
+    scale: Array,
+    observations: Array,
+    outputs: Array,
+    units: Array,
+) -> None:
+    layers = len(sizes) - 1
+    for row in range(len(observations)):
+        for unit in range(sizes[0]):
+            units[0, unit] = (observations[row, unit] - mean[unit]) * scale[unit]
+        start = 0
+        for layer in range(layers):
+            inputs, width = sizes[layer], sizes[layer + 1]
+            below = units[layer % 2]
+            above = outputs[row] if layer == layers - 1 else units[1 - layer % 2]
+            biases = parameters[start + inputs * width :]
+            for unit in range(width):
+                above[unit] = biases[unit]
+            for source in range(inputs):
+                value = below[source]
+                if layer == 0 or not value <= 0:  # the ReLU, written so that NaN passes on
+                    weights = parameters[start + source * width :]
+                    for unit in range(width):
+                        above[unit] += value * weights[unit]
+            start += (inputs + 1) * width

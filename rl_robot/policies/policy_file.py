@@ -1,0 +1,69 @@
+"""The policy file: all that acting needs, in one versioned safetensors file."""
+
+from pathlib import Path
+
+import numpy as np
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.config import validate
+from rl_robot.core.errors import InputError
+from rl_robot.core.files import MEBIBYTE, read_bytes, write_atomically
+from rl_robot.core.packing import Header, pack, unpack
+from rl_robot.core.task_settings import TaskSettings
+from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.robots.action_map import ACTIONS, ActionMap
+from rl_robot.robots.rig import Rig
+from rl_robot.robots.urdf import parse_chain
+from rl_robot.tasks.observation import OBSERVATION_SIZE
+
+FILE_NAME = "policy.safetensors"
+FORMAT, VERSION = "rl_robot.policy", 1
+SIZE_LIMIT = 64 * MEBIBYTE
+
+
+def save_policy(path: Path, policy: MlpPolicy, rig: Rig) -> None:
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "kind": policy.kind,
+        "task": rig.task.model_dump(mode="json"),
+        "urdf": rig.chain.urdf,
+    }
+    action_map = {"driven_joints": rig.action_map.driven, "coupling": rig.action_map.coupling}
+    write_atomically(path, pack(header, policy.arrays() | action_map))
+
+
+def load_policy(path: Path | str) -> tuple[MlpPolicy, Rig]:
+    """Read a policy, and the rig that it was made for, from a policy file or a run folder."""
+    path = Path(path, FILE_NAME) if Path(path).is_dir() else Path(path)
+    data = read_bytes(path, SIZE_LIMIT)
+    try:
+        header, arrays = unpack(data)
+        if header.get("format") != FORMAT:
+            raise ValueError("it is of another kind")
+        if header["version"] <= VERSION and header["kind"] == MlpPolicy.kind:
+            return _read_policy(arrays), _read_rig(header, arrays)
+    except (ValueError, KeyError, TypeError) as error:
+        reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise InputError(
+            f"{path}: not a usable policy file: {reason}. Give a run folder or its {FILE_NAME}."
+        ) from error
+    raise InputError(f"{path}: a newer rl_robot wrote this policy. Upgrade rl_robot.")
+
+
+def _read_policy(arrays: dict[str, Array]) -> MlpPolicy:
+    policy = MlpPolicy.from_arrays(arrays)
+    if (len(policy.mean), policy.action_size) != (OBSERVATION_SIZE, ACTIONS):
+        raise ValueError("its observations or actions are not this task's")
+    return policy
+
+
+def _read_rig(header: Header, arrays: dict[str, Array]) -> Rig:
+    task = validate(TaskSettings, header["task"])
+    chain = parse_chain(header["urdf"], task.rig.arm.base, task.rig.arm.flange, "its URDF")
+    driven, coupling = arrays["driven_joints"], arrays["coupling"]
+    joints = len(chain.joints)
+    has_shapes = (driven.shape, coupling.shape) == ((ACTIONS,), (joints, ACTIONS))
+    if not (has_shapes and np.isin(driven, range(joints)).all() and np.isfinite(coupling).all()):
+        raise ValueError("its action map does not fit its arm")
+    return Rig(task, chain, ActionMap(driven.astype(int), coupling))

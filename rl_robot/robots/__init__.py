@@ -1,0 +1,1 @@
+"""The rig: its description, kinematics, motion limits and physics."""

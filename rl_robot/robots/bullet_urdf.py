@@ -1,0 +1,89 @@
+"""The URDF that PyBullet loads: the arm's chain, with the cup on its flange."""
+
+import math
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+import numpy as np
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.task_settings import RigSettings
+from rl_robot.robots.rig import Rig
+from rl_robot.robots.urdf import locate, roll_pitch_yaw
+
+CUP_LINK = "rl_robot_cup"  # its origin is the floor's centre, and it opens along z
+CUP_MASS = 0.05  # kg
+CUP_STAVES = 16  # PyBullet fills a hollow mesh, so the wall is a ring of boxes
+CUP_COLOUR = "0.15 0.4 0.85 1"
+MESH_FORMATS = (".obj", ".stl", ".dae")
+
+
+def simulation_urdf(rig: Rig) -> bytes:
+    """Links whose meshes cannot be found become their capsules."""
+    robot = ElementTree.fromstring(rig.chain.urdf)
+    folder = locate(rig.task.rig.arm.urdf).parent
+    chain = rig.chain
+    ends = [joint.origin[:3, 3] for joint in chain.joints] + [chain.flange[:3, 3]]
+    starts = [chain.base] + [joint.child for joint in chain.joints]
+    links = {link.get("name"): link for link in robot.findall("link")}
+    for link in links.values():
+        _resolve_meshes(link, folder)
+        if link.find("inertial") is None:
+            _add_inertia(link, 0.0)
+    for name, end, radius in zip(starts, ends, rig.link_radii, strict=True):
+        if links[name].find("collision") is None:
+            length, angles = np.linalg.norm(end), roll_pitch_yaw(end)
+            _add_shape(links[name], end / 2, angles, "capsule", radius=radius, length=length)
+    _add_cup(robot, rig.task.rig)
+    return bytes(ElementTree.tostring(robot))
+
+
+def _resolve_meshes(link: Element, folder: Path) -> None:
+    for shape in [*link.findall("visual"), *link.findall("collision")]:
+        mesh = shape.find("geometry/mesh")
+        if mesh is not None:
+            path = locate(mesh.get("filename", ""), folder)
+            if path.is_file() and path.suffix.lower() in MESH_FORMATS:
+                mesh.set("filename", str(path.absolute()))
+            else:
+                link.remove(shape)
+
+
+def _add_cup(robot: Element, settings: RigSettings) -> None:
+    joint = SubElement(robot, "joint", name=f"{CUP_LINK}_mount", type="fixed")
+    SubElement(joint, "parent", link=settings.arm.flange)
+    SubElement(joint, "child", link=CUP_LINK)
+    angles = roll_pitch_yaw(np.array(settings.arm.cup_opening))
+    SubElement(joint, "origin", xyz=_text(settings.arm.cup_position), rpy=_text(angles))
+    cup = SubElement(robot, "link", name=CUP_LINK)
+    _add_inertia(cup, CUP_MASS)
+    wall, depth = settings.cup_wall, settings.cup_depth
+    outer, middle = settings.cup_radius + wall, settings.cup_radius + wall / 2
+    _add_shape(cup, (0, 0, -wall / 2), (0, 0, 0), "cylinder", radius=outer, length=wall)
+    width = 2 * outer * math.tan(math.pi / CUP_STAVES)
+    for angle in np.linspace(0, 2 * math.pi, CUP_STAVES, endpoint=False):
+        centre = (middle * math.cos(angle), middle * math.sin(angle), depth / 2)
+        _add_shape(cup, centre, (0, 0, angle), "box", size=(wall, width, depth))
+    for visual in cup.findall("visual"):
+        SubElement(SubElement(visual, "material", name=CUP_LINK), "color", rgba=CUP_COLOUR)
+
+
+def _add_shape(
+    link: Element, position: object, angles: object, shape: str, **sizes: object
+) -> None:
+    for role in ("visual", "collision"):
+        element = SubElement(link, role)
+        SubElement(element, "origin", xyz=_text(position), rpy=_text(angles))
+        SubElement(SubElement(element, "geometry"), shape, {k: _text(v) for k, v in sizes.items()})
+
+
+def _add_inertia(link: Element, mass: float) -> None:
+    inertial, moment = SubElement(link, "inertial"), _text(mass * 0.03**2)
+    SubElement(inertial, "mass", value=_text(mass))
+    SubElement(inertial, "inertia", ixx=moment, iyy=moment, izz=moment, ixy="0", ixz="0", iyz="0")
+
+
+def _text(numbers: object) -> str:
+    values: Array = np.atleast_1d(np.asarray(numbers, float))
+    return " ".join(map(repr, values.tolist()))

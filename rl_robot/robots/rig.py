@@ -1,0 +1,155 @@
+"""The one description of the rig, checked and laid out for kernels."""
+
+import numpy as np
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.compiled import Record, layout, new_record
+from rl_robot.core.config import validate
+from rl_robot.core.errors import InputError
+from rl_robot.core.task_settings import ArmSettings, ControlSettings, TaskSettings
+from rl_robot.robots.action_map import ACTION_MAP, ACTIONS, ActionMap, find_action_map
+from rl_robot.robots.audit import JointLimits
+from rl_robot.robots.kinematics import ARM, MAX_JOINTS, build_arm, pose_at
+from rl_robot.robots.limiter import LIMITS
+from rl_robot.robots.urdf import Chain, read_chain
+from rl_robot.robots.workspace import TRAVEL, WORKSPACE, build_workspace, free_room
+
+DEFAULT_LINK_RADIUS = 0.08  # m
+MAX_HOME_TILT = 0.2  # rad
+
+RIG = layout(
+    arm=ARM,
+    limits=LIMITS,
+    space=WORKSPACE,
+    actions=ACTION_MAP,
+    period=float,
+    lead_steps=int,
+    servo_lag=float,
+    expected_lag=float,  # s from command to motion, before any has been measured
+    string_length=float,
+    ball_radius=float,
+    cup_radius=float,
+    cup_depth=float,
+    cup_wall=float,
+    hold_time=float,
+    sighting_period=float,
+    sighting_noise=float,
+    dropout=float,
+)
+
+
+class Rig:
+    """Settings joined with the URDF. A policy file supplies its own chain and action map."""
+
+    def __init__(
+        self, task: TaskSettings, chain: Chain | None = None, action_map: ActionMap | None = None
+    ) -> None:
+        parts, settings = task.rig, task.rig.arm
+        self.task = task
+        self.period = 1 / task.control.rate
+        self.chain = chain or read_chain(settings.urdf, settings.base, settings.flange)
+        joints = len(self.chain.joints)
+        _check_arm(settings, joints)
+        self.home = np.array(settings.home)
+        self.link_radii = np.array(settings.link_radius or [DEFAULT_LINK_RADIUS] * (joints + 1))
+        self.limits = _joint_limits(settings, self.chain)
+        usable = _usable_limits(self.limits, task.control)
+        arm = build_arm(
+            self.chain,
+            np.array(settings.cup_position),
+            np.array(settings.cup_opening),
+            parts.cup_depth,
+        )
+        self.home_pose = pose_at(arm, self.home)
+        space = build_workspace(task, self.link_radii, self.home_pose)
+        self._check_home(arm, usable, space)
+        self.action_map = action_map or find_action_map(
+            arm, self.home, usable.acceleration[:joints]
+        )
+        self.record = new_record(
+            RIG,
+            arm=arm,
+            limits=usable,
+            space=space,
+            actions=self.action_map.record(self.home),
+            period=self.period,
+            lead_steps=task.control.lead_steps,
+            servo_lag=settings.servo_lag,
+            expected_lag=settings.servo_lag + np.mean(task.episode.command_delay),
+            string_length=parts.string_length,
+            ball_radius=parts.ball_radius,
+            cup_radius=parts.cup_radius,
+            cup_depth=parts.cup_depth,
+            cup_wall=parts.cup_wall,
+            hold_time=task.episode.hold_time,
+            sighting_period=1 / task.sensing.rate,
+            sighting_noise=task.sensing.noise,
+            dropout=task.sensing.dropout,
+        )
+
+    def with_string_length(self, length: float) -> "Rig":
+        """The same rig with another string."""
+        values = self.task.model_dump()
+        values["rig"]["string_length"] = length
+        return Rig(validate(TaskSettings, values), self.chain, self.action_map)
+
+    def _check_home(self, arm: Record, usable: Record, space: Record) -> None:
+        for index, joint in enumerate(self.chain.joints):
+            lower, upper = usable.lower[index], usable.upper[index]
+            if not lower <= self.home[index] <= upper:
+                raise InputError(
+                    f"rig.arm.home: put {joint.name} between {lower:.4g} and {upper:.4g} rad."
+                )
+        if self.home_pose.opening[2] < np.cos(MAX_HOME_TILT):
+            raise InputError(
+                "rig.arm.home: the cup does not open upwards. Change it, or rig.arm.cup_opening."
+            )
+        room = free_room(arm, space, self.home_pose, np.zeros(TRAVEL[1]))
+        if room <= 0:
+            raise InputError(
+                f"rig: at home, the arm or the ball's swing is {-room:.3f} m too near the table, "
+                "a keep-out box or the arm. Change rig.string_length, rig.keep_out or rig.arm.home."
+            )
+
+
+def _check_arm(settings: ArmSettings, joints: int) -> None:
+    if not ACTIONS <= joints <= MAX_JOINTS:
+        raise InputError(
+            f"rig.arm.flange: {joints} joints lead to {settings.flange!r}. "
+            f"Name a link at the end of {ACTIONS} to {MAX_JOINTS} joints."
+        )
+    for key, values in settings:
+        wanted = joints + (key == "link_radius")
+        if isinstance(values, list) and len(values) != wanted:
+            raise InputError(f"rig.arm.{key}: give {wanted} values, not {len(values)}.")
+    if not any(settings.cup_opening):
+        raise InputError("rig.arm.cup_opening: give a direction, such as [1, 0, 0].")
+
+
+def _joint_limits(settings: ArmSettings, chain: Chain) -> JointLimits:
+    def from_urdf(name: str) -> Array:
+        return np.array([getattr(joint, name) for joint in chain.joints])
+
+    limits = JointLimits(
+        lower=np.maximum(from_urdf("lower"), settings.min_position or -np.inf),
+        upper=np.minimum(from_urdf("upper"), settings.max_position or np.inf),
+        velocity=np.minimum(from_urdf("velocity"), settings.max_velocity or np.inf),
+        acceleration=np.array(settings.max_acceleration),
+        jerk=np.array(settings.max_jerk or [np.inf] * len(chain.joints)),
+        effort=np.array(settings.max_effort or from_urdf("effort")),
+    )
+    for key, values in (("max_velocity", limits.velocity), ("max_effort", limits.effort)):
+        if not (np.isfinite(values) & (values > 0)).all():
+            raise InputError(f"rig.arm.{key}: the URDF lacks this limit for a joint. Give it here.")
+    return limits
+
+
+def _usable_limits(limits: JointLimits, control: ControlSettings) -> Record:
+    share = 1 - control.limit_margin
+    return new_record(
+        LIMITS,
+        lower=limits.lower + control.position_margin,
+        upper=limits.upper - control.position_margin,
+        velocity=share * limits.velocity,
+        acceleration=share * np.minimum(limits.acceleration, limits.jerk / (2 * control.rate)),
+    )

@@ -1,0 +1,163 @@
+"""Read the serial chain of a URDF."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+import pybullet_data
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.errors import InputError
+from rl_robot.core.files import MEBIBYTE, read_bytes
+
+
+@dataclass(frozen=True)
+class Joint:
+    """A moving joint. Limits that the URDF leaves out are infinite."""
+
+    name: str
+    child: str
+    origin: Array  # (4, 4), from the previous moving joint's child link, or from the base
+    axis: Array  # (3,), a unit vector
+    slides: bool
+    lower: float
+    upper: float
+    velocity: float
+    effort: float
+
+
+@dataclass(frozen=True)
+class Chain:
+    """The path from a base link to a flange link."""
+
+    base: str
+    joints: list[Joint]
+    flange: Array  # (4, 4), from the last moving joint's child link
+    urdf: str  # a URDF of the links and joints on this path alone
+
+
+def locate(address: str, folder: Path = Path()) -> Path:
+    """Turn a path relative to `folder`, or a `package://` address, into a path."""
+    if not address.startswith("package://"):
+        return folder / Path(address.removeprefix("file://")).expanduser()
+    package, _, rest = address.removeprefix("package://").partition("/")
+    prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
+    roots = [
+        *(Path(prefix) / "share" for prefix in prefixes),
+        Path(pybullet_data.getDataPath()).parent,
+        folder,
+        *folder.absolute().parents,
+    ]
+    candidates = (root / package / rest for root in roots)
+    return next((path for path in candidates if path.exists()), Path(address))
+
+
+def read_chain(address: str, base: str | None, flange: str) -> Chain:
+    """Read the chain from the URDF file at `address`."""
+    return parse_chain(read_bytes(locate(address), 8 * MEBIBYTE), base, flange, address)
+
+
+def parse_chain(urdf: str | bytes, base: str | None, flange: str, source: str) -> Chain:
+    """Extract the chain from a URDF's content. `source` names it in errors."""
+    try:
+        robot = ElementTree.fromstring(urdf)
+        links, elements = _path(robot, base, flange)
+        joints, transform = [], np.eye(4)
+        for element in elements:
+            transform = transform @ _transform(element.find("origin"))
+            if element.get("type") != "fixed":
+                joints.append(_moving_joint(element, transform))
+                transform = np.eye(4)
+    except (ElementTree.ParseError, ValueError) as error:
+        raise InputError(f"{source}: {error}. Check rig.arm, and expand any xacro.") from error
+    trimmed = Element("robot", name=robot.get("name", "arm"))
+    trimmed.extend([*robot.findall("material"), *links, *elements])
+    return Chain(
+        links[0].attrib["name"], joints, transform, ElementTree.tostring(trimmed, "unicode")
+    )
+
+
+def rotation_about(axis: int, angle: float) -> Array:
+    """The (3, 3) rotation about a coordinate axis."""
+    first, second = (axis + 1) % 3, (axis + 2) % 3
+    rotation = np.eye(3)
+    rotation[first, first] = rotation[second, second] = np.cos(angle)
+    rotation[second, first], rotation[first, second] = np.sin(angle), -np.sin(angle)
+    return rotation
+
+
+def roll_pitch_yaw(direction: Array) -> Array:
+    """URDF angles of a frame whose z axis points along `direction`."""
+    x, y, z = direction
+    return np.array([0.0, np.arctan2(np.hypot(x, y), z), np.arctan2(y, x)])
+
+
+def rotation_of(angles: Array) -> Array:
+    """The (3, 3) rotation that URDF's roll, pitch and yaw stand for."""
+    roll, pitch, yaw = angles
+    return np.asarray(rotation_about(2, yaw) @ rotation_about(1, pitch) @ rotation_about(0, roll))
+
+
+def _path(robot: Element, base: str | None, flange: str) -> tuple[list[Element], list[Element]]:
+    """The links and the joints from base to flange, in that order."""
+    links = {link.get("name"): link for link in robot.findall("link")}
+    joint_above = {_link_of(joint, "child"): joint for joint in robot.findall("joint")}
+    names, joints = [flange], []
+    while names[-1] != base and names[-1] in joint_above:
+        joints.append(joint_above.pop(names[-1]))  # popped, so that a loop ends
+        names.append(_link_of(joints[-1], "parent"))
+    for name in names:
+        if name not in links:
+            raise ValueError(f"there is no link {name!r}")
+    if base is not None and names[-1] != base:
+        raise ValueError(f"no chain leads from link {base!r} to {flange!r}")
+    return [links[name] for name in reversed(names)], joints[::-1]
+
+
+def _link_of(joint: Element, role: str) -> str:
+    element = joint.find(role)
+    if element is None:
+        raise ValueError(f"joint {joint.get('name')!r} has no {role}")
+    return element.get("link", "")
+
+
+def _triple(element: Element | None, key: str, default: str = "0 0 0") -> Array:
+    text = default if element is None else element.get(key, default)
+    values = np.array(text.split(), float)
+    if values.shape != (3,) or not np.isfinite(values).all():
+        raise ValueError(f'{key}="{text}" is not three numbers')
+    return values
+
+
+def _transform(origin: Element | None) -> Array:
+    transform = np.eye(4)
+    transform[:3, :3] = rotation_of(_triple(origin, "rpy"))
+    transform[:3, 3] = _triple(origin, "xyz")
+    return transform
+
+
+def _moving_joint(element: Element, origin: Array) -> Joint:
+    name, kind = element.get("name", ""), element.get("type")
+    axis = _triple(element.find("axis"), "xyz", "1 0 0")
+    if kind not in ("revolute", "continuous", "prismatic") or element.find("mimic") is not None:
+        raise ValueError(f"joint {name!r} is no independent revolute or prismatic joint")
+    if not axis.any():
+        raise ValueError(f"joint {name!r} has no axis")
+    limit = element.find("limit")
+    limits = {} if limit is None else limit.attrib
+    endless = kind == "continuous"
+    return Joint(
+        name=name,
+        child=_link_of(element, "child"),
+        origin=origin,
+        axis=axis / np.linalg.norm(axis),
+        slides=kind == "prismatic",
+        lower=-np.inf if endless else float(limits.get("lower", 0)),
+        upper=np.inf if endless else float(limits.get("upper", 0)),
+        # CAD exporters write zero for a limit that they do not know.
+        velocity=float(limits.get("velocity", 0)) or np.inf,
+        effort=float(limits.get("effort", 0)) or np.inf,
+    )

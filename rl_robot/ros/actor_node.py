@@ -1,0 +1,32 @@
+"""actor_node: runs its share of each job in its own PyBullet simulation."""
+
+from contextlib import closing
+from typing import NoReturn
+
+from rl_robot.core.errors import InputError
+from rl_robot.robots.rig import Rig
+from rl_robot.ros.messages import EPISODES, JOBS, decode_job, encode_episodes
+from rl_robot.ros.training_node import TrainingNode, run_node
+from rl_robot.runtime.actor import Actor
+from rl_robot.tasks.environment import BallInCup
+
+
+def main() -> int:
+    return run_node("actor", _act)
+
+
+def _act(node: TrainingNode) -> NoReturn:
+    index, has_window = node.setting("index", 0), node.setting("gui", False)
+    send = node.sender(EPISODES)
+    settings, actors = node.join_run()
+    if not isinstance(index, int) or not 0 <= index < actors:
+        raise InputError(f"index: give a whole number below {actors}, the trainer's `actors`.")
+    node.listen(JOBS)
+    with closing(BallInCup(Rig(settings.task), "human" if has_window else None)) as environment:
+        actor = Actor(environment)
+        while True:
+            topic, message = node.receive()
+            if topic == JOBS:
+                job = decode_job(message)
+                episodes = [actor.run(job, seed) for seed in job.seeds[index::actors]]
+                send(encode_episodes(episodes, actor=index))

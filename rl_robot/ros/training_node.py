@@ -1,0 +1,117 @@
+"""What the training nodes share: isolation from real robots, reliable topics and a clean exit."""
+
+import array
+import os
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import UInt8MultiArray
+
+from rl_robot.core.config import validate
+from rl_robot.core.errors import LearningError, run_program
+from rl_robot.core.packing import pack, unpack
+from rl_robot.core.settings import Settings
+from rl_robot.ros.messages import SETUP, Message
+
+MAX_ACTORS = 256
+POLL_TIME = 0.2  # s between checks for signals and lost peers
+START_PATIENCE = 120.0  # s for a peer to appear
+
+
+class RunOver(Exception):  # noqa: N818
+    """The trainer has finished, and this node has nothing left to do."""
+
+
+class TrainingNode(Node):  # type: ignore[misc]
+    """Sends and receives in straight-line code, so that nothing waits inside a callback.
+
+    A sender has one message outstanding on each topic, which is kept for late joiners.
+    """
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, namespace="sim", start_parameter_services=False)
+        self._spinner = SingleThreadedExecutor()
+        self._spinner.add_node(self)
+        self._inbox: deque[tuple[str, Message]] = deque()
+        self._senders: dict[str, int] = {}  # how many each topic needs
+        self._met: set[str] = set()
+        self._started = time.monotonic()
+
+    def setting(self, name: str, default: object) -> Any:
+        """A ROS parameter, of whichever type the user typed."""
+        return self.declare_parameter(name, default, ParameterDescriptor(dynamic_typing=True)).value
+
+    def sender(self, topic: str) -> Callable[[Message], None]:
+        publisher = self.create_publisher(UInt8MultiArray, topic, _kept(1))
+
+        def send(message: Message) -> None:
+            packed = UInt8MultiArray()
+            packed.data = array.array("B", pack(*message))
+            publisher.publish(packed)
+
+        return send
+
+    def listen(self, topic: str, senders: int = 1) -> None:
+        def keep(packed: UInt8MultiArray) -> None:
+            self._inbox.append((topic, Message(*unpack(packed.data.tobytes()))))
+
+        self.create_subscription(UInt8MultiArray, topic, keep, _kept(senders))
+        self._senders[topic] = senders
+
+    def receive(self) -> tuple[str, Message]:
+        """The next topic and message. Raises when the run is over, or a peer is lost."""
+        while not self._inbox:
+            self._spinner.spin_once(POLL_TIME)
+            if not self._inbox:
+                self._check_peers()
+        topic, message = self._inbox.popleft()
+        if topic == SETUP and message.header.get("is_over"):
+            raise RunOver
+        return topic, message
+
+    def join_run(self) -> tuple[Settings, int]:
+        """Wait for the trainer's settings and its number of actors."""
+        self.listen(SETUP)
+        header = self.receive()[1].header
+        return validate(Settings, header["settings"]), header["actors"]
+
+    def _check_peers(self) -> None:
+        is_late = time.monotonic() - self._started > START_PATIENCE
+        for topic, wanted in self._senders.items():
+            found = self.count_publishers(topic)
+            if found == wanted:
+                self._met.add(topic)
+            elif found > wanted or is_late or topic in self._met:
+                raise LearningError(
+                    f"{found} nodes publish on {self.resolve_topic_name(topic)}, not {wanted}. "
+                    "A node has died or never started, or two runs share this namespace."
+                )
+
+
+def run_node(name: str, work: Callable[[TrainingNode], int]) -> int:
+    """Run a node's work, and return the process's exit status."""
+    # Simulation stays on this machine, whatever the shell has set up for a real arm.
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    for variable in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
+        os.environ.pop(variable, None)
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = TrainingNode(name)
+    try:
+        return run_program(lambda: work(node), node.get_logger().error)
+    except RunOver:
+        return 0
+    finally:
+        node.destroy_node()
+        rclpy.try_shutdown()
+
+
+def _kept(depth: int) -> QoSProfile:
+    return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -1,0 +1,1 @@
+"""Actors, the trainer and run folders, apart from any transport."""

@@ -1,0 +1,59 @@
+"""The actor: runs a policy in an environment, one episode at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import gymnasium
+import numpy as np
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.experience import Episode, Outcome
+from rl_robot.policies.exploration import Exploration
+from rl_robot.policies.mlp import MlpPolicy
+
+
+@dataclass(frozen=True)
+class Job:
+    """Episodes to run. A seed decides its whole episode, whichever actor runs it."""
+
+    policy: MlpPolicy
+    seeds: list[int]
+    exploration: Exploration | None = None  # None evaluates, and nothing is stored
+    step_limit: int | None = None  # for each episode
+
+
+class Actors(Protocol):
+    """One or more actors, with a replay buffer behind them."""
+
+    def submit(self, job: Job) -> None:
+        """Begin a job. Actors in other processes work while the trainer learns."""
+
+    def collect(self) -> list[Outcome]:
+        """Finish the job. Only now do its episodes enter the replay, in the order of its seeds."""
+
+
+class Actor:
+    def __init__(self, environment: gymnasium.Env[Array, Array]) -> None:
+        self.environment = environment
+
+    def run(self, job: Job, seed: int) -> Episode:
+        act: Callable[[Array], Array] = job.policy.act
+        if job.exploration:
+            act = job.exploration.start(job.policy, np.random.default_rng([seed, 1]))
+        observations, rewards = [self.environment.reset(seed=seed)[0]], []
+        actions: list[Array] = []
+        terminated = truncated = False
+        while not (terminated or truncated or len(actions) == job.step_limit):
+            actions.append(act(observations[-1]).astype(np.float32))
+            observation, reward, terminated, truncated, info = self.environment.step(actions[-1])
+            observations.append(observation)
+            rewards.append(reward)
+        return Episode(
+            np.array(observations, np.float32),
+            np.array(actions),
+            np.array(rewards, np.float32),
+            is_terminated=bool(terminated),
+            is_success=bool(info.get("is_success")),
+            limit_violations=info.get("limit_violations", 0),
+        )

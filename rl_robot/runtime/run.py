@@ -1,0 +1,84 @@
+"""A whole training run, recorded in its folder. The command and the ROS node both call this."""
+
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from tensorboardX import SummaryWriter
+
+from rl_robot.core.experience import Replay
+from rl_robot.core.settings import Settings
+from rl_robot.policies.policy_file import FILE_NAME, save_policy
+from rl_robot.robots.rig import Rig
+from rl_robot.runtime.actor import Actors
+from rl_robot.runtime.film import film_policy
+from rl_robot.runtime.run_folder import create_run_folder, write_summary
+from rl_robot.runtime.trainer import Progress, Trainer
+
+Summary = dict[str, Any]  # the content of run.json, and the folder as "run"
+
+VERDICTS = {
+    "learned": "Learned the task",
+    "capped": "Reached the step cap without learning the task",
+    "not learned": "Did not learn the task",
+}
+
+
+def run_training(
+    settings: Settings,
+    rig: Rig,
+    out: Path | None,
+    actors: Actors,
+    replay: Replay,
+    report: Callable[[Progress], None],
+) -> Summary:
+    """Train until the trainer stops. However the run ends, the best policy so far is on disk."""
+    started, trainer = time.monotonic(), Trainer(settings, rig, actors, replay)
+    folder = create_run_folder(out, settings)  # last, so that bad input leaves nothing behind
+
+    def record(status: str) -> Summary:
+        results = {
+            "status": status,
+            "steps": trainer.steps,
+            "evaluation_steps": trainer.evaluation_steps,
+            "seconds": round(time.monotonic() - started, 1),
+            "evaluation": trainer.best and asdict(trainer.best[1]),
+        }
+        return write_summary(folder, settings, results)
+
+    record("running")
+    saved, status = None, "stopped"
+    try:
+        # Absolute, since tensorboardX takes a path such as "s3:name" for a cloud address.
+        with SummaryWriter(str(folder.absolute())) as curves:
+            for progress in trainer.run():
+                position = progress.done if progress.phase == "preparation" else trainer.steps
+                for name, value in progress.metrics.items():
+                    curves.add_scalar(f"{progress.phase}/{name}", value, position)
+                if trainer.best and trainer.best is not saved:
+                    saved = trainer.best
+                    save_policy(folder / FILE_NAME, saved[0], rig)
+                    record("running")
+                report(progress)
+        is_capped = settings.training.steps is not None
+        status = "learned" if trainer.has_learned else "capped" if is_capped else "not learned"
+    finally:
+        summary = record(status)
+    if saved and settings.training.gif:
+        film_policy(saved[0], rig, folder / "policy.gif")
+    return summary | {"run": str(folder)}
+
+
+def describe_ending(summary: Summary) -> str:
+    score = summary["evaluation"]
+    return (
+        f"{VERDICTS[summary['status']]}: the best policy caught {score['catch_rate']:.0%} of "
+        f"{score['episodes']} episodes, with {score['limit_violations']} limit violations. "
+        f"It is in {summary['run']}."
+    )
+
+
+def exit_status(summary: Summary) -> int:
+    return int(summary["status"] == "not learned")

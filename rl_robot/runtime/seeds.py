@@ -1,0 +1,21 @@
+"""Independent random streams from one seed."""
+
+from enum import IntEnum
+
+import numpy as np
+
+
+class Stream(IntEnum):
+    METHOD = 0
+    REPLAY = 1
+    EXPLORATION = 2
+    STOPPING = 3  # the evaluations that end a run
+    TEST = 4  # `rl-robot evaluate`, whose episodes training has therefore never seen
+
+
+def random_stream(seed: int, stream: Stream) -> np.random.Generator:
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[stream]))
+
+
+def episode_seeds(random: np.random.Generator, count: int) -> list[int]:
+    return list(random.integers(2**63, size=count).tolist())

@@ -1,0 +1,1 @@
+"""Ball-in-cup: sensing, tracking, judging, rewards and the Gymnasium environment."""

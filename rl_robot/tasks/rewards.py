@@ -1,0 +1,96 @@
+"""Engineered rewards. `RewardSettings` holds each term's weight under the term's name."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from rl_robot.core.task_settings import TaskSettings
+from rl_robot.robots.ball import GRAVITY
+from rl_robot.tasks.observation import AIM, BALL_OFFSET, BALL_VELOCITY, IN_CUP
+
+KOBER_PETERS_ALPHA = 100.0  # 1/m²
+# A ball that leaves its circle to fall through the centre has the energy of 0.87 lengths above it.
+ENOUGH_ENERGY = 1.87  # string lengths above the lowest point
+
+
+@dataclass(frozen=True)
+class Step:
+    """What a reward term may ask about one control step."""
+
+    observation: Sequence[float]
+    action: Sequence[float]
+    next_observation: Sequence[float]
+    miss: float  # m off the cup's centre, if the ball fell past the rim's height; else infinite
+    is_caught: bool
+    is_terminal: bool  # false for a time-out
+
+
+Term = Callable[[Step], float]
+
+
+def kober_peters(task: TaskSettings) -> Term:
+    return _best_so_far(lambda step: math.exp(-KOBER_PETERS_ALPHA * step.miss**2))
+
+
+def approach(task: TaskSettings) -> Term:
+    """The highest potential reached. Unlike the others, it ranks swings that miss by far."""
+    return _best_so_far(lambda step: potential(task, step.next_observation))
+
+
+def catch(task: TaskSettings) -> Term:
+    return lambda step: float(step.is_caught)
+
+
+def effort(task: TaskSettings) -> Term:
+    return lambda step: -sum(value * value for value in step.action) / len(step.action)
+
+
+def shaping(task: TaskSettings) -> Term:
+    """Ng, Harada and Russell's term.
+
+    A terminal state has no potential, or ending there would pay. A time-out keeps its potential,
+    because learners bootstrap from it.
+    """
+
+    def term(step: Step) -> float:
+        after = 0.0 if step.is_terminal else potential(task, step.next_observation)
+        return task.reward.discount * after - potential(task, step.observation)
+
+    return term
+
+
+def potential(task: TaskSettings, observation: Sequence[float]) -> float:
+    """From 0 for a hanging ball to 1 in the cup: half for energy, half for a well aimed flight."""
+    if observation[IN_CUP]:
+        return 1.0
+    length, height = task.rig.string_length, observation[BALL_OFFSET + 2] + task.rig.string_length
+    x, y, rise = observation[BALL_VELOCITY : BALL_VELOCITY + 3]
+    energy = (height + (x * x + y * y + rise * rise) / (2 * GRAVITY)) / (ENOUGH_ENERGY * length)
+    apex = (height + max(rise, 0.0) ** 2 / (2 * GRAVITY)) / (length + task.rig.cup_depth)
+    aim = 1 - math.hypot(observation[AIM], observation[AIM + 1])
+    return (min(energy, 1.0) + min(apex, 1.0) ** 4 * aim) / 2
+
+
+def _best_so_far(score: Term) -> Term:
+    """Pay only what a step adds to the episode's best score, so that repeating earns nothing."""
+    best = 0.0
+
+    def term(step: Step) -> float:
+        nonlocal best
+        gain = max(score(step) - best, 0.0)
+        best += gain
+        return gain
+
+    return term
+
+
+TERMS: dict[str, Callable[[TaskSettings], Term]] = {
+    term.__name__: term for term in (kober_peters, approach, catch, effort, shaping)
+}
+
+
+def episode_reward(task: TaskSettings) -> Term:
+    """The weighted sum of the terms. Make a new one for each episode."""
+    weights = {name: getattr(task.reward, name) for name in TERMS}
+    terms = [(weight, TERMS[name](task)) for name, weight in weights.items() if weight]
+    return lambda step: sum(weight * term(step) for weight, term in terms)

@@ -1,0 +1,46 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NODES = ("actor_node", "replay_node", "trainer_node")
+
+setup(
+    name="rl_robot",
+    version="0.1.0",
+    description="Teach a robot arm ball-in-cup.",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=find_packages(include=["rl_robot", "rl_robot.*"]),
+    package_data={"rl_robot.core": ["arms/*.yaml"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/rl_robot"]),
+        ("share/rl_robot", ["package.xml"]),
+        ("share/rl_robot/launch", glob("launch/*.launch.py")),
+        ("share/rl_robot/config", glob("config/*.yaml")),
+    ],
+    # rclpy comes with ROS 2, so it is named in package.xml alone.
+    install_requires=[
+        "gymnasium>=1.0",
+        "numba>=0.61",
+        "numpy>=1.26",
+        "pillow>=10",
+        "platformdirs>=4",
+        "pybullet>=3.2.6",
+        "pydantic>=2.7",
+        "PyYAML>=6",
+        "rich>=13",
+        "safetensors>=0.4",
+        "tensorboardX>=2.6.2",
+        "torch>=2.4",
+    ],
+    extras_require={
+        "test": ["hypothesis", "mypy", "pytest", "ruff", "scipy", "types-PyYAML"],
+        "benchmark": ["sbx-rl", "stable-baselines3"],
+    },
+    entry_points={
+        "console_scripts": [
+            "rl-robot = rl_robot.cli.main:main",
+            *(f"{node} = rl_robot.ros.{node}:main" for node in NODES),
+        ]
+    },
+)

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+from conftest import make_rig
+from scipy.interpolate import CubicSpline
+
+from rl_robot.core.compiled import new_record
+from rl_robot.policies.policy_file import load_policy
+from rl_robot.tasks.controller import CONTROLLER, start_controller
+from rl_robot.tasks.cup_path import path_end
+from rl_robot.tasks.environment import BallInCup
+from rl_robot.tasks.tracker import add_sighting, predict_ball
+
+
+class Watcher:
+    """The tracker above a still cup. Positions are from the cup's floor."""
+
+    def __init__(self, rig):
+        self.rig, self.cup = rig.record, rig.home_pose.cup
+        controller = new_record(CONTROLLER)
+        start_controller(controller, self.rig)
+        self.tracker, self.path = controller.tracker, controller.path
+
+    def see(self, stamp, offset):
+        seen = tuple(self.cup + offset)
+        return add_sighting(self.tracker, self.rig, self.path, float(stamp), seen, stamp + 0.015)
+
+    def predict(self, now):
+        position, velocity, is_in_cup = predict_ball(self.tracker, self.rig, self.path, now, now)
+        return position - self.cup, velocity, is_in_cup
+
+
+def watch_a_fall(rig, x):
+    """A ball seen hanging, then falling from 0.3 m until it is just above the rim."""
+    watcher = Watcher(rig)
+    watcher.see(0, (0, 0, -0.4))
+    for time in np.arange(0, 0.21, 1 / 120):
+        watcher.see(0.01 + time, (x, 0, 0.3 - 9.81 / 2 * time**2))
+    return watcher
+
+
+@pytest.mark.parametrize("true_length", [0.4, 0.44])
+def test_predictions_match_pybullet_through_taut_and_slack(trained_run, true_length):
+    policy, _ = load_policy(trained_run[0])
+    rig, predictions, truth = make_rig(f"rig.string_length={true_length}"), [], []
+    rig.record.string_length = 0.4  # what the tracker is told
+    with BallInCup(rig) as environment:
+        observation, _ = environment.reset(seed=1)
+        controller, world = environment.attempt.controller, environment.world
+        for step in range(1, 200):
+            observation = environment.step(policy.act(observation))[0]
+            time = path_end(controller.path)
+            *predicted, is_in_cup = predict_ball(
+                controller.tracker, rig.record, controller.path, step * 0.02, time
+            )
+            if is_in_cup:
+                break
+            predictions.append((time, *np.concatenate(predicted)))
+            truth.append(
+                (step * 0.02, *world.ball, np.linalg.norm(np.subtract(world.ball, world.cup)))
+            )
+        assert controller.tracker.length == pytest.approx(world.string_length, abs=0.001)
+    truth, predictions = np.array(truth), np.array(predictions)[10:-3]
+    path = CubicSpline(truth[:, 0], truth[:, 1:4])
+    assert truth[-1, 4] < 0.3  # the string did go slack
+    assert np.abs(predictions[:, 1:4] - path(predictions[:, 0])).max() < 0.005
+    assert np.abs(predictions[:, 4:] - path(predictions[:, 0], 1)).max() < 0.08
+
+
+def test_a_ball_that_vanishes_through_the_rim_is_caught(rig):
+    watcher = watch_a_fall(rig, 0.005)
+    assert watcher.predict(0.24)[2]
+    assert not watcher.tracker.is_caught  # too soon to miss it
+    assert watcher.predict(0.3)[2]
+    assert watcher.predict(60.0)[2]
+    assert watcher.tracker.is_caught
+
+
+def test_a_ball_that_vanishes_beside_the_cup_is_not(rig):
+    watcher = watch_a_fall(rig, 0.07)
+    assert not any(watcher.predict(now)[2] for now in np.arange(0.24, 2, 0.02))
+
+
+def test_a_ball_that_is_seen_again_is_no_longer_caught(rig):
+    watcher = watch_a_fall(rig, 0.0)
+    watcher.predict(0.3)
+    for stamp in 0.3 + np.arange(6) / 120:
+        watcher.see(stamp, (0.1, 0, 0.1))
+    assert not watcher.predict(0.35)[2]
+
+
+@pytest.mark.parametrize(
+    ("stamp", "offset"),
+    [
+        (0.51, (0.3, 0, -0.2)),
+        (0.51, (np.nan, 0, -0.4)),
+        (0.1, (0.01, 0, -0.4)),
+        (np.inf, (0, 0, -0.4)),
+    ],
+)
+def test_a_bad_sighting_changes_nothing(rig, stamp, offset):
+    watcher = Watcher(rig)
+    for time in np.arange(0, 0.5, 1 / 120):
+        assert watcher.see(time, (0, 0, -0.4))
+    assert not watcher.see(stamp, offset)
+    np.testing.assert_allclose(watcher.predict(0.55)[0], (0, 0, -0.4), atol=1e-6)
