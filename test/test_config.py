@@ -76,7 +76,7 @@ def test_bad_files_are_refused_by_name(tmp_path, content, complaint):
         ("rig.arm.home=[0, 0]", "give 7 values"),
         ("rig.arm.home=[0, -0.7, 0, 0, 0, 2.82, 0]", "panda_joint4"),
         ("rig.arm.cup_opening=[0, 1, 0]", "upwards"),
-        ("rig.arm.urdf=nowhere.urdf", "nowhere.urdf"),
+        ("rig.arm={name: panda, urdf: nowhere.urdf}", "nowhere.urdf"),
         ("rig.string_length", "KEY=VALUE"),
     ],
 )

@@ -87,7 +87,7 @@ def test_nothing_touches_the_table_a_box_or_the_arm():
             )
             assert all(point[3] == -1 for point in near)  # only the base
         near = pybullet.getClosestPoints(world.arm, world.arm, 0.0, physicsClientId=world.client)
-        assert all(abs(point[3] - point[4]) <= 1 for point in near)
+        assert not [point[3:5] for point in near if abs(point[3] - point[4]) > 1]
         nearest_wall, lowest = min(nearest_wall, 0.6 - world.cup[1]), min(lowest, world.cup[2])
     world.close()
     ball_reach = 0.41 + 0.02

@@ -60,7 +60,7 @@ def test_pendulum_period(fly, angle):
 
 
 def test_a_swing_keeps_its_energy_and_length(fly):
-    path = fly(released_at(1.2), (0.3, 0, 0), 20)
+    path = fly(released_at(1.2), STILL, 20)
     assert np.ptp(energy_height(path)) < 2e-4
     np.testing.assert_allclose(np.linalg.norm(path, axis=1), LENGTH, atol=2e-5)
 

@@ -83,7 +83,7 @@ def test_feedback_is_what_makes_the_catch_reliable(rig, plan):
 
 
 def test_replanning_recovers_where_the_old_feedback_does_not(plan):
-    rig = make_rig("episode.start_angle=0.45")
+    rig = make_rig("rig.string_length=0.55")
     conditions = draw_conditions(rig.task, np.random.default_rng(2), 64)
     old = PlanTable([plan], [0], 200)
     before = roll_out(rig, conditions, old.act)

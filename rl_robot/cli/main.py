@@ -10,7 +10,7 @@ from rl_robot import __version__
 from rl_robot.cli.evaluate import evaluate
 from rl_robot.cli.train import train
 from rl_robot.core.errors import run_program
-from rl_robot.methods import METHODS
+from rl_robot.core.methods import METHODS
 
 MAX_EPISODES = 1_000_000
 

@@ -29,8 +29,8 @@ _OPTIONS = {
     "_nrt": False,
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
-    # Not "nnan" or "ninf": the limiter's checks for non-finite input must survive.
-    "fastmath": {"contract", "reassoc", "arcp", "nsz"},
+    # Not "nnan", "ninf" or "reassoc": each lets the compiler drop checks for non-finite input.
+    "fastmath": {"contract", "arcp", "nsz"},
 }
 
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
 
+from rl_robot.core.methods import METHODS
 from rl_robot.core.task_settings import Section, TaskSettings
-from rl_robot.methods import METHODS
 
 Layers = Annotated[list[Annotated[int, Field(ge=1, le=1024)]], Field(min_length=1, max_length=8)]
 

@@ -73,6 +73,7 @@ class Adam:
 
     def step(self, gradient: Tensor) -> None:
         self._steps += 1
+        gradient = gradient + 1e-15  # or dead units' moments decay into slow subnormal numbers
         self._mean.lerp_(gradient, 0.1)
         self._square.lerp_(gradient * gradient, 0.001)
         spread_bias = math.sqrt(1 - 0.999**self._steps)
@@ -84,7 +85,6 @@ def as_tensor(array: Array) -> Tensor:
     return torch.from_numpy(np.ascontiguousarray(array, np.float32))
 
 
-def use_small_network_settings() -> None:
+def use_one_thread() -> None:
     """One thread is as fast on these sizes, stays fast on a busy machine, and repeats exactly."""
     torch.set_num_threads(1)
-    torch.set_flush_denormal(True)  # Adam's moments for dead units would slow every update

@@ -18,6 +18,7 @@ from rl_robot.robots.kinematics import MAX_JOINTS, PER_JOINT, motion_from_joint,
 from rl_robot.robots.limiter import allowed_acceleration
 
 ACTIONS = 3
+SINGULAR = 0.001  # (m/rad)³ of cup motion, below which a triple has lost a direction
 PROBE_SWING = 0.3  # rad of each driven joint, at which candidates' tilt is compared
 TILT_TOLERANCE = 0.02  # rad; candidates this close to the least tilt count as equal
 RECOVERY_RATE = 10.0  # 1/s, at which a follower that a limit held back catches up
@@ -51,7 +52,7 @@ def find_action_map(arm: Record, home: Array, max_acceleration: Array) -> Action
         reach = coupling * max_acceleration[driven]
         overload = (np.abs(reach).sum(axis=1) / max_acceleration).max()
         volume = abs(np.linalg.det(shift @ reach / overload))  # (m/s²)³
-        if volume > 0.01:
+        if abs(np.linalg.det(shift @ coupling)) > SINGULAR:
             openings = [pose_at(arm, home + coupling @ corner).opening for corner in corners]
             worst_tilt = np.linalg.norm(openings - pose.opening, axis=1).max()
             candidates.append((worst_tilt, volume, ActionMap(np.array(driven), coupling)))

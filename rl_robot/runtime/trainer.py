@@ -6,8 +6,8 @@ from dataclasses import asdict
 from typing import Literal, NamedTuple
 
 from rl_robot.core.experience import Outcome, Replay
+from rl_robot.core.methods import METHODS
 from rl_robot.core.settings import Settings
-from rl_robot.methods import METHODS
 from rl_robot.methods.interface import Method, Metrics
 from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.robots.rig import Rig

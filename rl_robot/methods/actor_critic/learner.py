@@ -9,7 +9,7 @@ from torch import Tensor
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Batch
 from rl_robot.core.settings import LearnerSettings
-from rl_robot.methods.networks import Adam, Mlp, as_tensor, use_small_network_settings
+from rl_robot.methods.networks import Adam, Mlp, as_tensor, use_one_thread
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.mlp import MlpPolicy
 
@@ -28,7 +28,7 @@ class ActorCritic(ABC):
         settings: LearnerSettings,
         random: np.random.Generator,
     ) -> None:
-        use_small_network_settings()
+        use_one_thread()
         self.settings, self.action_size = settings, action_size
         actor_sizes = [
             observation_size,
