@@ -2,7 +2,7 @@ from glob import glob
 
 from setuptools import find_packages, setup
 
-NODES = ("actor_node", "replay_node", "trainer_node")
+NODES = ("actor_node", "replay_node", "trainer_node", "policy_node", "sim_node")
 
 setup(
     name="rl_robot",
@@ -11,7 +11,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.11",
     packages=find_packages(include=["rl_robot", "rl_robot.*"]),
-    package_data={"rl_robot.core": ["arms/*.yaml"]},
+    package_data={"rl_robot.core": ["arms/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/rl_robot"]),
         ("share/rl_robot", ["package.xml"]),
@@ -29,12 +29,26 @@ setup(
         "pydantic>=2.7",
         "PyYAML>=6",
         "rich>=13",
+        "rosbags>=0.10.11",
         "safetensors>=0.4",
-        "tensorboardX>=2.6.2",
+        "tensorboard>=2.18",
+        "threadpoolctl>=3",
         "torch>=2.4",
     ],
     extras_require={
-        "test": ["hypothesis", "mypy", "pytest", "ruff", "scipy", "types-PyYAML"],
+        "onnx": ["onnx>=1.16"],
+        "test": [
+            "hypothesis",
+            "mcap",
+            "mujoco",
+            "mypy",
+            "onnx",
+            "onnxruntime",
+            "pytest",
+            "ruff",
+            "scipy",
+            "types-PyYAML",
+        ],
         "benchmark": ["sbx-rl", "stable-baselines3"],
     },
     entry_points={

@@ -57,8 +57,9 @@ def launch(seed: int) -> Result:
         return timed([*command, f"out:={scratch}"], Path(scratch))
 
 
-def peer(name: str) -> Result:
-    return json.loads(subprocess.check_output([sys.executable, str(HERE / "peer.py"), name]))
+def peer(name: str, seed: int) -> Result:
+    command = [sys.executable, str(HERE / "peer.py"), name, f"--seed={seed}"]
+    return json.loads(subprocess.check_output(command))
 
 
 def reference_runs() -> Runs:
@@ -73,6 +74,14 @@ def string_runs() -> Runs:
                 seed,
                 partial(train, seed, f"rig.string_length={length}"),
             )
+
+
+def arm_runs() -> Runs:
+    for arm in ("fr3", "ur5e", "iiwa14"):
+        urdf = Path(os.environ.get("MAKERS_URDFS", HERE), f"{arm}.urdf")
+        changes = [f"rig.arm={arm}"] + [f"rig.arm.urdf={urdf}"] * urdf.exists()
+        row = arm + ", maker's URDF" * urdf.exists()
+        yield from ((row, seed, partial(train, seed, *changes)) for seed in range(3))
 
 
 def first_run() -> Runs:
@@ -93,12 +102,14 @@ def ros_runs() -> Runs:
 
 
 def peer_runs(name: str) -> Runs:
-    yield name, 0, partial(peer, name)
+    for seed in range(3 if name.endswith("guided") else 1):  # the others never get there
+        yield name, seed, partial(peer, name, seed)
 
 
 PARTS: dict[str, Callable[[], Runs]] = {
     "reference": reference_runs,
     "strings": string_runs,
+    "arms": arm_runs,
     "first-run": first_run,
     "critic": critic_runs,
     "ros": ros_runs,
@@ -139,15 +150,17 @@ def print_tables(folder: Path) -> None:
             )
             print("|", " | ".join(map(str, (row, cores, *cells))), "|")
     print("\n| Peer | Cores | Seconds to 95% | Best catch rate | Steps | Its time over ours |")
-    for (row, cores), (run, *_) in rows.items():
+    for (row, cores), runs in rows.items():
         if row in PEERS and ("reference", cores) in medians:
-            last, best = run["curve"][-1], max(point["catch_rate"] for point in run["curve"])
-            bound = "" if run["seconds_to_target"] else "over "
-            ratio = last["seconds"] / medians["reference", cores]
-            print(
-                f"| {row} | {cores} | {bound}{last['seconds']:.0f} | {best:.0%} "
-                f"| {last['steps']:,} | {bound}{ratio:.0f} |"
+            ends = [run["curve"][-1] for run in runs]
+            best = max(point["catch_rate"] for run in runs for point in run["curve"])
+            times = ", ".join(
+                f"{run['seconds_to_target']:.0f}" if run["seconds_to_target"] else "never"
+                for run in runs
             )
+            steps = statistics.median(end["steps"] for end in ends)
+            ratio = statistics.median(end["seconds"] for end in ends) / medians["reference", cores]
+            print(f"| {row} | {cores} | {times} | {best:.0%} | {steps:,} | {ratio:.1f} |")
 
 
 def main() -> None:

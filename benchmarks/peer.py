@@ -16,13 +16,13 @@ from stable_baselines3.common.env_util import make_vec_env
 
 from rl_robot.core.experience import Episode
 from rl_robot.core.settings import Settings
-from rl_robot.methods.actor_critic.learner import LEAST_SPREAD
 from rl_robot.methods.guided.teacher import KEPT_EPISODES, Teacher
+from rl_robot.policies.mlp import fit_normaliser
 from rl_robot.robots.rig import Rig
 
 PEERS = ("sbx-sac-guided", "sbx-sac", "sb3-sac", "sb3-ppo")
 GUIDING_EPISODES = 224
-EVALUATION_INTERVAL = 20.0  # s
+EVALUATION_INTERVAL = 5.0  # s
 TARGET = 0.95
 SETTINGS = Settings()
 
@@ -102,13 +102,14 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=900)
     arguments = parser.parse_args()
 
+    startup = time.process_time()  # imports so far
     teacher = Teacher(Rig(SETTINGS.task), SETTINGS.guided.swings, np.random.default_rng(0))
     lessons = [teacher.demonstrate(KEPT_EPISODES) for _ in range(GUIDING_EPISODES // KEPT_EPISODES)]
     sample = np.concatenate([lesson.observations for lesson in lessons])
-    mean, spread = sample.mean(axis=0), np.maximum(sample.std(axis=0), LEAST_SPREAD)
+    mean, scale = fit_normaliser(sample)
 
     def normalise(observations: np.ndarray) -> np.ndarray:
-        return (observations - mean) / spread
+        return (observations - mean) * scale
 
     def make_environment() -> gymnasium.Env:
         environment = gymnasium.make("rl_robot/BallInCup-v0")
@@ -116,7 +117,7 @@ def main() -> None:
 
     judge = make_environment()
     judge.reset(seed=arguments.seed + 1)
-    stopwatch = Stopwatch(judge, arguments.seconds, time.monotonic())
+    stopwatch = Stopwatch(judge, arguments.seconds, time.monotonic() - startup)
     model = make_model(arguments.peer, make_environment, arguments.seed)
     if arguments.peer.endswith("guided"):
         episodes = [episode for lesson in lessons for episode in lesson.episodes]

@@ -48,7 +48,7 @@ def test_ordinary_spellings_mean_the_same(tmp_path, content):
         ("rig: {string_length: .nan}", "rig.string_length"),
         ("rig: {ball_mass: yes}", "rig.ball_mass"),
         ("rig: {ball_radius: 0.04}", "smaller than cup_radius"),
-        ("rig: {arm: pandas}", "choose from panda"),
+        ("rig: {arm: pandas}", "choose from fr3, iiwa14, panda, ur5e"),
         ("rig: 3", "this is a section"),
         ("seed: 1\nseed: 2", "line 2: the key 'seed' appears twice"),
         ("rig.ball_mass: 0.03\nrig: {ball_mass: 0.04}", "rig.ball_mass appears twice"),
@@ -97,8 +97,8 @@ def test_a_users_arm_inherits_nothing_from_the_panda():
 
 
 @pytest.mark.parametrize("path", sorted((PROJECT / "config").iterdir()), ids=lambda path: path.name)
-def test_example_configs_make_a_rig(path, rig):
-    assert make_rig(files=[path]).task != rig.task
+def test_example_configs_make_a_rig(path):
+    assert make_rig(files=[path]).home_pose.opening[2] == pytest.approx(1)
 
 
 @given(

@@ -7,11 +7,13 @@ from hypothesis import strategies as st
 
 from rl_robot.core.experience import Batch, Episode
 from rl_robot.core.settings import LearnerSettings
-from rl_robot.methods.actor_critic.anchored import AnchoredTd3
 from rl_robot.methods.actor_critic.learner import q_values
+from rl_robot.methods.actor_critic.refinement import AnchoredTd3
 from rl_robot.methods.actor_critic.sac import Sac
 from rl_robot.methods.actor_critic.td3 import Td3
-from rl_robot.methods.networks import Adam, Mlp
+from rl_robot.methods.adam import Adam
+from rl_robot.methods.guided.imitation import HUBER_WIDTH, huber_gradient
+from rl_robot.methods.networks import Mlp
 from rl_robot.policies.exploration import Exploration
 from rl_robot.replay.buffer import ReplayBuffer
 from rl_robot.runtime.actor import Actor, Job
@@ -79,6 +81,17 @@ def test_the_exported_policy_matches_pytorch(kind):
     np.testing.assert_allclose(learner.policy().act(observations), expected, atol=1e-6)
     np.testing.assert_allclose(learner.policy().act(observations[7]), expected[7], atol=1e-6)
     assert np.isnan(learner.policy().act(np.full(4, np.nan))).all()  # so that the arm brakes
+
+
+def test_the_imitation_gradient_matches_pytorch():
+    learner, random = learner_of(Td3), np.random.default_rng(0)
+    inputs, wanted = (random.uniform(-0.3, 0.3, (16, size)).astype(np.float32) for size in (4, 2))
+    actions = learner.actor(torch.tensor(inputs))[0].tanh()
+    loss = torch.nn.functional.smooth_l1_loss(actions, torch.tensor(wanted), beta=HUBER_WIDTH)
+    policy = learner.policy()
+    gradient = np.empty_like(policy.parameters)
+    huber_gradient(policy.layers(), inputs, wanted, policy.layers(gradient))
+    np.testing.assert_allclose(gradient, learner.actor.gradient(loss)[0], atol=1e-6)
 
 
 def test_td3_bootstraps_from_the_smaller_target_critic():

@@ -19,6 +19,7 @@ RIGS = {
     "wall": make_rig(WALL),
     "low jerk": make_rig(f"rig.arm.max_jerk={[150] * 7}", "control.rate=100"),
     "six joints": make_rig(files=[SIX_JOINTS]),
+    **{arm: make_rig(f"rig.arm={arm}") for arm in ("fr3", "ur5e", "iiwa14")},
 }
 any_number = st.one_of(st.floats(-1, 1), st.sampled_from([-1, 1]), st.floats(width=32))
 

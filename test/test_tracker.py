@@ -17,7 +17,7 @@ class Watcher:
     def __init__(self, rig):
         self.rig, self.cup = rig.record, rig.home_pose.cup
         controller = new_record(CONTROLLER)
-        start_controller(controller, self.rig)
+        start_controller(controller, self.rig, rig.home)
         self.tracker, self.path = controller.tracker, controller.path
 
     def see(self, stamp, offset):
@@ -75,6 +75,13 @@ def test_a_ball_that_vanishes_through_the_rim_is_caught(rig):
     assert watcher.tracker.is_caught
 
 
+def test_a_pose_that_freezes_at_the_rim_is_a_catch_too(rig):
+    watcher = watch_a_fall(rig, 0.005)
+    frozen = watcher.tracker.last_seen - watcher.cup
+    assert not any(watcher.see(stamp, frozen) for stamp in np.arange(0.22, 0.4, 1 / 120))
+    assert watcher.predict(0.4)[2]
+
+
 def test_a_ball_that_vanishes_beside_the_cup_is_not(rig):
     watcher = watch_a_fall(rig, 0.07)
     assert not any(watcher.predict(now)[2] for now in np.arange(0.24, 2, 0.02))
@@ -84,7 +91,7 @@ def test_a_ball_that_is_seen_again_is_no_longer_caught(rig):
     watcher = watch_a_fall(rig, 0.0)
     watcher.predict(0.3)
     for stamp in 0.3 + np.arange(6) / 120:
-        watcher.see(stamp, (0.1, 0, 0.1))
+        watcher.see(stamp, (stamp - 0.2, 0, 0.1))
     assert not watcher.predict(0.35)[2]
 
 

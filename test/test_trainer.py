@@ -1,9 +1,13 @@
 """The trainer's decisions, with scripted actors."""
 
+import numpy as np
 import pytest
 
 from rl_robot.core.experience import Outcome
 from rl_robot.core.settings import Settings
+from rl_robot.methods.actor_critic import refinement
+from rl_robot.methods.guided.guided import Guided
+from rl_robot.replay.buffer import make_replay
 from rl_robot.runtime.trainer import Trainer
 
 
@@ -38,7 +42,7 @@ def test_stops_at_the_first_evaluation_that_passes(rig):
     actors = ScriptedActors([False, True])
     trainer = train(rig, actors)
     assert (trainer.has_learned, trainer.steps) == (True, 3200)
-    assert trainer.evaluation_steps == (20 + 100) * 200  # the first was cut short
+    assert trainer.evaluation_steps == (10 + 50) * 200  # the first was cut short
     assert len(set(actors.seeds)) == len(actors.seeds)
 
 
@@ -54,3 +58,19 @@ def test_the_step_cap_is_exact(rig, cap):
     trainer = train(rig, ScriptedActors([False] * 9), steps=cap)
     assert trainer.steps == cap
     assert trainer.best is not None
+
+
+@pytest.mark.parametrize("has_critic", [True, False])
+def test_only_the_critic_changes_the_guided_policy(rig, has_critic, monkeypatch):
+    monkeypatch.setattr(refinement, "CRITIC_HEAD_START", 6)
+    settings = Settings(
+        guided={"rounds": 0, "critic_gradients": has_critic}, learner={"warm_up_steps": 1}
+    )
+    method, replay = Guided(settings, rig, np.random.default_rng(0)), make_replay(settings)
+    list(method.prepare(replay))
+    before = method.policy().parameters
+    assert len(replay) > 1000  # the optimiser's episodes
+    method.learn(replay, steps=20)
+    assert (method.policy().parameters == before).all()
+    method.learn(replay, steps=80)
+    assert (method.policy().parameters != before).any() == has_critic

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rl_robot import __version__
 from rl_robot.cli.evaluate import evaluate
+from rl_robot.cli.export import export
 from rl_robot.cli.train import train
 from rl_robot.core.errors import run_program
 from rl_robot.core.methods import METHODS
@@ -68,6 +69,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     command.add_argument("--seed", metavar="N", help="default: 0")
     command.set_defaults(command=evaluate)
+
+    command = commands.add_parser("export", parents=[output], help="write a policy as ONNX")
+    command.add_argument(
+        "policy", type=Path, metavar="POLICY", help="a run folder or a policy file"
+    )
+    command.add_argument("--onnx", type=Path, required=True, metavar="FILE", help="a new file")
+    command.set_defaults(command=export)
 
     command = commands.add_parser("methods", parents=[output], help="list the learning methods")
     command.set_defaults(command=list_methods)

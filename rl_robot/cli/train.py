@@ -16,9 +16,10 @@ def train(arguments: argparse.Namespace) -> int:
 
 def _train(settings: Settings, out: Path | None, *, as_json: bool) -> int:
     from rl_robot.cli.progress import progress_bar
+    from rl_robot.replay.buffer import make_replay
     from rl_robot.robots.rig import Rig
     from rl_robot.runtime.actor import Actor
-    from rl_robot.runtime.local import LocalActors, make_replay
+    from rl_robot.runtime.local import LocalActors
     from rl_robot.runtime.run import describe_ending, exit_status, run_training
     from rl_robot.tasks.environment import BallInCup
 

@@ -16,7 +16,7 @@ Schema = TypeVar("Schema", bound=BaseModel)
 Key = tuple[str, ...]
 
 ARM = ("rig", "arm")
-URDF = (*ARM, "urdf")
+PATHS = (*ARM, "urdf"), (*ARM, "joint_limits")
 MAX_ERRORS = 5
 
 
@@ -86,7 +86,7 @@ class _Changes:
             seen.add(key)
             if key == ARM and isinstance(value, str):
                 value = {"name": value}  # so that later keys can go below it
-            elif key == URDF and isinstance(value, str) and "://" not in value:
+            elif key in PATHS and isinstance(value, str) and "://" not in value:
                 value = str((folder / Path(value).expanduser()).absolute())
             node = self.tree
             for name in key[:-1]:

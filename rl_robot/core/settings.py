@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
 
+from rl_robot.core.deploy_settings import BallSensorSettings, DriverSettings, GuardSettings
 from rl_robot.core.methods import METHODS
 from rl_robot.core.task_settings import Section, TaskSettings
 
@@ -21,9 +22,9 @@ class TrainingSettings(Section):
     """Episodes that the actors collect with each version of the policy."""
     evaluation_interval: PositiveInt = 10_000
     """Environment steps between evaluations."""
-    evaluation_episodes: int = Field(default=100, ge=1, le=10_000)
+    evaluation_episodes: int = Field(default=50, ge=1, le=10_000)
     """Fresh episodes in an evaluation. One that starts badly ends after a fifth of them."""
-    target_catch_rate: float = Field(default=0.98, gt=0, le=1)
+    target_catch_rate: float = Field(default=1.0, gt=0, le=1)
     """Training stops at the first evaluation that reaches this."""
     gif: bool = True
     """Whether to film the final policy."""
@@ -71,13 +72,13 @@ class GuidedSettings(Section):
 
     model_string_length: float | None = Field(default=None, ge=0.1, le=2)
     """The string in the planner's model (m), to study a wrong model. Default: the rig's."""
-    swings: int = Field(default=4, ge=1, le=100)
-    """Independent searches for the swing. Up to four times as many run if none catches."""
-    rounds: int = Field(default=2, ge=0, le=100)
-    """Times that the optimiser plans again from the policy's own states."""
-    episodes: int = Field(default=256, ge=1, le=10_000)
-    """Model episodes in a round."""
-    imitation_updates: PositiveInt = 1500
+    swings: int = Field(default=2, ge=1, le=100)
+    """Independent searches for the swing. Up to eight times as many run if none catches."""
+    rounds: int = Field(default=4, ge=0, le=100)
+    """Times that the optimiser plans again from the policy's own states, at most."""
+    episodes: int = Field(default=64, ge=1, le=10_000)
+    """Model episodes that are planned again in a round."""
+    imitation_updates: PositiveInt = 1200
     """Updates in a round."""
     critic_gradients: bool = True
     """Whether the critic improves the policy in PyBullet. Off only for comparison."""
@@ -86,7 +87,7 @@ class GuidedSettings(Section):
 
 
 class Settings(TaskSettings):
-    """Everything that decides a run's result."""
+    """Everything that a config file may hold."""
 
     method: str = "guided"
     """See `rl-robot methods`."""
@@ -95,6 +96,9 @@ class Settings(TaskSettings):
     training: TrainingSettings = TrainingSettings()
     learner: LearnerSettings = LearnerSettings()
     guided: GuidedSettings = GuidedSettings()
+    driver: DriverSettings = DriverSettings()
+    ball_sensor: BallSensorSettings = BallSensorSettings()
+    guards: GuardSettings = GuardSettings()
 
     @field_validator("method")
     @classmethod

@@ -66,12 +66,16 @@ class ArmSettings(Section):
     """rad."""
     max_velocity: list[PositiveFloat] | None = None
     """rad/s."""
-    max_acceleration: list[PositiveFloat]
-    """rad/s²."""
+    max_acceleration: list[PositiveFloat] | None = None
+    """rad/s². URDFs have none, so give it here or in `joint_limits`."""
     max_jerk: list[PositiveFloat] | None = None
     """rad/s³. Default: unlimited."""
     max_effort: list[PositiveFloat] | None = None
     """Cap on the simulated motors (N m). Default: the URDF's."""
+    joint_limits: str | None = None
+    """A ros2_control `joint_limits.yaml`. Its limits hold where they are tighter."""
+    link_shift: list[float] | None = None
+    """Slides the capsules' ends along each joint's axis, for arms with offset links (m)."""
     link_radius: list[PositiveFloat] | None = None
     """Radii of the capsules from base to flange, one more than joints (m). Default: 0.08."""
     cup_position: Point = (0.0, 0.0, 0.15)
@@ -113,7 +117,7 @@ class RigSettings(Section):
     """Arm, cup, string and ball."""
 
     arm: ArmSettings = Field(default_factory=lambda: ArmSettings.model_validate("panda"))
-    """The name of a ready arm (`panda`), or the keys below."""
+    """The name of a ready arm, or the keys below."""
     string_length: float = Field(default=0.40, ge=0.1, le=2)
     """From the centre of the cup's floor to the ball's centre (m)."""
     ball_mass: float = Field(default=0.024, ge=0.001, le=1)

@@ -1,5 +1,6 @@
 """YAML as people mean it."""
 
+import math
 from typing import Any
 
 import yaml
@@ -43,6 +44,9 @@ class _Loader(yaml.SafeLoader):
 
 for _kind in ("int", "float", "timestamp"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", lambda _, node: node.value)
+# Universal Robots' limit files use these tags.
+_Loader.add_constructor("!radians", lambda _, node: node.value)
+_Loader.add_constructor("!degrees", lambda _, node: math.radians(float(node.value)))
 
 
 def parse_yaml(content: str | bytes, source: str) -> Any:
@@ -52,6 +56,8 @@ def parse_yaml(content: str | bytes, source: str) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{source}{line}: {error.problem}. Correct the YAML.") from error
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{source}: {error}. Correct the YAML.") from error
     except yaml.YAMLError as error:
         raise InputError(f"{source}: this is not text. Save it as UTF-8.") from error
 

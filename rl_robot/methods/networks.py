@@ -1,6 +1,5 @@
 """Small networks on one flat parameter vector, so that Adam and target updates are a few calls."""
 
-import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -9,6 +8,7 @@ import torch
 from torch import Tensor
 
 from rl_robot.core.arrays import Array
+from rl_robot.policies.mlp import initial_parameters
 
 
 class Mlp:
@@ -33,12 +33,9 @@ class Mlp:
         *,
         normalised: bool = False,
     ) -> "Mlp":
-        """Uniform within 1/sqrt(inputs), as in PyTorch's linear layer."""
-        layers = [
-            random.uniform(-1, 1, (members, (inputs + 1) * width)) / math.sqrt(inputs)
-            for inputs, width in pairwise(sizes)
-        ]
-        return cls(sizes, as_tensor(np.hstack(layers)), normalised=normalised)
+        return cls(
+            sizes, as_tensor(initial_parameters(sizes, members, random)), normalised=normalised
+        )
 
     def __call__(self, inputs: Tensor) -> Tensor:
         units = inputs.expand(len(self.flat), -1, -1)
@@ -61,24 +58,6 @@ class Mlp:
         """The loss's gradient, shaped like `flat`."""
         parts = torch.autograd.grad(loss, self.parameters)
         return torch.cat([part.flatten(1) for part in parts], dim=1)
-
-
-class Adam:
-    """Adam on one tensor. `torch.optim` is slow to import, and slower on small networks."""
-
-    def __init__(self, values: Tensor, learning_rate: float) -> None:
-        self.values, self.learning_rate = values, learning_rate
-        self._mean, self._square = torch.zeros_like(values), torch.zeros_like(values)
-        self._steps = 0
-
-    def step(self, gradient: Tensor) -> None:
-        self._steps += 1
-        gradient = gradient + 1e-15  # or dead units' moments decay into slow subnormal numbers
-        self._mean.lerp_(gradient, 0.1)
-        self._square.lerp_(gradient * gradient, 0.001)
-        spread_bias = math.sqrt(1 - 0.999**self._steps)
-        size = self.learning_rate * spread_bias / (1 - 0.9**self._steps)
-        self.values.addcdiv_(self._mean, self._square.sqrt().add_(1e-8 * spread_bias), value=-size)
 
 
 def as_tensor(array: Array) -> Tensor:

@@ -25,7 +25,7 @@ from rl_robot.tasks.observation import OBSERVATION_SIZE
 from rl_robot.tasks.referee import cylindrical, is_held
 
 SUBSTEPS = 4
-GROUP = 128  # episodes that a core steps together; their state fits its cache
+GROUP = 64  # episodes that a core steps together; their state fits its cache
 
 WORLD = layout(
     attempt=ATTEMPT,

@@ -17,8 +17,8 @@ from rl_robot.tasks.observation import BALL_OFFSET, STATE_SIZE, STRING_LENGTH
 
 POLISH_ITERATIONS, REPLAN_ITERATIONS = 60, 2
 TRIM_STEPS = 6
-TRIAL_EPISODES = 128
-SEARCH_ROUNDS = 4
+TRIAL_EPISODES = 64
+SEARCH_ROUNDS = 8
 GOOD_CATCH_RATE, USABLE_CATCH_RATE = 0.98, 0.05
 TIME_COST = 4.0  # a second; a shorter swing saves time in every episode after it
 

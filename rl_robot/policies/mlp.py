@@ -1,6 +1,6 @@
 """The neural policy, and its one forward pass without PyTorch."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import pairwise
 
@@ -8,6 +8,8 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import kernel
+
+LEAST_SPREAD = 0.05  # so that an entry which barely varies is not blown up
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,13 @@ class MlpPolicy:
     def arrays(self) -> dict[str, Array]:
         return {field.name: np.atleast_1d(getattr(self, field.name)) for field in fields(self)}
 
+    def layers(self, flat: Array | None = None) -> list[Array]:
+        """Views of the parameters, or of a like array: (inputs + 1, outputs), the biases last."""
+        shapes = [(inputs + 1, width) for inputs, width in pairwise(self.sizes)]
+        ends = np.cumsum([rows * width for rows, width in shapes])
+        parts = np.split(self.parameters if flat is None else flat, ends[:-1])
+        return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
+
     def act(self, observations: Array) -> Array:
         """The action for one observation, or for each of a batch."""
         return np.asarray(np.tanh(self.outputs(observations)[..., : self.action_size]))
@@ -61,6 +70,21 @@ class MlpPolicy:
         rows = observations.reshape(-1, sizes[0]), outputs.reshape(-1, sizes[-1])
         _forward(self.sizes, self.parameters, self.mean, self.scale, *rows, units)
         return outputs
+
+
+def initial_parameters(sizes: Sequence[int], count: int, random: np.random.Generator) -> Array:
+    """For `count` networks: uniform within 1/sqrt(inputs), as in PyTorch's linear layer."""
+    layers = [
+        random.uniform(-1, 1, (count, (inputs + 1) * width)) / np.sqrt(inputs)
+        for inputs, width in pairwise(sizes)
+    ]
+    return np.hstack(layers).astype(np.float32)
+
+
+def fit_normaliser(observations: Array) -> tuple[Array, Array]:
+    """A policy's `mean` and `scale`."""
+    spread = np.maximum(observations.std(axis=0), LEAST_SPREAD)
+    return observations.mean(axis=0).astype(np.float32), (1 / spread).astype(np.float32)
 
 
 @kernel

@@ -3,6 +3,8 @@
 import numpy as np
 
 from rl_robot.core.experience import Batch, Episode
+from rl_robot.core.seeds import Stream, random_stream
+from rl_robot.core.settings import Settings
 
 
 class ReplayBuffer:
@@ -48,3 +50,12 @@ class ReplayBuffer:
         )
         observations = episode.observations
         return Batch(observations[:-1], episode.actions, returns, discounts, observations[ends])
+
+
+def make_replay(settings: Settings) -> ReplayBuffer:
+    return ReplayBuffer(
+        settings.learner.replay_capacity,
+        settings.learner.return_steps,
+        settings.reward.discount,
+        random_stream(settings.seed, Stream.REPLAY),
+    )

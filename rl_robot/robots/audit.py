@@ -1,5 +1,7 @@
 """Count limit violations of a finished command, in code that shares nothing with the limiter."""
 
+import functools
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,17 +9,6 @@ import numpy as np
 from rl_robot.core.arrays import Array
 
 SAMPLE_PERIOD = 0.001  # s
-
-# Rows: the value, slope and curvature of each power of u at u = 0, then at u = 1.
-_BOUNDARY_CONDITIONS = [
-    [1, 0, 0, 0, 0, 0],
-    [0, 1, 0, 0, 0, 0],
-    [0, 0, 2, 0, 0, 0],
-    [1, 1, 1, 1, 1, 1],
-    [0, 1, 2, 3, 4, 5],
-    [0, 0, 2, 6, 12, 20],
-]
-_QUINTIC = np.linalg.inv(_BOUNDARY_CONDITIONS)
 
 
 @dataclass(frozen=True)
@@ -30,6 +21,20 @@ class JointLimits:
     acceleration: Array
     jerk: Array
     effort: Array
+    end_deceleration: Array  # see `urdf.Joint`
+    end_offset: Array
+
+
+@functools.cache
+def boundary_polynomial(orders: int) -> Array:
+    """From this many derivatives at 0, then as many at 1, to a polynomial's coefficients."""
+    powers = range(2 * orders)
+    conditions = [
+        [math.perm(power, order) * end ** max(power - order, 0) for power in powers]
+        for end in (0, 1)
+        for order in range(orders)
+    ]
+    return np.linalg.inv(conditions)
 
 
 def interpolate_waypoints(waypoints: Array, period: float) -> Array:
@@ -38,7 +43,7 @@ def interpolate_waypoints(waypoints: Array, period: float) -> Array:
     `waypoints` is (steps + 1, 3, joints): position, velocity and acceleration every `period`.
     """
     scaled = waypoints * period ** np.arange(3)[:, None]
-    coefficients = _QUINTIC @ np.concatenate([scaled[:-1], scaled[1:]], axis=1)
+    coefficients = boundary_polynomial(3) @ np.concatenate([scaled[:-1], scaled[1:]], axis=1)
     time = np.arange(0, len(coefficients), SAMPLE_PERIOD / period)  # in steps
     step = np.minimum(time.astype(int), len(coefficients) - 1)
     powers = np.vander(time - step, 6, increasing=True)
@@ -53,4 +58,8 @@ def count_violations(positions: Array, limits: JointLimits) -> int:
     for order, limit in enumerate((limits.velocity, limits.acceleration, limits.jerk), start=1):
         derivative = np.diff(derivative, axis=0) / SAMPLE_PERIOD
         broken[order:] |= ~(np.abs(derivative) <= limit)
+    velocities = np.diff(positions, axis=0) / SAMPLE_PERIOD
+    room = np.where(velocities > 0, limits.upper - positions[1:], positions[1:] - limits.lower)
+    near_ends = np.sqrt(2 * limits.end_deceleration * room.clip(1e-12)) - limits.end_offset
+    broken[1:] |= np.abs(velocities) > near_ends.clip(0)
     return int(broken.any(axis=1).sum())

@@ -34,7 +34,7 @@ class BulletRig:
             deterministicOverlappingPairs=1,
             physicsClientId=self.client,
         )
-        self.arm = self._load_arm()
+        self.arm = self._load_arm(is_detailed=gui)
         links = range(pybullet.getNumJoints(self.arm, self.client))
         names = [pybullet.getJointInfo(self.arm, link, self.client)[1].decode() for link in links]
         self.joints = [names.index(joint.name) for joint in rig.chain.joints]
@@ -45,6 +45,10 @@ class BulletRig:
             )
         boxes = [TABLE, *((box.low, box.high) for box in rig.task.rig.keep_out)]
         self.obstacles = [self._add_box(np.array(low), np.array(high)) for low, high in boxes]
+        if not gui:  # the camera draws the table itself, far sooner
+            pybullet.changeVisualShape(
+                self.obstacles[0], -1, rgbaColor=(0, 0, 0, 0), physicsClientId=self.client
+            )
         self.ball_body = self._add_ball()
         self._arms, self._target_poses = boxed(rig.record.arm), boxed(new_record(POSE))
         self._motors = {
@@ -134,11 +138,11 @@ class BulletRig:
                     self.ball_touched = True
         self.arm_touches += arm_touches
 
-    def _load_arm(self) -> int:
+    def _load_arm(self, *, is_detailed: bool) -> int:
         flags = pybullet.URDF_USE_INERTIA_FROM_FILE | pybullet.URDF_USE_IMPLICIT_CYLINDER
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "rig.urdf")
-            path.write_bytes(simulation_urdf(self.rig))
+            path.write_bytes(simulation_urdf(self.rig, is_detailed=is_detailed))
             try:
                 return int(
                     pybullet.loadURDF(

@@ -16,25 +16,38 @@ CUP_LINK = "rl_robot_cup"  # its origin is the floor's centre, and it opens alon
 CUP_MASS = 0.05  # kg
 CUP_STAVES = 16  # PyBullet fills a hollow mesh, so the wall is a ring of boxes
 CUP_COLOUR = "0.15 0.4 0.85 1"
+LINK_COLOURS = "0.55 0.57 0.62 1", "0.95 0.95 0.95 1"
 MESH_FORMATS = (".obj", ".stl", ".dae")
 
 
-def simulation_urdf(rig: Rig) -> bytes:
-    """Links whose meshes cannot be found become their capsules."""
+def simulation_urdf(rig: Rig, *, is_detailed: bool) -> bytes:
+    """Links whose meshes cannot be found become their capsules.
+
+    Without detail, links look as they collide, which loads and renders three times as fast.
+    """
     robot = ElementTree.fromstring(rig.chain.urdf)
     folder = locate(rig.task.rig.arm.urdf).parent
-    chain = rig.chain
-    ends = [joint.origin[:3, 3] for joint in chain.joints] + [chain.flange[:3, 3]]
+    chain = rig.chain.shifted(rig.link_shifts)
+    shifts = [
+        np.zeros(3),
+        *np.array([joint.axis for joint in chain.joints]) * np.c_[rig.link_shifts],
+    ]
+    spans = [joint.origin[:3, 3] for joint in chain.joints] + [chain.flange[:3, 3]]
     starts = [chain.base] + [joint.child for joint in chain.joints]
     links = {link.get("name"): link for link in robot.findall("link")}
     for link in links.values():
         _resolve_meshes(link, folder)
         if link.find("inertial") is None:
             _add_inertia(link, 0.0)
-    for name, end, radius in zip(starts, ends, rig.link_radii, strict=True):
+    for name, shift, span, radius in zip(starts, shifts, spans, rig.link_radii, strict=True):
         if links[name].find("collision") is None:
-            length, angles = np.linalg.norm(end), roll_pitch_yaw(end)
-            _add_shape(links[name], end / 2, angles, "capsule", radius=radius, length=length)
+            length, angles = np.linalg.norm(span), roll_pitch_yaw(span)
+            _add_shape(
+                links[name], shift + span / 2, angles, "capsule", radius=radius, length=length
+            )
+    for index, link in enumerate(links.values()):
+        if not is_detailed or link.find("visual") is None:
+            _show_collision_shapes(link, LINK_COLOURS[index % 2])
     _add_cup(robot, rig.task.rig)
     return bytes(ElementTree.tostring(robot))
 
@@ -48,6 +61,14 @@ def _resolve_meshes(link: Element, folder: Path) -> None:
                 mesh.set("filename", str(path.absolute()))
             else:
                 link.remove(shape)
+
+
+def _show_collision_shapes(link: Element, colour: str) -> None:
+    link[:] = [child for child in link if child.tag != "visual"]
+    for collision in link.findall("collision"):
+        visual = SubElement(link, "visual")
+        visual.extend(collision)
+        SubElement(SubElement(visual, "material", name=colour), "color", rgba=colour)
 
 
 def _add_cup(robot: Element, settings: RigSettings) -> None:
@@ -65,17 +86,15 @@ def _add_cup(robot: Element, settings: RigSettings) -> None:
     for angle in np.linspace(0, 2 * math.pi, CUP_STAVES, endpoint=False):
         centre = (middle * math.cos(angle), middle * math.sin(angle), depth / 2)
         _add_shape(cup, centre, (0, 0, angle), "box", size=(wall, width, depth))
-    for visual in cup.findall("visual"):
-        SubElement(SubElement(visual, "material", name=CUP_LINK), "color", rgba=CUP_COLOUR)
+    _show_collision_shapes(cup, CUP_COLOUR)
 
 
 def _add_shape(
     link: Element, position: object, angles: object, shape: str, **sizes: object
 ) -> None:
-    for role in ("visual", "collision"):
-        element = SubElement(link, role)
-        SubElement(element, "origin", xyz=_text(position), rpy=_text(angles))
-        SubElement(SubElement(element, "geometry"), shape, {k: _text(v) for k, v in sizes.items()})
+    collision = SubElement(link, "collision")
+    SubElement(collision, "origin", xyz=_text(position), rpy=_text(angles))
+    SubElement(SubElement(collision, "geometry"), shape, {k: _text(v) for k, v in sizes.items()})
 
 
 def _add_inertia(link: Element, mass: float) -> None:

@@ -61,3 +61,18 @@ def sample_command(command: Record, time: float, state: Array) -> None:
         state[0, joint] = p1 + bend / 6 + share * (slope + share * (bend / 2 + share * twist / 6))
         state[1, joint] = (slope + share * (bend + share * twist / 2)) / period
         state[2, joint] = (bend + share * twist) / period**2
+
+
+@helper
+def read_waypoint(command: Record, step: int, state: Array) -> bool:
+    """`sample_command` at the start of a step, exact at rest. Returns whether it moves."""
+    is_moving = False
+    for joint in range(command.joints):
+        middle = command.points[(step + 1) % HISTORY, joint]
+        before = middle - command.points[step % HISTORY, joint]
+        after = command.points[(step + 2) % HISTORY, joint] - middle
+        state[0, joint] = middle + (after - before) / 6
+        state[1, joint] = (before + after) / (2 * command.period)
+        state[2, joint] = (after - before) / command.period**2
+        is_moving = is_moving or before != 0.0 or after != 0.0
+    return is_moving

@@ -14,7 +14,14 @@ from rl_robot.robots.kinematics import PER_JOINT, POSE, place_arm
 from rl_robot.robots.workspace import TRAVEL, bound_travel, free_room
 
 # With margins taken off. Acceleration is low enough that reversing it keeps the jerk limit.
-LIMITS = layout(lower=PER_JOINT, upper=PER_JOINT, velocity=PER_JOINT, acceleration=PER_JOINT)
+LIMITS = layout(
+    lower=PER_JOINT,
+    upper=PER_JOINT,
+    velocity=PER_JOINT,
+    acceleration=PER_JOINT,
+    end_deceleration=PER_JOINT,
+    end_offset=PER_JOINT,
+)
 LIMITER_SCRATCH = layout(
     velocity=PER_JOINT, centre=PER_JOINT, swing=PER_JOINT, pose=POSE, travel=TRAVEL
 )
@@ -66,6 +73,12 @@ def allowed_acceleration(limits: Record, command: Record, joint: int, request: f
     room = limits.upper[joint] - position if wanted > 0.0 else position - limits.lower[joint]
     if abs(braking_distance(wanted, most, period)) > room:
         wanted = math.copysign(_speed_that_stops_within(room, most, period), wanted)
+    if limits.end_deceleration[joint] < math.inf:
+        # Judged at the stopping point, so that braking keeps this limit too.
+        left = room - abs(braking_distance(wanted, most, period)) - 2 * fastest * period
+        near_end = math.sqrt(2 * limits.end_deceleration[joint] * max(left, 0.0))
+        near_end = max(near_end - limits.end_offset[joint], 0.0)
+        wanted = clip(wanted, -near_end, near_end)
     return clip((wanted - velocity) / period, -most, most)
 
 

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, layout, new_record
 from rl_robot.core.config import validate
 from rl_robot.core.errors import InputError
-from rl_robot.core.task_settings import ArmSettings, ControlSettings, TaskSettings
+from rl_robot.core.task_settings import ArmSettings, TaskSettings
 from rl_robot.robots.action_map import ACTION_MAP, ACTIONS, ActionMap, find_action_map
-from rl_robot.robots.audit import JointLimits
+from rl_robot.robots.joint_limits import absorb_limits_file, joint_limits, usable_limits
 from rl_robot.robots.kinematics import ARM, MAX_JOINTS, build_arm, pose_at
 from rl_robot.robots.limiter import LIMITS
 from rl_robot.robots.urdf import Chain, read_chain
@@ -45,17 +44,19 @@ class Rig:
         self, task: TaskSettings, chain: Chain | None = None, action_map: ActionMap | None = None
     ) -> None:
         parts, settings = task.rig, task.rig.arm
-        self.task = task
         self.period = 1 / task.control.rate
         self.chain = chain or read_chain(settings.urdf, settings.base, settings.flange)
         joints = len(self.chain.joints)
         _check_arm(settings, joints)
         self.home = np.array(settings.home)
         self.link_radii = np.array(settings.link_radius or [DEFAULT_LINK_RADIUS] * (joints + 1))
-        self.limits = _joint_limits(settings, self.chain)
-        usable = _usable_limits(self.limits, task.control)
+        self.link_shifts = settings.link_shift or [0.0] * joints
+        settings = absorb_limits_file(settings, self.chain)
+        self.task = task.model_copy(update={"rig": parts.model_copy(update={"arm": settings})})
+        self.limits = joint_limits(settings, self.chain)
+        usable = usable_limits(self.limits, task.control)
         arm = build_arm(
-            self.chain,
+            self.chain.shifted(self.link_shifts),
             np.array(settings.cup_position),
             np.array(settings.cup_opening),
             parts.cup_depth,
@@ -124,32 +125,3 @@ def _check_arm(settings: ArmSettings, joints: int) -> None:
             raise InputError(f"rig.arm.{key}: give {wanted} values, not {len(values)}.")
     if not any(settings.cup_opening):
         raise InputError("rig.arm.cup_opening: give a direction, such as [1, 0, 0].")
-
-
-def _joint_limits(settings: ArmSettings, chain: Chain) -> JointLimits:
-    def from_urdf(name: str) -> Array:
-        return np.array([getattr(joint, name) for joint in chain.joints])
-
-    limits = JointLimits(
-        lower=np.maximum(from_urdf("lower"), settings.min_position or -np.inf),
-        upper=np.minimum(from_urdf("upper"), settings.max_position or np.inf),
-        velocity=np.minimum(from_urdf("velocity"), settings.max_velocity or np.inf),
-        acceleration=np.array(settings.max_acceleration),
-        jerk=np.array(settings.max_jerk or [np.inf] * len(chain.joints)),
-        effort=np.array(settings.max_effort or from_urdf("effort")),
-    )
-    for key, values in (("max_velocity", limits.velocity), ("max_effort", limits.effort)):
-        if not (np.isfinite(values) & (values > 0)).all():
-            raise InputError(f"rig.arm.{key}: the URDF lacks this limit for a joint. Give it here.")
-    return limits
-
-
-def _usable_limits(limits: JointLimits, control: ControlSettings) -> Record:
-    share = 1 - control.limit_margin
-    return new_record(
-        LIMITS,
-        lower=limits.lower + control.position_margin,
-        upper=limits.upper - control.position_margin,
-        velocity=share * limits.velocity,
-        acceleration=share * np.minimum(limits.acceleration, limits.jerk / (2 * control.rate)),
-    )

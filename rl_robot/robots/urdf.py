@@ -1,7 +1,8 @@
 """Read the serial chain of a URDF."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -27,6 +28,9 @@ class Joint:
     upper: float
     velocity: float
     effort: float
+    # Near its ends, Franka's FR3 allows sqrt(2 * end_deceleration * distance) - end_offset.
+    end_deceleration: float
+    end_offset: float
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,17 @@ class Chain:
     flange: Array  # (4, 4), from the last moving joint's child link
     urdf: str  # a URDF of the links and joints on this path alone
 
+    def shifted(self, shifts: Sequence[float]) -> "Chain":
+        """The same kinematics, with each joint's frame slid along its axis."""
+        joints = []
+        undo: Array = np.eye(4)
+        for joint, shift in zip(self.joints, shifts, strict=True):
+            slide = np.eye(4)
+            slide[:3, 3] = shift * joint.axis
+            joints.append(replace(joint, origin=undo @ joint.origin @ slide))
+            undo = np.linalg.inv(slide)
+        return replace(self, joints=joints, flange=undo @ self.flange)
+
 
 def locate(address: str, folder: Path = Path()) -> Path:
     """Turn a path relative to `folder`, or a `package://` address, into a path."""
@@ -48,6 +63,7 @@ def locate(address: str, folder: Path = Path()) -> Path:
     roots = [
         *(Path(prefix) / "share" for prefix in prefixes),
         Path(pybullet_data.getDataPath()).parent,
+        Path(__file__).parents[2],
         folder,
         *folder.absolute().parents,
     ]
@@ -146,8 +162,10 @@ def _moving_joint(element: Element, origin: Array) -> Joint:
         raise ValueError(f"joint {name!r} is no independent revolute or prismatic joint")
     if not axis.any():
         raise ValueError(f"joint {name!r} has no axis")
-    limit = element.find("limit")
-    limits = {} if limit is None else limit.attrib
+    limits, ends = (
+        next((child.attrib for child in element.findall(tag)), {})
+        for tag in ("limit", "position_based_velocity_limits")
+    )
     endless = kind == "continuous"
     return Joint(
         name=name,
@@ -160,4 +178,6 @@ def _moving_joint(element: Element, origin: Array) -> Joint:
         # CAD exporters write zero for a limit that they do not know.
         velocity=float(limits.get("velocity", 0)) or np.inf,
         effort=float(limits.get("effort", 0)) or np.inf,
+        end_deceleration=float(ends.get("deceleration_limit", np.inf)),
+        end_offset=float(ends.get("velocity_offset", 0)),
     )

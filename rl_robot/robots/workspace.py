@@ -74,13 +74,16 @@ def free_room(arm: Record, space: Record, pose: Record, travel: Array) -> float:
     """A lower bound on the room left beyond the clearance, for all poses within `travel` (m)."""
     floor = arm.joints + 2
     ball_reach = space.ball_reach + travel[floor, 0]
-    room = pose.cup[2] - ball_reach
+    # A first joint that turns about the vertical moves nothing towards the table.
+    lifting = 1 if abs(pose.axes[0, 2]) > 1 - 1e-12 and not arm.slides[0] else 0
+    room = pose.cup[2] - space.ball_reach - travel[floor, lifting]
     for box in range(space.box_count):
         room = min(room, _box_distance(space.boxes[box], load(pose.cup)) - ball_reach)
     for capsule in range(1, arm.joints + 3):  # the first stands on the table and never moves
         start, end = load(pose.points[capsule]), load(pose.points[capsule + 1])
         radius = space.radii[capsule] + max(travel[capsule, 0], travel[capsule + 1, 0])
-        room = min(room, min(start[2], end[2]) - radius)
+        lowest = min(start[2] - travel[capsule, lifting], end[2] - travel[capsule + 1, lifting])
+        room = min(room, lowest - space.radii[capsule])
         span = subtract(end, start)
         for box in range(space.box_count):
             for sample in range(BOX_SAMPLES):

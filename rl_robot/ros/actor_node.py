@@ -5,18 +5,20 @@ from typing import NoReturn
 
 from rl_robot.core.errors import InputError
 from rl_robot.robots.rig import Rig
-from rl_robot.ros.messages import EPISODES, JOBS, decode_job, encode_episodes
-from rl_robot.ros.training_node import TrainingNode, run_node
+from rl_robot.ros.job_messages import decode_job
+from rl_robot.ros.messages import EPISODES, JOBS, encode_episodes
+from rl_robot.ros.process import parameter, switch
+from rl_robot.ros.training_node import TrainingNode, run_training_node
 from rl_robot.runtime.actor import Actor
 from rl_robot.tasks.environment import BallInCup
 
 
 def main() -> int:
-    return run_node("actor", _act)
+    return run_training_node("actor", _act)
 
 
 def _act(node: TrainingNode) -> NoReturn:
-    index, has_window = node.setting("index", 0), node.setting("gui", False)
+    index, has_window = parameter(node, "index", 0), switch(node, "gui")
     send = node.sender(EPISODES)
     settings, actors = node.join_run()
     if not isinstance(index, int) or not 0 <= index < actors:

@@ -1,14 +1,10 @@
 """What the training nodes say to each other: a header and arrays, packed into a byte array."""
 
-from dataclasses import asdict
 from typing import NamedTuple
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Episode
 from rl_robot.core.packing import Header
-from rl_robot.policies.exploration import Exploration
-from rl_robot.policies.mlp import MlpPolicy
-from rl_robot.runtime.actor import Job
 
 # Topics, relative to the run's namespace.
 SETUP = "setup"  # trainer to all: the settings; and at the end, that the run is over
@@ -21,21 +17,6 @@ REPLIES = "replay/replies"  # replay to trainer
 class Message(NamedTuple):
     header: Header
     arrays: dict[str, Array]
-
-
-def encode_job(job: Job) -> Message:
-    header = {
-        "seeds": job.seeds,
-        "exploration": job.exploration and asdict(job.exploration),
-        "step_limit": job.step_limit,
-    }
-    return Message(header, job.policy.arrays())
-
-
-def decode_job(message: Message) -> Job:
-    header, arrays = message
-    exploration = header["exploration"] and Exploration(**header["exploration"])
-    return Job(MlpPolicy.from_arrays(arrays), header["seeds"], exploration, header["step_limit"])
 
 
 def encode_episodes(episodes: list[Episode], **header: object) -> Message:

@@ -1,7 +1,8 @@
 """The actor and replay nodes, as the trainer sees them."""
 
 from rl_robot.core.experience import Batch, Episode, Outcome
-from rl_robot.ros.messages import JOBS, REPLIES, REQUESTS, Message, encode_episodes, encode_job
+from rl_robot.ros.job_messages import encode_job
+from rl_robot.ros.messages import JOBS, REPLIES, REQUESTS, Message, encode_episodes
 from rl_robot.ros.training_node import TrainingNode
 from rl_robot.runtime.actor import Job
 

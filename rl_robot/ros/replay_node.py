@@ -5,13 +5,13 @@ from typing import NoReturn
 
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Episode
+from rl_robot.replay.buffer import make_replay
 from rl_robot.ros.messages import EPISODES, REPLIES, REQUESTS, Message, decode_episodes
-from rl_robot.ros.training_node import TrainingNode, run_node
-from rl_robot.runtime.local import make_replay
+from rl_robot.ros.training_node import TrainingNode, run_training_node
 
 
 def main() -> int:
-    return run_node("replay", _serve)
+    return run_training_node("replay", _serve)
 
 
 def _serve(node: TrainingNode) -> NoReturn:

@@ -9,14 +9,15 @@ from rl_robot.core.config import assignments_for, load_settings
 from rl_robot.core.errors import InputError
 from rl_robot.robots.rig import Rig
 from rl_robot.ros.messages import SETUP, Message
+from rl_robot.ros.process import config_files, parameter
 from rl_robot.ros.remote import Remote
-from rl_robot.ros.training_node import MAX_ACTORS, TrainingNode, run_node
+from rl_robot.ros.training_node import MAX_ACTORS, TrainingNode, run_training_node
 from rl_robot.runtime.run import describe_ending, exit_status, run_training
 from rl_robot.runtime.trainer import Progress
 
 
 def main() -> int:
-    return run_node("trainer", _lead)
+    return run_training_node("trainer", _lead)
 
 
 def _lead(node: TrainingNode) -> int:
@@ -31,10 +32,10 @@ def _lead(node: TrainingNode) -> int:
 
 
 def _train(node: TrainingNode, announce: Callable[[Message], None]) -> int:
-    config, out = (str(node.setting(name, "")) for name in ("config", "out"))
-    options = assignments_for(*(node.setting(name, "") for name in ("method", "seed", "steps")))
-    settings = load_settings([Path(config).expanduser()] if config else [], options)
-    actors = node.setting("actors", 1)
+    out = str(parameter(node, "out", ""))
+    options = assignments_for(*(parameter(node, name, "") for name in ("method", "seed", "steps")))
+    settings = load_settings(config_files(node), options)
+    actors = parameter(node, "actors", 1)
     if not isinstance(actors, int) or not 1 <= actors <= MAX_ACTORS:
         raise InputError(f"actors: give a whole number from 1 to {MAX_ACTORS}.")
     rig = Rig(settings.task)

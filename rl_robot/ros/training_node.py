@@ -1,28 +1,23 @@
 """What the training nodes share: isolation from real robots, reliable topics and a clean exit."""
 
 import array
-import os
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Any
 
-import rclpy
-from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import UInt8MultiArray
 
 from rl_robot.core.config import validate
-from rl_robot.core.errors import LearningError, run_program
+from rl_robot.core.errors import LearningError
 from rl_robot.core.packing import pack, unpack
 from rl_robot.core.settings import Settings
 from rl_robot.ros.messages import SETUP, Message
+from rl_robot.ros.process import POLL_TIME, run_node, stay_on_this_machine
 
 MAX_ACTORS = 256
-POLL_TIME = 0.2  # s between checks for signals and lost peers
 START_PATIENCE = 120.0  # s for a peer to appear
 
 
@@ -44,10 +39,6 @@ class TrainingNode(Node):  # type: ignore[misc]
         self._senders: dict[str, int] = {}  # how many each topic needs
         self._met: set[str] = set()
         self._started = time.monotonic()
-
-    def setting(self, name: str, default: object) -> Any:
-        """A ROS parameter, of whichever type the user typed."""
-        return self.declare_parameter(name, default, ParameterDescriptor(dynamic_typing=True)).value
 
     def sender(self, topic: str) -> Callable[[Message], None]:
         publisher = self.create_publisher(UInt8MultiArray, topic, _kept(1))
@@ -96,21 +87,12 @@ class TrainingNode(Node):  # type: ignore[misc]
                 )
 
 
-def run_node(name: str, work: Callable[[TrainingNode], int]) -> int:
-    """Run a node's work, and return the process's exit status."""
-    # Simulation stays on this machine, whatever the shell has set up for a real arm.
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    for variable in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
-        os.environ.pop(variable, None)
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    node = TrainingNode(name)
+def run_training_node(name: str, work: Callable[[TrainingNode], int]) -> int:
+    stay_on_this_machine()
     try:
-        return run_program(lambda: work(node), node.get_logger().error)
+        return run_node(lambda: TrainingNode(name), work)
     except RunOver:
         return 0
-    finally:
-        node.destroy_node()
-        rclpy.try_shutdown()
 
 
 def _kept(depth: int) -> QoSProfile:

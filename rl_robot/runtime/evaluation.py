@@ -6,10 +6,10 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from rl_robot.core.experience import Outcome
+from rl_robot.core.seeds import Stream, episode_seeds, random_stream
 from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.robots.rig import Rig
 from rl_robot.runtime.actor import Actor, Job
-from rl_robot.runtime.seeds import Stream, episode_seeds, random_stream
 from rl_robot.tasks.environment import BallInCup
 
 

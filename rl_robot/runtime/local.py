@@ -1,10 +1,7 @@
 """Actor and replay buffer in the trainer's own process."""
 
 from rl_robot.core.experience import Outcome, Replay
-from rl_robot.core.settings import Settings
-from rl_robot.replay.buffer import ReplayBuffer
 from rl_robot.runtime.actor import Actor, Job
-from rl_robot.runtime.seeds import Stream, random_stream
 
 
 class LocalActors:
@@ -21,12 +18,3 @@ class LocalActors:
         if self._job.exploration:
             self._replay.add(episodes)
         return [episode.outcome for episode in episodes]
-
-
-def make_replay(settings: Settings) -> ReplayBuffer:
-    return ReplayBuffer(
-        settings.learner.replay_capacity,
-        settings.learner.return_steps,
-        settings.reward.discount,
-        random_stream(settings.seed, Stream.REPLAY),
-    )

@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from tensorboardX import SummaryWriter
+from tensorboard.summary import Writer
 
 from rl_robot.core.experience import Replay
 from rl_robot.core.settings import Settings
@@ -51,8 +52,8 @@ def run_training(
     record("running")
     saved, status = None, "stopped"
     try:
-        # Absolute, since tensorboardX takes a path such as "s3:name" for a cloud address.
-        with SummaryWriter(str(folder.absolute())) as curves:
+        # Absolute, since TensorBoard takes a path such as "gs://name" for a cloud address.
+        with closing(Writer(str(folder.absolute()))) as curves:
             for progress in trainer.run():
                 position = progress.done if progress.phase == "preparation" else trainer.steps
                 for name, value in progress.metrics.items():

@@ -7,16 +7,16 @@ from typing import Literal, NamedTuple
 
 from rl_robot.core.experience import Outcome, Replay
 from rl_robot.core.methods import METHODS
+from rl_robot.core.seeds import Stream, episode_seeds, random_stream
 from rl_robot.core.settings import Settings
 from rl_robot.methods.interface import Method, Metrics
 from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.robots.rig import Rig
 from rl_robot.runtime.actor import Actors, Job
 from rl_robot.runtime.evaluation import Score
-from rl_robot.runtime.seeds import Stream, episode_seeds, random_stream
 
 EVALUATION_PARTS = 5
-HOPELESS_GAP = 0.15  # below the target catch rate, at which an evaluation is cut short
+HOPELESS_GAP = 0.21  # below the target catch rate, at which an evaluation is cut short
 
 
 class Progress(NamedTuple):

@@ -26,7 +26,7 @@ ATTEMPT = layout(
 @kernel
 def start_attempt(attempt: Record, rig: Record, conditions: Record) -> None:
     home = rig.actions.home[: rig.arm.joints]
-    start_controller(attempt.controller, rig)
+    start_controller(attempt.controller, rig, home)
     start_servo(attempt.servo, home, conditions.command_delay, rig.servo_lag)
     place_arm(rig.arm, home, attempt.measured)
     offset = load(conditions.ball_offset)

@@ -36,13 +36,12 @@ CONTROLLER = layout(
 )
 
 
-@helper
-def start_controller(controller: Record, rig: Record) -> None:
-    """Begin at home, at rest, at time zero."""
-    home = rig.actions.home[: rig.arm.joints]
-    start_command(controller.command, home, rig.period, rig.lead_steps)
+@kernel
+def start_controller(controller: Record, rig: Record, positions: Array) -> None:
+    """Begin at rest, at time zero."""
+    start_command(controller.command, positions, rig.period, rig.lead_steps)
     sample_command(controller.command, 0.0, controller.waypoint[:])
-    place_arm(rig.arm, home, controller.pose)
+    place_arm(rig.arm, positions, controller.pose)
     start_path(controller.path, rig, controller.pose)
     start_tracker(controller.tracker, rig, load(controller.pose.cup), 0.0)
     controller.is_in_cup = False
@@ -89,7 +88,14 @@ def act(controller: Record, rig: Record, action: Array) -> None:
         brake = -newest_state(command, joint)[1] / (rig.period * rig.limits.acceleration[joint])
         controller.action[axis] = brake if is_braking else action[axis]
     request_accelerations(rig, command, controller.action, controller.request)
-    extend_command(rig, command, controller.request[:], controller.scratch)
+    accelerate(controller, rig, controller.request[:])
+
+
+@kernel
+def accelerate(controller: Record, rig: Record, request: Array) -> None:
+    """Extend the command by a step of these joint accelerations, as far as the limits allow."""
+    command = controller.command
+    extend_command(rig, command, request, controller.scratch)
     sample_command(command, fixed_until(command), controller.waypoint[:])
     place_arm(rig.arm, controller.waypoint[0], controller.pose)
     velocity = cup_velocity(rig.arm, controller.pose, controller.waypoint[1])

@@ -20,6 +20,7 @@ PULL_DOUBT = 0.05  # the share of the string's pull that is uncertain
 SURPRISE = 16.0  # a squared error this many times its variance means that the ball hit something
 OUTLIER_DISTANCE = 0.06  # m
 OUTLIER_RUN = 3  # after this many in a row, the estimate is what is wrong
+STILL_SPEED = 0.05  # m/s
 LENGTH_MEMORY = 100  # sightings
 SILENT_SIGHTINGS = 4  # missing in a row, to confirm a catch
 
@@ -34,6 +35,7 @@ TRACKER = layout(
     outliers=int,
     seen_at=float,  # stamp of the last accepted sighting
     heard_at=float,  # when it arrived
+    last_seen=(float, 3),
     is_caught=bool,
 )
 
@@ -53,9 +55,12 @@ def start_tracker(tracker: Record, rig: Record, cup: Vector, time: float) -> Non
 def add_sighting(
     tracker: Record, rig: Record, path: Record, stamp: float, seen: Vector, now: float
 ) -> bool:
-    """Take in a sighting made at `stamp`. False if it is stale, not finite or an outlier."""
+    """Take in a sighting made at `stamp`. False if it is stale, frozen, NaN or an outlier."""
     if not (tracker.time <= stamp < math.inf and math.isfinite(dot(seen, seen))):
         return False
+    if seen == load(tracker.last_seen) and not _hangs_still(tracker, path, stamp):
+        return False  # motion capture repeats its last pose when it loses the ball
+    store(tracker.last_seen, seen)
     _move_estimate(tracker, rig, path, stamp)
     error = subtract(seen, load(tracker.position))
     p, mixed, v = load(tracker.covariance)
@@ -103,6 +108,12 @@ def predict_ball(
         tracker.is_caught = is_missed and tracker.seen_at + silence > entry
     cup, cup_velocity = cup_at(path, time)
     return along(cup, load(path.opening), rig.ball_radius), cup_velocity, True
+
+
+@helper
+def _hangs_still(tracker: Record, path: Record, time: float) -> bool:
+    speed = norm(load(tracker.velocity)) + norm(cup_at(path, time)[1])
+    return bool(tracker.is_taut and speed < STILL_SPEED)
 
 
 @helper

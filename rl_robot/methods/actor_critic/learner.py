@@ -9,11 +9,10 @@ from torch import Tensor
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Batch
 from rl_robot.core.settings import LearnerSettings
-from rl_robot.methods.networks import Adam, Mlp, as_tensor, use_one_thread
+from rl_robot.methods.adam import Adam
+from rl_robot.methods.networks import Mlp, as_tensor, use_one_thread
 from rl_robot.policies.exploration import Exploration
-from rl_robot.policies.mlp import MlpPolicy
-
-LEAST_SPREAD = 0.05  # so that an entry which barely varies is not blown up
+from rl_robot.policies.mlp import MlpPolicy, fit_normaliser
 
 
 class ActorCritic(ABC):
@@ -48,8 +47,12 @@ class ActorCritic(ABC):
 
     def fit_normaliser(self, observations: Array) -> None:
         """Call once, before learning: the networks depend on it from then on."""
-        self.mean = observations.mean(axis=0).astype(np.float32)
-        self.scale = (1 / np.maximum(observations.std(axis=0), LEAST_SPREAD)).astype(np.float32)
+        self.mean, self.scale = fit_normaliser(observations)
+
+    def adopt(self, policy: MlpPolicy) -> None:
+        """Start from a policy with the actor's layers, in place of `fit_normaliser`."""
+        self.actor.flat[0] = as_tensor(policy.parameters)
+        self.mean, self.scale = policy.mean, policy.scale
 
     def normalise(self, observations: Array) -> Tensor:
         return as_tensor((observations - self.mean) * self.scale)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from rl_robot.methods.actor_critic.learner import ActorCritic, q_values
-from rl_robot.methods.networks import Adam
+from rl_robot.methods.adam import Adam
 from rl_robot.policies.exploration import LOG_STD_RANGE, Exploration
 
 

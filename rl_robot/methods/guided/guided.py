@@ -1,36 +1,28 @@
 """The default method: imitate the optimiser on the model, then follow the critic in PyBullet."""
 
-import math
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
-import torch
 
 from rl_robot.core.errors import InputError
-from rl_robot.core.experience import Batch, Replay
+from rl_robot.core.experience import Replay
 from rl_robot.core.settings import Settings
-from rl_robot.methods.actor_critic.anchored import AnchoredTd3
-from rl_robot.methods.actor_critic.method import OffPolicy
-from rl_robot.methods.guided.teacher import Lesson, Teacher
-from rl_robot.methods.interface import Metrics
-from rl_robot.methods.networks import Adam, as_tensor
+from rl_robot.methods.guided.imitation import imitate
+from rl_robot.methods.guided.teacher import Teacher
+from rl_robot.methods.interface import Method, Metrics
 from rl_robot.policies.exploration import Exploration
+from rl_robot.policies.mlp import MlpPolicy, fit_normaliser, initial_parameters
+from rl_robot.robots.action_map import ACTIONS
 from rl_robot.robots.rig import Rig
-
-IMITATION_BATCH = 256
-IMITATION_LEARNING_RATE = 5e-3  # at the start of a round; it falls to zero along a cosine
-CRITIC_HEAD_START = 2000  # updates before the actor follows it
-HUBER_WIDTH = 0.05  # a plan's feedback is wrong far from the plan, so large errors count linearly
+from rl_robot.tasks.observation import OBSERVATION_SIZE
 
 
-class Guided(OffPolicy):
-    learner_class = AnchoredTd3
-
+class Guided:
     def __init__(self, settings: Settings, rig: Rig, random: np.random.Generator) -> None:
-        super().__init__(settings, rig, random)
         self.preparation_stages = settings.guided.rounds + 2
-        self.learner.actor_optimiser.learning_rate = settings.guided.actor_learning_rate
-        self._random = random
+        self._settings, self._rig, self._random = settings, rig, random
+        self._is_refining = False
         length = settings.guided.model_string_length
         try:
             self._model = rig if length is None else rig.with_string_length(length)
@@ -38,47 +30,40 @@ class Guided(OffPolicy):
             raise InputError(f"guided.model_string_length does not fit: {error}") from error
 
     def prepare(self, replay: Replay) -> Iterator[tuple[str, Metrics]]:
-        settings = self.settings.guided
-        teacher = Teacher(self._model, settings.swings, self._random)
+        settings, random = self._settings.guided, self._random
+        teacher = Teacher(self._model, settings.swings, random)
         yield "planning", {"plan_catch_rate": teacher.catch_rate}
-        lessons = [teacher.demonstrate(2 * settings.episodes)]
-        self.learner.fit_normaliser(lessons[0].observations)
-        optimiser = Adam(self.learner.actor.flat, IMITATION_LEARNING_RATE)
+        lesson = teacher.demonstrate(4 * settings.episodes)
+        observations, actions = lesson.observations, lesson.actions
+        sizes = [OBSERVATION_SIZE, *self._settings.learner.actor_layers, ACTIONS]
+        parameters = initial_parameters(sizes, 1, random)[0]
+        policy = MlpPolicy(np.array(sizes), parameters, *fit_normaliser(observations), ACTIONS)
         for round_number in range(settings.rounds + 1):
             if round_number:
-                lessons.append(teacher.correct(self.policy(), settings.episodes))
-            replay.add(lessons[-1].episodes)
-            loss = self._imitate(lessons, optimiser)
-            catch_rate = teacher.examine(self.policy(), settings.episodes)
-            yield "imitating", {"imitation_loss": loss, "model_catch_rate": catch_rate}
+                lesson = teacher.correct(policy, settings.episodes)
+                observations = np.concatenate([observations, lesson.observations])
+                actions = np.concatenate([actions, lesson.actions])
+            replay.add(lesson.episodes)
+            policy, error = imitate(
+                policy, observations, actions, settings.imitation_updates, random
+            )
+            self._imitator, catch_rate = policy, teacher.examine(policy, 2 * settings.episodes)
+            yield "imitating", {"action_error": error, "model_catch_rate": catch_rate}
+            if round_number and catch_rate >= self._settings.training.target_catch_rate:
+                break
 
-    def end_warm_up(self, replay: Replay) -> None:
-        """The normaliser is already fitted."""
+    def learn(self, replay: Replay, steps: int) -> Metrics:
+        self._is_refining = True
+        return self._refinement.learn(replay, steps)
 
-    def update(self, batch: Batch) -> float:
-        is_trusted = self.learner.updates >= CRITIC_HEAD_START
-        return self.learner.update(
-            batch, actor_too=is_trusted and self.settings.guided.critic_gradients
-        )
+    def policy(self) -> MlpPolicy:
+        return self._refinement.policy() if self._is_refining else self._imitator
 
     def exploration(self) -> Exploration:
-        return self.learner.exploration()
+        return self._refinement.exploration()
 
-    def _imitate(self, lessons: list[Lesson], optimiser: Adam) -> float:
-        actor, updates = self.learner.actor, self.settings.guided.imitation_updates
-        observations = self.learner.normalise(
-            np.concatenate([each.observations for each in lessons])
-        )
-        actions = as_tensor(np.concatenate([each.actions for each in lessons]))
-        batches = torch.from_numpy(
-            self._random.integers(len(actions), size=(updates, IMITATION_BATCH))
-        )
-        for update, batch in enumerate(batches):
-            predicted = actor(observations.index_select(0, batch))[0].tanh()
-            wanted = actions.index_select(0, batch)
-            loss = torch.nn.functional.smooth_l1_loss(predicted, wanted, beta=HUBER_WIDTH)
-            optimiser.learning_rate = (
-                IMITATION_LEARNING_RATE * math.cos(math.pi / 2 * update / updates) ** 2
-            )
-            optimiser.step(actor.gradient(loss))
-        return loss.item()
+    @cached_property
+    def _refinement(self) -> Method:
+        from rl_robot.methods.actor_critic.refinement import Refinement  # imports PyTorch
+
+        return Refinement(self._settings, self._rig, self._random, self._imitator)

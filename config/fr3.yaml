@@ -1,0 +1,9 @@
+# franka_ros2, with the controller of franka_fr3_moveit_config. See docs/arms.md for its settings.
+rig:
+  arm: fr3
+driver:
+  joint_names: [fr3_joint1, fr3_joint2, fr3_joint3, fr3_joint4, fr3_joint5, fr3_joint6, fr3_joint7]
+  joint_states: franka/joint_states  # /joint_states is only a 30 Hz copy
+  trajectory: fr3_arm_controller/joint_trajectory
+ball_sensor:
+  frame: fr3_link0

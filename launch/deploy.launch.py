@@ -1,0 +1,38 @@
+"""Run a policy on a simulated or a real arm. Nothing moves until its start service is called."""
+
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.substitutions import LaunchConfiguration
+
+from rl_robot.ros.launching import SWITCH, node, texts
+from rl_robot.ros.process import stay_on_this_machine
+
+
+def generate_launch_description() -> LaunchDescription:
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument("policy", description="A run folder or a policy file."),
+            DeclareLaunchArgument(
+                "config", default_value="", description="YAML files, with colons between them."
+            ),
+            DeclareLaunchArgument(
+                "robot", default_value="sim", choices=["sim", "real"], description="What it drives."
+            ),
+            DeclareLaunchArgument("log_dir", default_value="", description="Where attempts go."),
+            DeclareLaunchArgument("dry_run", description="Check all, command nothing.", **SWITCH),
+            DeclareLaunchArgument("gui", description="Show the PyBullet window.", **SWITCH),
+            OpaqueFunction(function=start_nodes),
+        ]
+    )
+
+
+def start_nodes(context: LaunchContext) -> list[object]:
+    is_simulated = LaunchConfiguration("robot").perform(context) == "sim"
+    parameters = texts("policy", "config", "log_dir", "dry_run")
+    if not is_simulated:
+        return [node("policy_node", "policy", None, parameters)]
+    stay_on_this_machine()  # the nodes inherit it
+    return [
+        node("policy_node", "policy", "/sim", parameters),
+        node("sim_node", "simulation", "/sim", texts("policy", "config", "gui")),
+    ]

@@ -1,0 +1,50 @@
+"""Ball sightings, brought into the base's frame and this node's time."""
+
+import math
+
+import numpy as np
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.deploy_settings import BallSensorSettings
+from rl_robot.core.vectors import Vector
+from rl_robot.deploy.fault import Fault
+from rl_robot.deploy.joint_monitor import MAX_CLOCK_LEAD
+from rl_robot.robots.urdf import rotation_of
+
+MAX_AGE = 0.2  # s from a sighting to its arrival
+MISTIMED_RUN = 3  # sightings in a row, since one can be held up
+
+
+class BallMonitor:
+    def __init__(self, settings: BallSensorSettings, base: str) -> None:
+        self._settings, self._frame = settings, settings.frame or base
+        self._matrix = settings.scale * rotation_of(np.array(settings.orientation))
+        self._problem, self._mistimed = "", 0
+        self.position: Array | None = None  # of the last sighting
+        self.moved_at = -math.inf  # when it last differed from the one before
+        self.delay = 0.0  # s from sighting to arrival, smoothed
+
+    def add(self, frame: str, stamp: float, raw: Vector, now: float) -> tuple[float, Vector] | None:
+        """When and where the ball was seen, if the sighting can be used."""
+        stamp -= self._settings.delay
+        is_timely = -MAX_CLOCK_LEAD <= now - stamp <= MAX_AGE
+        self._problem, self._mistimed = "", 0 if is_timely else self._mistimed + 1
+        if frame.lstrip("/") != self._frame.lstrip("/"):
+            self._problem = (
+                f"Sightings come in the unknown frame {frame[:80]!r}, not {self._frame!r}. "
+                "Set ball_sensor.frame, or call ~/calibrate."
+            )
+        elif self._mistimed >= MISTIMED_RUN:
+            self._problem = f"Clocks disagree: sightings are stamped {stamp - now:+.3f} s from now."
+        if self._problem or not is_timely or not math.isfinite(sum(raw)):
+            return None
+        position = self._matrix @ raw + self._settings.position
+        if self.position is None or (position != self.position).any():
+            self.position, self.moved_at = position, now
+        self.delay += 0.05 * (now - stamp - self.delay)
+        x, y, z = position.tolist()
+        return stamp, (x, y, z)
+
+    def check(self) -> None:
+        if self._problem:
+            raise Fault(self._problem)

@@ -1,0 +1,119 @@
+"""Find the ball sensor's frame, units and delay from a slow motion with the ball hanging."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from rl_robot.core.arrays import Array
+from rl_robot.deploy.fault import Fault
+from rl_robot.deploy.motion import Motion
+from rl_robot.deploy.moves import Move, cup_jacobian, follow
+from rl_robot.deploy.station import Station
+from rl_robot.robots.ball import GRAVITY
+
+DURATION = 20.0  # s
+REACH = 0.08  # m along each axis
+FREQUENCIES = np.array([0.7, 1.0, 1.3])  # rad/s; far below the pendulum's, and all different
+GRID = 0.01  # s
+DELAYS = np.arange(-0.2, 0.2001, 0.001)  # s
+UNITS = np.array([1.0, 0.0254, 0.01, 0.001])  # m
+LONGEST_GAP = 0.3  # s between sightings
+WORST_FIT = 0.003  # m
+
+
+class Calibration:
+    """Takes the string's length from the config: it cannot be told from the sensor's height."""
+
+    def __init__(self, station: Station) -> None:
+        self._station, self._frame = station, ""
+        self._cups: list[tuple[float, ...]] = []
+        self._sightings: list[tuple[float, ...]] = []
+        self.is_complete = False
+
+    def see(self, frame: str, stamp: float, raw: tuple[float, ...]) -> None:
+        if math.isfinite(sum(raw)):
+            self._frame = frame
+            self._sightings.append((stamp, *raw))
+
+    def run(self, motion: Motion) -> Move:
+        station, rig = self._station, self._station.rig
+        yield from station.go_home(motion)
+        station.state = "calibrating"
+        time = np.arange(0, DURATION, rig.period)[:, None] + rig.period
+        fade = np.sin(np.pi / 2 * (np.minimum(time, DURATION - time) / 3).clip(0, 1)) ** 2
+        offsets = np.linalg.solve(cup_jacobian(rig), (REACH * fade * np.sin(FREQUENCIES * time)).T)
+        for _ in follow(motion, rig.home + (rig.action_map.coupling @ offsets).T, "of calibration"):
+            self._cups.append((station.joints.stamp, *motion.measured.cup))
+            yield
+        self.is_complete = True
+
+    def solve(self) -> dict[str, Any]:
+        """The `ball_sensor` settings."""
+        length = self._station.rig.task.rig.string_length
+        sightings = np.reshape(sorted(self._sightings), (-1, 4))
+        return {"frame": self._frame, **fit_sensor(np.array(self._cups), sightings, length)}
+
+
+def fit_sensor(cups: Array, sightings: Array, length: float) -> dict[str, Any]:
+    """Both arrays have rows of stamp, x, y, z: cups in the base's frame, sightings as sent."""
+    margin = DELAYS.max() + LONGEST_GAP
+    grid = np.arange(cups[0, 0] + margin, cups[-1, 0] - margin, GRID)
+    stamps = np.unique([grid[0], grid[-1], *sightings[:, 0].clip(grid[0], grid[-1])])
+    if np.diff(stamps).max() > LONGEST_GAP:
+        raise Fault(
+            "Calibration failed: the ball was out of sight, or the sensor's clock disagrees."
+        )
+    medians = np.median(sliding_window_view(sightings, 5, axis=0), axis=2)  # drops outliers
+    frequency = math.sqrt(GRAVITY / length)
+    # Averaging over whole periods of the pendulum, twice, removes its free swing.
+    box = np.ones(round(2 * math.pi / frequency / GRID))
+    weights = np.convolve(box, box) / len(box) ** 2
+
+    def smoothed(rows: Array, times: Array) -> Array:
+        columns = (np.interp(times, rows[:, 0], column) for column in rows.T[1:])
+        return np.transpose([np.convolve(column, weights, "valid") for column in columns])
+
+    def hanging_ball(delay: float) -> Array:
+        cup = smoothed(cups, grid - delay)
+        swing_out = np.diff(cup, 2, axis=0) / (GRID * frequency) ** 2 * (1, 1, 0)
+        return np.asarray(cup[1:-1] - swing_out - (0, 0, length))
+
+    seen = smoothed(medians, grid)[1:-1]
+    if not np.ptp(seen, axis=0).any():
+        raise Fault("Calibration failed: the sightings never changed.")
+    delay = min(DELAYS, key=lambda delay: _align(seen, hanging_ball(delay))[3])
+    ball = hanging_ball(delay)
+    rotation, _, scale, _ = _align(seen, ball)
+    unit = UNITS[np.abs(np.log(UNITS / scale)).argmin()]
+    rotation, position, _, error = _align(seen, ball, unit)
+    if not error < WORST_FIT:
+        raise Fault(
+            f"Calibration failed: sightings are {1000 * error:.0f} mm off the best fit. The ball "
+            "must hang freely, and the sensor's axes must be right-handed."
+        )
+    roll, yaw = (
+        math.atan2(rotation[2, 1], rotation[2, 2]),
+        math.atan2(rotation[1, 0], rotation[0, 0]),
+    )
+    pitch = math.atan2(-rotation[2, 0], math.hypot(rotation[0, 0], rotation[1, 0]))
+    return {
+        "position": position.round(5).tolist(),
+        "orientation": [round(angle, 6) for angle in (roll, pitch, yaw)],
+        "scale": float(unit),
+        "delay": round(float(delay), 3) + 0.0,
+    }
+
+
+def _align(
+    source: Array, target: Array, scale: float | None = None
+) -> tuple[Array, Array, float, float]:
+    """Umeyama's rotation, translation and scale from source to target, and the RMS error."""
+    centred, centred_target = source - source.mean(axis=0), target - target.mean(axis=0)
+    left, sizes, right = np.linalg.svd(centred_target.T @ centred)
+    signs = np.array([1, 1, np.linalg.det(left @ right)])
+    rotation = left * signs @ right
+    scale = scale or float(sizes @ signs / np.square(centred).sum())
+    error = math.sqrt(np.square(scale * centred @ rotation.T - centred_target).sum(axis=1).mean())
+    return rotation, target.mean(axis=0) - scale * rotation @ source.mean(axis=0), scale, error

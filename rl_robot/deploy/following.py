@@ -1,0 +1,66 @@
+"""The guard that the arm does what it is told."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from rl_robot.core.arrays import Array
+from rl_robot.deploy.fault import Fault
+from rl_robot.deploy.joint_monitor import HISTORY_TIME, JointMonitor
+from rl_robot.deploy.motion import Trajectory
+
+LAG_ALLOWANCE = 0.1  # s by which a healthy arm may trail its command
+FROZEN_TRAVEL = 0.005  # rad commanded, with no change at all in the measured positions
+# A speed slider slows the arm between messages, and each message makes it jump to catch up.
+SLOWED_SHARE, SLOWED_SAMPLES, SLOWED_MIN_SPEED = 0.65, 8, 0.15
+
+
+class FollowingGuard:
+    """Compares joint states with a stretch of the command, so that lag alone is no fault."""
+
+    def __init__(self, period: float, tolerance: float) -> None:
+        self._period, self._tolerance = period, tolerance
+        self._past: deque[tuple[float, Array]] = deque(maxlen=math.ceil(0.6 / period))
+
+    def record(self, trajectory: Trajectory, fixed_step: int) -> None:
+        """Remember the waypoints up to `fixed_step`."""
+        origin, first, waypoints = trajectory
+        for step in range(first, fixed_step + 1):
+            time = origin + step * self._period
+            if not self._past or time > self._past[-1][0] + self._period / 2:
+                self._past.append((time, waypoints[step - first]))
+
+    def check(self, joints: JointMonitor) -> None:
+        now = joints.stamp
+        recent = self._between(now - LAG_ALLOWANCE - self._period, now + self._period)
+        if not len(recent):
+            return
+        unmoved = self._between(joints.unchanged_since, now - LAG_ALLOWANCE)
+        if len(unmoved) and np.ptp(unmoved[:, 0], axis=0).max() > FROZEN_TRAVEL:
+            raise Fault(
+                "Joint states are frozen while the command moves: the controller does not follow "
+                "(inactive or stopped), or the driver hangs."
+            )
+        positions = joints.positions
+        errors = np.maximum(recent[:, 0].min(0) - positions, positions - recent[:, 0].max(0))
+        if errors.max() > self._tolerance:
+            raise Fault(
+                f"Tracking error of {errors.max():.3f} rad on {joints.names[errors.argmax()]}: "
+                "the controller does not follow (inactive, stopped, slowed or blocked)."
+            )
+        stretch = self._between(now - LAG_ALLOWANCE - HISTORY_TIME, now + self._period)
+        slowest = np.abs(stretch[:, 1]).min(axis=0)
+        joint = slowest.argmax()
+        if slowest[joint] > SLOWED_MIN_SPEED:
+            speeds = np.sort(joints.speeds()[:, joint])
+            if len(speeds) >= SLOWED_SAMPLES:
+                share = speeds[len(speeds) // 2] / slowest[joint]
+                if share < SLOWED_SHARE:
+                    raise Fault(
+                        f"The controller does not follow: it is slowed to about {share:.0%}. "
+                        "Set the speed slider to 100%."
+                    )
+
+    def _between(self, start: float, end: float) -> Array:
+        return np.array([waypoint for time, waypoint in self._past if start <= time <= end])

@@ -1,0 +1,91 @@
+"""Measured joint positions, matched by name."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from rl_robot.core.arrays import Array
+from rl_robot.deploy.fault import Fault
+
+MAX_CLOCK_LEAD = 0.025  # s by which a stamp may lie in this node's future
+HISTORY_TIME = 0.1  # s
+REST_SPEED = 0.05  # rad/s
+
+
+class JointMonitor:
+    """Joints may come in any order, among others, and split over several messages."""
+
+    def __init__(self, names: Sequence[str], timeout: float) -> None:
+        self.names, self._timeout = list(names), timeout
+        self._places = {name: place for place, name in enumerate(names)}
+        self._values, self._stamps = [math.nan] * len(names), [-math.inf] * len(names)
+        self._history: deque[tuple[float, list[float]]] = deque(maxlen=1000)
+        self._changed_at = self._heard_at = -math.inf
+        self.clock_lead = 0.0  # of the driver's clock over ours, at least (s)
+
+    def add(
+        self, names: Sequence[str], positions: Sequence[float], stamp: float, now: float
+    ) -> None:
+        """Take in a message. Raises if it holds a position that is not finite."""
+        is_ours, before = False, self._values.copy()
+        for name, position in zip(names, positions, strict=False):
+            place = self._places.get(name)
+            if place is not None:
+                self._values[place], self._stamps[place], is_ours = position, stamp, True
+                if not math.isfinite(position):
+                    raise Fault(f"Joint state of {name} is not finite.")
+        if is_ours:
+            self._heard_at, self.clock_lead = now, min(max(stamp - now, 0.0), MAX_CLOCK_LEAD)
+            if self._values != before:
+                self._changed_at = stamp
+                self._history.append((self.stamp, self._values.copy()))
+
+    @property
+    def positions(self) -> Array:
+        return np.array(self._values)
+
+    @property
+    def stamp(self) -> float:
+        """Of the oldest joint."""
+        return min(self._stamps)
+
+    @property
+    def unchanged_since(self) -> float:
+        return self._changed_at
+
+    def speeds(self) -> Array:
+        """(samples, joints) absolute speeds between the recent messages that changed anything."""
+        recent: list[list[float]] = []
+        for stamp, values in reversed(self._history):
+            if stamp < self.stamp - HISTORY_TIME:
+                break
+            if not recent or stamp < recent[-1][0]:
+                recent.append([stamp, *values])
+        changes = np.diff(np.reshape(recent, (-1, len(self.names) + 1)), axis=0)
+        return np.abs(changes[:, 1:] / changes[:, :1])
+
+    def is_at_rest(self) -> bool:
+        recent = [values for stamp, values in self._history if stamp >= self.stamp - HISTORY_TIME]
+        return not recent or np.ptp(recent, axis=0).max() < REST_SPEED * HISTORY_TIME
+
+    def check(self, now: float) -> None:
+        """Raise unless every joint has a fresh, finite position."""
+        for name, value, stamp in zip(self.names, self._values, self._stamps, strict=True):
+            if stamp == -math.inf:
+                raise Fault(f"Joint {name} is missing from the joint states. Check `driver`.")
+            if not math.isfinite(value):
+                raise Fault(f"Joint state of {name} is not finite.")
+        age = now - max(self._stamps)
+        is_arriving = now - self._heard_at < self._timeout / 2
+        if age < -MAX_CLOCK_LEAD or (is_arriving and age > self._timeout):
+            raise Fault(
+                f"Clocks disagree, or stamps are frozen: joint states are stamped {-age:+.3f} s "
+                "from this node's time."
+            )
+        if now - self.stamp > self._timeout:
+            oldest = self.names[self._stamps.index(self.stamp)]
+            raise Fault(
+                f"Joint states are stale: {oldest} has been missing for {now - self.stamp:.2f} s."
+            )

@@ -1,0 +1,109 @@
+"""Moves other than the swing. A move is a generator that commands one step, then yields."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.vectors import load
+from rl_robot.deploy.fault import Fault
+from rl_robot.deploy.motion import Motion
+from rl_robot.robots.kinematics import motion_from_joint, pose_at
+from rl_robot.robots.rig import Rig
+from rl_robot.tasks.observation import BALL_VELOCITY, JOINT_OFFSET, JOINT_VELOCITY
+
+Move = Iterator[None]
+
+GENTLE_SHARE = 0.2  # of the acceleration limits
+TIPPED = -0.6  # the vertical part of the opening's direction, at which the ball must roll out
+DAMPING_GAIN = 3.5  # 1/s, from the ball's relative velocity to the cup's acceleration
+DAMPING_LIMIT = 1.0  # m/s²
+CENTRING_RATE = 1.6  # 1/s; well below the pendulum's frequency
+
+
+def brake(motion: Motion) -> Move:
+    while motion.end_state()[1:].any():
+        motion.accelerate(motion.brake_request)
+        yield
+
+
+def hold(motion: Motion, seconds: float) -> Move:
+    for _ in range(math.ceil(seconds / motion.rig.period)):
+        motion.accelerate(motion.brake_request)
+        yield
+
+
+def follow(motion: Motion, points: Array, purpose: str) -> Move:
+    """From rest through (steps, joints) control points to rest, all checked before it moves."""
+    start = motion.end_state()[0]
+    padded = np.vstack([start, start, points, points[-1]])
+    requests = np.diff(padded, 2, axis=0) / motion.rig.period**2
+    if not motion.can_follow(requests, points[-1]):
+        raise Fault(
+            f"The path {purpose} is blocked by the table, a keep-out box, the arm or a joint limit."
+        )
+    for request in requests:
+        motion.accelerate(request)
+        yield
+    yield from brake(motion)
+
+
+def go_to(motion: Motion, goal: Array, top_speed: float, purpose: str) -> Move:
+    """Along a straight line of joint positions, with a minimum-jerk profile."""
+    yield from brake(motion)
+    start, limits = motion.end_state()[0], motion.rig.record.limits
+    distance, joints = np.abs(goal - start), len(goal)
+    if distance.max() > 1e-9:
+        speeds = np.minimum(top_speed, limits.velocity[:joints] / 2)
+        accelerations = GENTLE_SHARE * limits.acceleration[:joints]
+        # The profile peaks at 1.875 times the mean speed, and at 5.78 distances per duration².
+        duration = max(
+            (1.875 * distance / speeds).max(), np.sqrt(5.78 * distance / accelerations).max()
+        )
+        share = np.linspace(0, 1, math.ceil(duration / motion.rig.period) + 2)[1:, None]
+        profile = share**3 * (10 - 15 * share + 6 * share**2)
+        yield from follow(motion, start + profile * (goal - start), purpose)
+
+
+def tipping_poses(rig: Rig) -> list[Array]:
+    """Poses that pour the ball out by turning one joint from home, least cup travel first."""
+    limits, found = rig.record.limits, []
+    for joint, unit in enumerate(np.eye(len(rig.home))):
+        for direction in (1, -1):
+            for angle in direction * np.arange(1.6, 3.2, 0.1):
+                positions = rig.home + angle * unit
+                pose = pose_at(rig.record.arm, positions)
+                if (
+                    limits.lower[joint] < positions[joint] < limits.upper[joint]
+                    and pose.opening[2] < TIPPED
+                ):
+                    found.append((np.linalg.norm(pose.cup - rig.home_pose.cup), positions))
+                    break
+    return [positions for _, positions in sorted(found, key=lambda each: each[0])]
+
+
+def cup_jacobian(rig: Rig) -> Array:
+    """(3, ACTIONS): the cup's motion at home for unit motion of each driven joint."""
+    pose, joints = rig.home_pose, range(len(rig.home))
+    columns = [motion_from_joint(rig.record.arm, pose, joint, load(pose.cup)) for joint in joints]
+    return np.asarray(np.transpose(columns) @ rig.action_map.coupling)
+
+
+class Damper:
+    """Accelerates the cup along the ball's relative velocity, which always takes energy out.
+
+    It uses no position of the ball, so an offset of the sensor does not matter.
+    """
+
+    def __init__(self, rig: Rig) -> None:
+        self._inverse = np.linalg.inv(cup_jacobian(rig))
+        self._top_speed = rig.record.limits.velocity[rig.action_map.driven]
+        self._top_acceleration = rig.record.limits.acceleration[rig.action_map.driven]
+
+    def act(self, observation: Array) -> Array:
+        push = DAMPING_GAIN * observation[BALL_VELOCITY:][:3]
+        push /= max(np.linalg.norm(push) / DAMPING_LIMIT, 1)
+        velocity = observation[JOINT_VELOCITY:][:3] * self._top_speed
+        centring = CENTRING_RATE * (CENTRING_RATE * observation[JOINT_OFFSET:][:3] + 2 * velocity)
+        return np.asarray((self._inverse @ push - centring) / self._top_acceleration)

@@ -1,0 +1,87 @@
+"""PyBullet behind a trajectory controller and a ball sensor."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.compiled import boxed, kernel, new_record
+from rl_robot.core.vectors import Vector
+from rl_robot.deploy.trajectory_controller import TrajectoryController
+from rl_robot.robots.bullet import BulletRig
+from rl_robot.robots.rig import Rig
+from rl_robot.tasks.attempt import ATTEMPT, start_attempt, witness
+from rl_robot.tasks.conditions import draw_conditions
+from rl_robot.tasks.environment import LONGEST_PHYSICS_STEP as STEP
+from rl_robot.tasks.referee import is_held
+from rl_robot.tasks.sensor import has_arrival, take_arrival
+
+
+class SimulatedDriver:
+    """The task's random conditions are drawn once. Time counts from when it is made."""
+
+    def __init__(self, rig: Rig, names: list[str], seed: int, *, gui: bool = False) -> None:
+        drawn = draw_conditions(rig.task, np.random.default_rng(seed), 1)[0]
+        self.world = BulletRig(rig, STEP, gui=gui)
+        self.world.reset(
+            rig.home, drawn.ball_offset, drawn.ball_velocity, drawn.string_length, drawn.ball_mass
+        )
+        self.controller = TrajectoryController(names, rig.home)
+        self.state = np.array([rig.home, 0 * rig.home])  # measured positions and velocities
+        self.steps, self.is_holding_ball = 0, False
+        attempt = new_record(ATTEMPT)
+        start_attempt(attempt, rig.record, drawn)
+        self._records = boxed(attempt), boxed(rig.record)
+        lag = rig.task.rig.arm.servo_lag
+        self._servo_gain = STEP / (STEP + lag)
+        self._targets = rig.home.copy()
+        self._delay = drawn.command_delay / STEP
+        self._commands = deque(
+            [rig.home] * (math.floor(self._delay) + 2), math.floor(self._delay) + 2
+        )
+        self._arrivals = np.empty((8, 4))
+
+    @property
+    def time(self) -> float:
+        return self.steps * STEP
+
+    def step(self) -> Array:
+        """Advance one physics step. Returns the sightings that arrive: rows of stamp, x, y, z."""
+        self.steps += 1
+        self._commands.append(self.controller.sample(self.time))
+        older, newer = self._commands[0], self._commands[1]
+        delayed = newer + self._delay % 1 * (older - newer)
+        self._targets += self._servo_gain * (delayed - self._targets)
+        world = self.world
+        world.step(self._targets)
+        positions = world.joint_positions()
+        self.state = np.array([positions, (positions - self.state[0]) / STEP])
+        count, self.is_holding_ball = _watch(
+            *self._records, self.time, world.ball, world.cup, world.opening, self._arrivals
+        )
+        return self._arrivals[:count]
+
+
+@kernel
+def _watch(
+    attempts: Array,
+    rigs: Array,
+    time: float,
+    ball: Vector,
+    cup: Vector,
+    opening: Vector,
+    arrivals: Array,
+) -> tuple[int, bool]:
+    attempt, count = attempts[0], 0
+    witness(attempt, rigs[0], time, STEP, ball, cup, opening)
+    while count < len(arrivals) and has_arrival(attempt.sensor, time):
+        stamp, (x, y, z) = take_arrival(attempt.sensor)
+        arrivals[count, 0], arrivals[count, 1], arrivals[count, 2], arrivals[count, 3] = (
+            stamp,
+            x,
+            y,
+            z,
+        )
+        count += 1
+    return count, is_held(attempt.referee, rigs[0])

@@ -1,0 +1,28 @@
+"""What routines share: the rig, the live measurements, and what they have to report."""
+
+from dataclasses import dataclass, field
+
+from rl_robot.core.settings import Settings
+from rl_robot.deploy.ball_monitor import BallMonitor
+from rl_robot.deploy.joint_monitor import JointMonitor
+from rl_robot.deploy.motion import Motion
+from rl_robot.deploy.moves import Move, go_to
+from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.robots.rig import Rig
+
+
+@dataclass
+class Station:
+    settings: Settings
+    rig: Rig
+    policy: MlpPolicy
+    joints: JointMonitor
+    ball: BallMonitor
+    state: str = "idle"
+    result: str = ""
+    warnings: list[str] = field(default_factory=list)
+    sightings: list[tuple[float, ...]] = field(default_factory=list)  # accepted: time, x, y, z
+
+    def go_home(self, motion: Motion) -> Move:
+        self.state = "homing"
+        yield from go_to(motion, self.rig.home, self.settings.guards.homing_speed, "home")

@@ -1,0 +1,48 @@
+"""Improve a good policy, which a young critic's gradient would undo if followed freely."""
+
+import numpy as np
+from torch import Tensor
+
+from rl_robot.core.experience import Batch, Replay
+from rl_robot.core.settings import Settings
+from rl_robot.methods.actor_critic.learner import q_values
+from rl_robot.methods.actor_critic.method import OffPolicy
+from rl_robot.methods.actor_critic.td3 import Td3
+from rl_robot.policies.exploration import Exploration
+from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.robots.rig import Rig
+
+CRITIC_HEAD_START = 2000  # updates before the actor follows it
+
+
+class AnchoredTd3(Td3):
+    """The actor stays near the replayed actions, as in TD3+BC (Fujimoto and Gu, 2021)."""
+
+    def actor_loss(self, observations: Tensor, replayed_actions: Tensor) -> Tensor:
+        actions = self.actor(observations)[0].tanh()
+        distance = (actions - replayed_actions).square().mean()
+        value = q_values(self.critics, observations, actions).mean()
+        return self.settings.anchor_weight * distance - value
+
+
+class Refinement(OffPolicy):
+    learner_class = AnchoredTd3
+
+    def __init__(
+        self, settings: Settings, rig: Rig, random: np.random.Generator, start: MlpPolicy
+    ) -> None:
+        super().__init__(settings, rig, random)
+        self.learner.adopt(start)
+        self.learner.actor_optimiser.learning_rate = settings.guided.actor_learning_rate
+
+    def end_warm_up(self, replay: Replay) -> None:
+        """The policy brought its normaliser."""
+
+    def update(self, batch: Batch) -> float:
+        is_trusted = self.learner.updates >= CRITIC_HEAD_START
+        return self.learner.update(
+            batch, actor_too=is_trusted and self.settings.guided.critic_gradients
+        )
+
+    def exploration(self) -> Exploration:
+        return self.learner.exploration()

@@ -1,0 +1,64 @@
+"""Whether a policy fits the rig that a config describes."""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from rl_robot.core.errors import InputError
+from rl_robot.core.task_settings import TaskSettings
+from rl_robot.robots.kinematics import pose_at
+from rl_robot.robots.rig import Rig
+from rl_robot.robots.urdf import Chain
+
+SAME_ARM = 0.005  # m or rad; calibrated URDFs of one model differ by less
+ACTION_KEYS = ("home", "max_velocity", "max_acceleration", "max_jerk")
+
+
+def configured_rig(trained: Rig, task: TaskSettings) -> Rig:
+    """The rig of `task`, which reads no URDF unless it names another than the policy's."""
+    ours, theirs = trained.task.rig.arm, task.rig.arm
+    is_same_chain = (ours.urdf, ours.base, ours.flange) == (theirs.urdf, theirs.base, theirs.flange)
+    chain: Chain | None = trained.chain if is_same_chain else None
+    return Rig(task, chain)
+
+
+def rig_for_policy(trained: Rig, actual: Rig) -> Rig:
+    """The actual rig, with the limits and rate that give the policy's actions their meaning."""
+    if not _is_same_arm(trained, actual):
+        names = trained.task.rig.arm.name, actual.task.rig.arm.name
+        raise InputError(
+            "rig.arm: the policy was made for another arm or home pose ({} against {}). "
+            "Train one with this config.".format(*names)
+        )
+    ours, theirs = asdict(trained.limits), asdict(actual.limits)
+    for name in ("lower", "upper", "velocity", "acceleration", "jerk", "end_deceleration"):
+        excess = (
+            theirs[name] > ours[name] + 1e-6
+            if name == "lower"
+            else theirs[name] < ours[name] - 1e-6
+        )
+        if excess.any():
+            joint = actual.chain.joints[excess.argmax()].name
+            raise InputError(
+                f"rig.arm: the policy was made for wider limits ({name} of {joint}). "
+                "Train one with this config."
+            )
+    for key in ("rate", "limit_margin"):
+        if getattr(trained.task.control, key) != getattr(actual.task.control, key):
+            raise InputError(f"control.{key}: the policy was made for another value. Train again.")
+    values = actual.task.model_dump()
+    values["rig"]["arm"] |= {key: getattr(trained.task.rig.arm, key) for key in ACTION_KEYS}
+    values["rig"]["arm"]["max_velocity"] = trained.limits.velocity.tolist()
+    return Rig(TaskSettings(**values), actual.chain, trained.action_map)
+
+
+def _is_same_arm(trained: Rig, actual: Rig) -> bool:
+    if trained.home.shape != actual.home.shape or np.abs(trained.home - actual.home).max() > 1e-6:
+        return False
+    probes = trained.home + np.vstack([np.eye(len(trained.home)), 0 * trained.home])
+    flange = len(trained.home) + 1
+    ours, theirs = (
+        np.array([pose_at(rig.record.arm, probe).points[flange] for probe in probes])
+        for rig in (trained, actual)
+    )
+    return bool(np.abs(ours - theirs).max() < SAME_ARM)

@@ -1,0 +1,33 @@
+"""What the launch files share."""
+
+from typing import Any
+
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+SWITCH = {"default_value": "false", "choices": ["true", "false", "True", "False"]}
+
+
+def node(executable: str, name: str, namespace: str | None, parameters: dict[str, Any]) -> Node:
+    """A node whose failure ends the launch."""
+    return Node(
+        package="rl_robot",
+        executable=executable,
+        name=name,
+        namespace=namespace,
+        parameters=[parameters] if parameters else None,
+        output="screen",
+        on_exit=_fail_with_node,
+    )
+
+
+def texts(*arguments: str) -> dict[str, Any]:
+    """Launch arguments as text parameters, or a folder called 010 would become the number 8."""
+    return {name: ParameterValue(LaunchConfiguration(name), value_type=str) for name in arguments}
+
+
+def _fail_with_node(event: Any, context: Any) -> None:
+    """An exception is what both ends a launch and gives it a failing exit status."""
+    if event.returncode != 0 and not context.is_shutdown:
+        raise RuntimeError(f"{event.process_name} ended with status {event.returncode}.")

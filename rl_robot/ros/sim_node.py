@@ -1,0 +1,140 @@
+"""sim_node: PyBullet in real time, behind the topics of the driver that the config names."""
+
+import array
+import gc
+from pathlib import Path
+from typing import NoReturn
+
+import numpy as np
+from geometry_msgs.msg import PointStamped
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64
+from trajectory_msgs.msg import JointTrajectory
+from visualization_msgs.msg import MarkerArray
+
+from rl_robot.core.config import load_settings
+from rl_robot.deploy.simulated_driver import SimulatedDriver
+from rl_robot.deploy.supervisor import driver_joint_names
+from rl_robot.policies.compatibility import configured_rig
+from rl_robot.policies.policy_file import load_policy
+from rl_robot.robots.rig import Rig
+from rl_robot.robots.urdf import rotation_of
+from rl_robot.ros.driver_link import SIGHTING_TYPES
+from rl_robot.ros.markers import rig_markers
+from rl_robot.ros.process import (
+    NANOSECONDS,
+    POLL_TIME,
+    Timeline,
+    config_files,
+    parameter,
+    run_node,
+    set_time,
+    stay_on_this_machine,
+    switch,
+)
+from rl_robot.tasks.environment import LONGEST_PHYSICS_STEP as STEP
+
+MARKER_PERIOD = 0.04  # s
+LONGEST_CATCH_UP = 0.5  # s; after a longer pause the physics skips ahead
+
+
+def main() -> int:
+    stay_on_this_machine()
+    return run_node(lambda: Node("simulation", namespace="sim"), _serve)
+
+
+def _serve(node: Node) -> NoReturn:
+    Simulation(node)
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    gc.freeze()
+    while True:
+        executor.spin_once(POLL_TIME)
+
+
+class Simulation:
+    """Simulates the config's rig, or where that is silent, the rig of the `policy` parameter."""
+
+    def __init__(self, node: Node) -> None:
+        policy_path = str(parameter(node, "policy", ""))
+        trained = load_policy(Path(policy_path).expanduser())[1] if policy_path else None
+        settings = load_settings(
+            config_files(node), base=trained.task.model_dump() if trained else {}
+        )
+        rig = configured_rig(trained, settings.task) if trained else Rig(settings.task)
+        names = driver_joint_names(settings, rig)
+        self._node, self._sensor, self._base = node, settings.ball_sensor, rig.chain.base
+        self._driver = SimulatedDriver(rig, names, settings.seed, gui=switch(node, "gui"))
+        self._driver.step()  # compiles
+        self._timeline = Timeline(node)
+        self._into_sensor = rotation_of(np.array(self._sensor.orientation)).T / self._sensor.scale
+        self._joint_state = JointState(name=names)
+        self._sighting = SIGHTING_TYPES[self._sensor.message]()
+        self._sighting.header.frame_id = self._sensor.frame or self._base
+
+        # Relative names, so that all stays in this node's namespace.
+        driver, publisher = settings.driver, node.create_publisher
+        self._joints = publisher(JointState, driver.joint_states.lstrip("/"), 10)
+        self._ball = publisher(type(self._sighting), self._sensor.topic.lstrip("/"), 10)
+        self._markers = publisher(MarkerArray, "markers", 1)
+        self._slider = driver.speed_scaling and publisher(
+            Float64, driver.speed_scaling.lstrip("/"), 1
+        )
+        node.create_subscription(JointTrajectory, driver.trajectory.lstrip("/"), self._command, 1)
+        node.create_timer(STEP, self._catch_up)
+        node.create_timer(MARKER_PERIOD, self._show)
+
+    def _command(self, message: JointTrajectory) -> None:
+        driver, stamp = self._driver, message.header.stamp
+        self._catch_up()
+        start = self._timeline.seconds(stamp) if stamp.sec or stamp.nanosec else driver.time
+        points = [
+            (
+                point.time_from_start.sec + point.time_from_start.nanosec / NANOSECONDS,
+                point.positions,
+                point.velocities,
+                point.accelerations,
+            )
+            for point in message.points
+        ]
+        try:
+            driver.controller.accept(message.joint_names, start, points, driver.time, driver.state)
+        except ValueError as error:
+            self._node.get_logger().error(f"Rejected a trajectory: {error}.")
+
+    def _catch_up(self) -> None:
+        driver, now = self._driver, self._timeline.now()
+        if now - driver.time > LONGEST_CATCH_UP:
+            self._timeline.epoch += round((now - driver.time) * NANOSECONDS)
+            now = self._timeline.now()
+        while driver.time + STEP <= now:
+            was_holding = driver.is_holding_ball
+            for stamp, *position in driver.step().tolist():
+                self._publish_sighting(stamp, position)
+            if driver.is_holding_ball and not was_holding:
+                self._node.get_logger().info("The ball is caught.")
+            message = self._joint_state
+            set_time(message.header.stamp, self._timeline.nanoseconds(driver.time))
+            message.position, message.velocity = (
+                array.array("d", row) for row in driver.state.tolist()
+            )
+            self._joints.publish(message)
+
+    def _publish_sighting(self, stamp: float, position: list[float]) -> None:
+        message, sensor = self._sighting, self._sensor
+        set_time(message.header.stamp, self._timeline.nanoseconds(stamp + sensor.delay))
+        point = message.point if isinstance(message, PointStamped) else message.pose.position
+        point.x, point.y, point.z = (
+            self._into_sensor @ np.subtract(position, sensor.position)
+        ).tolist()
+        self._ball.publish(message)
+
+    def _show(self) -> None:
+        if self._slider:
+            self._slider.publish(Float64(data=100.0))
+        if self._markers.get_subscription_count():
+            self._markers.publish(
+                rig_markers(self._driver.world, self._driver.state[0], self._base)
+            )

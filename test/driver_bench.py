@@ -1,0 +1,203 @@
+"""A policy_node process, and a stand-in for the driver and sensor that it talks to."""
+
+import os
+import secrets
+import subprocess
+import sys
+import time
+
+import numpy as np
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PointStamped
+from mujoco_rig import NAMES
+from rcl_interfaces.srv import ListParameters
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import qos_profile_sensor_data
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectory
+
+COMMAND_TOPIC = "joint_trajectory_controller/joint_trajectory"
+AT_REST = ("idle", "fault")
+
+
+def start_node(executable, namespace, log, **parameters):
+    """A node's process, with its log in the file `log`."""
+    program = f"import sys; from rl_robot.ros.{executable} import main; sys.exit(main())"
+    command = [sys.executable, "-c", program, "--ros-args", "-r", f"__ns:={namespace}"]
+    for name, value in parameters.items():
+        command += ["-p", f"{name}:={value}"]
+    with log.open("w") as file:
+        return subprocess.Popen(
+            command, stderr=file, env=os.environ | {"ROS_LOG_DIR": str(log.parent)}
+        )
+
+
+class Operator:
+    """Calls the node's services and reads its diagnostics."""
+
+    def __init__(self, folder, **parameters):
+        self.namespace, self.folder = f"/sim/test_{secrets.token_hex(4)}", folder
+        self.process = start_node(
+            "policy_node",
+            self.namespace,
+            folder / "policy.log",
+            log_dir=folder / "bags",
+            **parameters,
+        )
+        self.context = rclpy.Context()
+        rclpy.init(context=self.context)
+        self.node = rclpy.create_node("bench", namespace=self.namespace, context=self.context)
+        self.executor = SingleThreadedExecutor(context=self.context)
+        self.executor.add_node(self.node)
+        self.status, self.states = {}, []
+        self.node.create_subscription(DiagnosticArray, "diagnostics", self._on_status, 50)
+        services = ("start", "stop", "rehearse", "calibrate")
+        self._clients = {
+            name: self.node.create_client(Trigger, f"policy/{name}") for name in services
+        }
+
+    def connect(self):
+        self.wait_for(
+            lambda: self.status and all(each.service_is_ready() for each in self._clients.values()),
+            120,
+        )
+
+    def request(self, service):
+        return self._clients[service].call_async(Trigger.Request())
+
+    def call(self, service):
+        answer = self.request(service)
+        self.wait_for(answer.done)
+        if service != "stop" and answer.result().success:
+            self.wait_for(lambda: self.status["state"] not in AT_REST)
+        return answer.result()
+
+    def wait_for(self, condition, patience=20):
+        deadline = time.monotonic() + patience
+        while not condition():
+            assert self.process.poll() is None, self.log()
+            assert time.monotonic() < deadline, self.log()
+            self.executor.spin_once(0.05)
+
+    def log(self):
+        return (self.folder / "policy.log").read_text()
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        self.node.destroy_node()
+        rclpy.shutdown(context=self.context)
+
+    def _on_status(self, message):
+        (status,) = message.status
+        self.status = {each.key: each.value for each in status.values}
+        self.status |= {"level": status.level, "message": status.message}
+        if self.states[-1:] != [self.status["state"]]:
+            self.states.append(self.status["state"])
+
+
+class Bench(Operator):
+    """Serves a `MujocoRig` on the driver's topics, on a stepped clock unless `is_real_time`.
+
+    `edit_joints` and `edit_sighting` may change each message, or return None to drop it.
+    """
+
+    def __init__(self, folder, rig, *, is_real_time=False, **parameters):
+        super().__init__(folder, use_sim_time=not is_real_time, **parameters)
+        self.rig, self.is_real_time, self.is_listening = rig, is_real_time, True
+        self.edit_joints = self.edit_sighting = lambda message: message
+        node = self.node
+        self._joints = node.create_publisher(JointState, "joint_states", qos_profile_sensor_data)
+        self._ball = node.create_publisher(PointStamped, "ball/position", qos_profile_sensor_data)
+        self._clock = node.create_publisher(Clock, "/clock", 1)
+        self._barrier = node.create_client(ListParameters, "policy/list_parameters")
+        node.create_subscription(JointTrajectory, COMMAND_TOPIC, self._on_command, 5)
+        self.connect()
+        listened = (
+            (self._joints, self._ball) if is_real_time else (self._joints, self._ball, self._clock)
+        )
+        self.wait_for(
+            lambda: (
+                all(each.get_subscription_count() for each in listened)
+                and self._barrier.service_is_ready()
+            )
+        )
+        time.sleep(0.3)  # for the node to discover this side too
+        self.epoch = time.time_ns() if is_real_time else 10**12
+
+    def run(self, seconds, until=lambda: False):
+        """Whether `until` came true in that time."""
+        end = self.rig.time + seconds
+        while self.rig.time < end and not until():
+            self._follow_the_wall_clock() if self.is_real_time else self._step_the_clock()
+        return until()
+
+    def finish(self, seconds=60):
+        assert self.run(seconds, lambda: self.status["state"] in AT_REST), self.log()
+        return self.status
+
+    def attempt(self):
+        answer = self.request("start")
+        assert self.run(1, lambda: answer.done() and self.status["state"] not in AT_REST), (
+            self.log()
+        )
+        self.run(60, lambda: self.status["state"] in ("swinging", *AT_REST))
+        self.rig.forget_touches()  # a ball that is tipped out may bump the arm
+        return self.finish()
+
+    def skip_clock(self, seconds):
+        """Let time pass that the node does not hear of until the end."""
+        for _ in range(round(seconds * 1000)):
+            self._advance()
+
+    def _follow_the_wall_clock(self):
+        self._catch_up()
+        self.executor.spin_once(0.002)
+
+    def _catch_up(self):
+        while self.epoch + (self.rig.steps + 1) * 10**6 <= time.time_ns():
+            self._advance()
+
+    def _step_the_clock(self):
+        clock = Clock()
+        clock.clock.sec, clock.clock.nanosec = divmod(
+            self.epoch + (self.rig.steps + 10) * 10**6, 10**9
+        )
+        self.skip_clock(0.01)
+        self._clock.publish(clock)
+        # Each answer shows that the node has been once through all that was waiting for it.
+        for _ in range(3):
+            answer, deadline = (
+                self._barrier.call_async(ListParameters.Request()),
+                time.monotonic() + 20,
+            )
+            while not answer.done() and self.process.poll() is None and time.monotonic() < deadline:
+                self.executor.spin_once(0.05)
+
+    def _advance(self):
+        for stamp, position in self.rig.step():
+            message = self._stamped(PointStamped(), stamp)
+            message.header.frame_id = "panda_link0"
+            message.point.x, message.point.y, message.point.z = position.tolist()
+            if message := self.edit_sighting(message):
+                self._ball.publish(message)
+        if self.rig.steps % 5 == 0:
+            # Out of order, with a stranger, and without velocities, as drivers send them.
+            message = self._stamped(JointState(name=["finger", *NAMES[::-1]]), self.rig.time)
+            message.position = [np.nan, *self.rig.joints[0][::-1].tolist()]
+            if message := self.edit_joints(message):
+                self._joints.publish(message)
+
+    def _stamped(self, message, seconds):
+        stamp = message.header.stamp
+        stamp.sec, stamp.nanosec = divmod(self.epoch + round(seconds * 1e9), 10**9)
+        return message
+
+    def _on_command(self, message):
+        if self.is_real_time:
+            self._catch_up()  # so that a late message is late here too
+        if self.is_listening:
+            self.rig.controller.accept(message, self.epoch, self.rig.time)

@@ -1,0 +1,179 @@
+"""The reference rig in MuJoCo, behind a trajectory controller. It shares no code with ours."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+import mujoco
+import numpy as np
+import pybullet_data
+from scipy.interpolate import BPoly
+
+STEP = 0.001  # s
+NAMES = [f"panda_joint{n}" for n in range(1, 8)]
+HOME = np.array([0, -0.7, 0, -1.95, 0, 2.8208, 0])
+LOWER = np.array([-2.8973, -1.7628, -2.8973, -3.0718, -2.8973, -0.0175, -2.8973])
+UPPER = np.array([2.8973, 1.7628, 2.8973, -0.0698, 2.8973, 3.7525, 2.8973])
+RATE_LIMITS = [
+    [2.175] * 4 + [2.61] * 3,
+    [15, 7.5, 10, 12.5, 15, 20, 20],
+    [7500, 3750, 5000, 6250, 7500, 10000, 10000],
+]
+TORQUES = [87] * 4 + [12] * 3
+STIFFNESS, DAMPING = 20_000, 300
+PANDA = Path(pybullet_data.getDataPath(), "franka_panda")
+
+
+def describe_rig(length):
+    urdf, bodies = ElementTree.parse(PANDA / "panda.urdf"), ""
+    for n, name in enumerate(NAMES, start=1):
+        origin = urdf.find(f"joint[@name='{name}']/origin").attrib
+        inertial = urdf.find(f"link[@name='panda_link{n}']/inertial")
+        bodies += f"""<body pos="{origin["xyz"]}" euler="{origin["rpy"]}" gravcomp="1">
+            <joint name="{name}" armature="0.1"/><geom type="mesh" mesh="{n}"/>
+            <inertial pos="{inertial[0].get("xyz")}" mass="{inertial[1].get("value")}"
+                      diaginertia="0.02 0.02 0.02"/>"""
+    staves = "".join(
+        f'<geom type="box" size="0.002 0.0052 0.035" euler="0 0 {angle}" '
+        f'pos="{0.037 * np.cos(angle)} {0.037 * np.sin(angle)} 0.035"/>'
+        for angle in np.arange(24) * np.pi / 12
+    )
+    meshes = "".join(
+        f'<mesh name="{n}" file="{PANDA}/meshes/collision/link{n}.obj"/>' for n in range(1, 8)
+    )
+    motors = "".join(
+        f'<position joint="{name}" kp="{STIFFNESS}" kv="{DAMPING}" forcerange="-{cap} {cap}"/>'
+        for name, cap in zip(NAMES, TORQUES, strict=True)
+    )
+    return f"""<mujoco><compiler angle="radian"/><asset>{meshes}</asset>
+        <option timestep="{STEP}" integrator="implicitfast"/>
+        <default><geom contype="0" conaffinity="1" solref="0.005 1" friction="0.5"/></default>
+        <worldbody>{bodies}
+            <body name="cup" pos="0 0 0.257" zaxis="1 0 0" gravcomp="1"><site name="floor"/>
+                <geom type="cylinder" size="0.039 0.002" pos="0 0 -0.002"/>{staves}</body>
+            {"</body>" * 7}
+            <body name="ball"><freejoint/><site name="centre"/>
+                <geom size="0.02" mass="0.024" contype="1" conaffinity="0"/></body></worldbody>
+        <tendon><spatial range="0 {length}" solreflimit="0.003 1" solimplimit="0.99 0.999 0.001">
+            <site site="floor"/><site site="centre"/></spatial></tendon>
+        <actuator>{motors}</actuator></mujoco>"""
+
+
+class Controller:
+    """Jazzy's joint_trajectory_controller with `interpolate_from_desired_state`, for quintics."""
+
+    def __init__(self, positions):
+        self.hold(positions)
+        self.messages, self.path = 0, []
+
+    def hold(self, positions):
+        self._spline = BPoly(np.array([[positions]] * 6), [0, 1])
+
+    def accept(self, message, epoch, now):
+        assert list(message.joint_names) == NAMES
+        assert not any(message.points[-1].velocities)
+        start = nanoseconds(message.header.stamp) - epoch
+        times = [(start + nanoseconds(point.time_from_start)) / 1e9 for point in message.points]
+        states = [
+            (point.positions, point.velocities, point.accelerations) for point in message.points
+        ]
+        if times[0] > now:
+            times, states = [now, *times], [([self._at(now, order) for order in range(3)]), *states]
+        span = np.diff(times)[:, None]
+        (p, v, a), (end_p, end_v, end_a) = (
+            np.swapaxes(part, 0, 1) for part in (states[:-1], states[1:])
+        )
+        bezier = [p, p + v * span / 5, p + v * span * 0.4 + a * span**2 / 20]
+        bezier += [
+            end_p - end_v * span * 0.4 + end_a * span**2 / 20,
+            end_p - end_v * span / 5,
+            end_p,
+        ]
+        self._spline, self.messages = BPoly(np.array(bezier), times), self.messages + 1
+
+    def sample(self, time):
+        """Call every millisecond."""
+        self.path.append(self._at(time))
+        return self.path[-1]
+
+    def _at(self, time, order=0):
+        return self._spline(min(time, self._spline.x[-1]), order)
+
+    def violations(self):
+        path = np.array(self.path)
+        count = ((path < LOWER) | (path > UPPER)).sum()
+        for order, limits in enumerate(RATE_LIMITS, start=1):
+            count += (np.abs(np.diff(path, order, axis=0)) / STEP**order > limits).sum()
+        return int(count)
+
+    def last_motion(self):
+        """When the command last changed (s)."""
+        moving = np.flatnonzero(np.abs(np.diff(self.path, axis=0)).max(axis=1) > 1e-9)
+        return (moving[-1] + 2) * STEP if len(moving) else 0.0
+
+
+class MujocoRig:
+    def __init__(self, seed=0, length=0.4, positions=HOME, delay=0.015):
+        self.model = mujoco.MjModel.from_xml_string(describe_rig(length))
+        self.data, self.random = mujoco.MjData(self.model), np.random.default_rng(seed)
+        self.controller, self.delay = Controller(positions), delay
+        self.data.qpos[:7] = self._target = positions
+        self._cup, self._ball = self.data.body("cup"), self.data.body("ball")
+        self.steps = self.catches = self._frames = self._steps_inside = 0
+        self.is_stopped = self._has_touched_arm = self._came_through_opening = False
+        self._on_the_way, self._height = [], -1.0
+        self.hang_ball(*self.random.uniform(-0.1, 0.1, 2), length)
+
+    @property
+    def time(self):
+        return self.steps * STEP
+
+    @property
+    def joints(self):
+        return self.data.qpos[:7].copy(), self.data.qvel[:7].copy()
+
+    def hang_ball(self, x, y, length):
+        self.place_ball(
+            length * np.array([np.sin(x) * np.cos(y), np.sin(y), -np.cos(x) * np.cos(y)])
+        )
+
+    def place_ball(self, offset):
+        mujoco.mj_kinematics(self.model, self.data)
+        self.data.qpos[7:10], self.data.qvel[7:] = self._cup.xpos + offset, 0
+
+    def forget_touches(self):
+        self._has_touched_arm = False
+
+    def step(self):
+        """Returns the (stamp, position) of sightings that arrive."""
+        self.steps += 1
+        before, command = self._target, self.controller.sample(self.time)
+        self._target = before if self.is_stopped else command
+        self.data.ctrl = self._target + DAMPING / STIFFNESS * (self._target - before) / STEP
+        mujoco.mj_step(self.model, self.data)
+        # Poses are those from before the step.
+        stamp, ball, is_inside = self.time - STEP, self._ball.xpos.copy(), self._judge()
+        if stamp >= self._frames / 120:
+            self._frames += 1
+            if not is_inside and self.random.random() >= 0.03:
+                self._on_the_way.append((stamp, ball + self.random.normal(0, 0.0005, 3)))
+        arrived = [each for each in self._on_the_way if each[0] + self.delay <= self.time]
+        del self._on_the_way[: len(arrived)]
+        return arrived
+
+    def _judge(self):
+        x, y, height = (self._ball.xpos - self._cup.xpos) @ self._cup.xmat.reshape(3, 3)
+        is_inside = x * x + y * y < 0.035**2 and 0 < height <= 0.07
+        if self.data.ncon:
+            touching = set(self.model.geom_bodyid[self.data.contact.geom].flat)
+            self._has_touched_arm |= bool(touching - {self._cup.id, self._ball.id})
+        self._came_through_opening = is_inside and (
+            self._came_through_opening or self._height > 0.07
+        )
+        self._steps_inside = self._steps_inside + 1 if self._came_through_opening else 0
+        self.catches += self._steps_inside == 500 and not self._has_touched_arm
+        self._height = height
+        return is_inside
+
+
+def nanoseconds(stamp):
+    return stamp.sec * 10**9 + stamp.nanosec
