@@ -3,6 +3,8 @@
 import signal
 from collections.abc import Callable
 
+STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
+
 
 class InputError(ValueError):
     """A file, key or value is wrong. The message names it and says what to do."""
@@ -14,7 +16,8 @@ class LearningError(RuntimeError):
 
 def run_program(program: Callable[[], int], complain: Callable[[str], object]) -> int:
     """Run a command or a node. Exit status: its own, 1 on failure, 2 on bad input, 130 stopped."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in STOP_SIGNALS:
+        signal.signal(number, _interrupt_once)
     try:
         return program()
     except (InputError, LearningError, OSError) as error:
@@ -23,3 +26,10 @@ def run_program(program: Callable[[], int], complain: Callable[[str], object]) -
     except KeyboardInterrupt:
         complain("Stopped.")
         return 130
+
+
+def _interrupt_once(*_: object) -> None:
+    """Under `ros2 launch` Ctrl-C arrives twice, and the second must not cut a clean-up short."""
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt

@@ -6,6 +6,7 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+SHARED_TOPICS = "/rosout", "/parameter_events"  # which ignore a node's namespace
 SWITCH = {"default_value": "false", "choices": ["true", "false", "True", "False"]}
 
 
@@ -17,6 +18,7 @@ def node(executable: str, name: str, namespace: str | None, parameters: dict[str
         name=name,
         namespace=namespace,
         parameters=[parameters] if parameters else None,
+        remappings=[(topic, namespace + topic) for topic in SHARED_TOPICS] if namespace else None,
         output="screen",
         on_exit=_fail_with_node,
     )

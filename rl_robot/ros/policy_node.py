@@ -1,16 +1,14 @@
 """policy_node: runs a policy on a driver's topics, behind the guards. It never imports PyTorch."""
 
-import gc
 import time
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import yaml
 from diagnostic_msgs.msg import DiagnosticArray
 from platformdirs import user_data_path
 from rclpy.clock import Clock, ClockType
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.serialization import serialize_message
 from std_msgs.msg import String
@@ -25,7 +23,14 @@ from rl_robot.deploy.supervisor import Supervisor
 from rl_robot.policies.compatibility import configured_rig, rig_for_policy
 from rl_robot.policies.policy_file import load_policy
 from rl_robot.ros.driver_link import DriverLink
-from rl_robot.ros.process import POLL_TIME, Timeline, config_files, parameter, run_node, switch
+from rl_robot.ros.process import (
+    Timeline,
+    config_files,
+    parameter,
+    run_node,
+    spin_until_stopped,
+    switch,
+)
 from rl_robot.ros.status import Status
 
 ROUTINES = {"start": "attempt", "rehearse": "rehearsal", "calibrate": "calibration"}
@@ -36,15 +41,13 @@ def main() -> int:
     return run_node(lambda: Node("policy"), _serve)
 
 
-def _serve(node: Node) -> NoReturn:
-    deployment, executor = Deployment(node), SingleThreadedExecutor()
-    executor.add_node(node)
-    gc.freeze()  # a full collection of everything imported would take longer than a tick
+def _serve(node: Node) -> int:
+    deployment = Deployment(node)
     try:
-        while True:
-            executor.spin_once(POLL_TIME)
+        spin_until_stopped(node)
     finally:
         deployment.shut_down()
+    return 0
 
 
 class Deployment:

@@ -1,5 +1,7 @@
 """What every node's process shares: parameters, time, and a clean start and exit."""
 
+import contextlib
+import gc
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -7,6 +9,7 @@ from typing import Any, TypeVar
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
@@ -28,6 +31,16 @@ def run_node(make_node: Callable[[], AnyNode], work: Callable[[AnyNode], int]) -
     finally:
         node.destroy_node()
         rclpy.try_shutdown()
+
+
+def spin_until_stopped(node: Node) -> None:
+    """Serve callbacks until Ctrl-C or SIGTERM, which is how such a node normally ends."""
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    gc.freeze()  # a full collection of everything imported would take longer than a tick
+    with contextlib.suppress(KeyboardInterrupt):
+        while True:
+            executor.spin_once(POLL_TIME)
 
 
 def stay_on_this_machine() -> None:

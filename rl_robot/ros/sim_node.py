@@ -1,13 +1,10 @@
 """sim_node: PyBullet in real time, behind the topics of the driver that the config names."""
 
 import array
-import gc
 from pathlib import Path
-from typing import NoReturn
 
 import numpy as np
 from geometry_msgs.msg import PointStamped
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
@@ -25,12 +22,12 @@ from rl_robot.ros.driver_link import SIGHTING_TYPES
 from rl_robot.ros.markers import rig_markers
 from rl_robot.ros.process import (
     NANOSECONDS,
-    POLL_TIME,
     Timeline,
     config_files,
     parameter,
     run_node,
     set_time,
+    spin_until_stopped,
     stay_on_this_machine,
     switch,
 )
@@ -45,13 +42,10 @@ def main() -> int:
     return run_node(lambda: Node("simulation", namespace="sim"), _serve)
 
 
-def _serve(node: Node) -> NoReturn:
+def _serve(node: Node) -> int:
     Simulation(node)
-    executor = SingleThreadedExecutor()
-    executor.add_node(node)
-    gc.freeze()
-    while True:
-        executor.spin_once(POLL_TIME)
+    spin_until_stopped(node)
+    return 0
 
 
 class Simulation:
