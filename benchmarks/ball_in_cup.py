@@ -98,7 +98,9 @@ def critic_runs() -> Runs:
 
 
 def ros_runs() -> Runs:
-    yield from (("ros2 launch", seed, partial(launch, seed)) for seed in range(3))
+    for seed in range(5):  # in turns, so that a drift of the machine's speed affects both
+        yield "ros2 launch", seed, partial(launch, seed)
+        yield "one process, in turns with it", seed, partial(train, seed)
 
 
 def peer_runs(name: str) -> Runs:

@@ -7,7 +7,7 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 
 from rl_robot.ros.launching import SWITCH, node, texts
-from rl_robot.ros.training_node import MAX_ACTORS
+from rl_robot.ros.messages import MAX_ACTORS
 
 TRAINER_ARGUMENTS = {
     "config": "YAML files, with colons between them.",
@@ -19,7 +19,7 @@ TRAINER_ARGUMENTS = {
 
 
 def generate_launch_description() -> LaunchDescription:
-    cores = len(os.sched_getaffinity(0))
+    actors = min(max(len(os.sched_getaffinity(0)) - 1, 1), 4)  # the trainer needs a core too
     return LaunchDescription(
         [
             *(
@@ -27,7 +27,7 @@ def generate_launch_description() -> LaunchDescription:
                 for name, description in TRAINER_ARGUMENTS.items()
             ),
             DeclareLaunchArgument(
-                "actors", default_value=str(min(cores, 4)), description="Simulations in parallel."
+                "actors", default_value=str(actors), description="Simulations in parallel."
             ),
             DeclareLaunchArgument(
                 "robot", default_value="sim", choices=["sim"], description="What the actors drive."
@@ -44,11 +44,18 @@ def start_nodes(context: LaunchContext) -> list[object]:
     if not 1 <= actors <= MAX_ACTORS:
         raise ValueError(f"actors: give a whole number from 1 to {MAX_ACTORS}.")
     namespace = f"/sim/train_{secrets.token_hex(4)}"  # runs on one machine must not hear each other
+    # The others wait for the trainer, so it gets the cores first.
     return [
         node("trainer_node", "trainer", namespace, {"actors": actors} | texts(*TRAINER_ARGUMENTS)),
-        node("replay_node", "replay", namespace, {}),
+        node("replay_node", "replay", namespace, {}, prefix="nice"),
         *(
-            node("actor_node", f"actor_{n}", namespace, {"index": n} | ({} if n else texts("gui")))
+            node(
+                "actor_node",
+                f"actor_{n}",
+                namespace,
+                {"index": n} | ({} if n else texts("gui")),
+                prefix="nice",
+            )
             for n in range(actors)
         ),
     ]

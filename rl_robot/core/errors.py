@@ -1,5 +1,6 @@
 """Errors that are meant for the user, and are shown without a traceback."""
 
+import gc
 import signal
 from collections.abc import Callable
 
@@ -26,6 +27,8 @@ def run_program(program: Callable[[], int], complain: Callable[[str], object]) -
     except KeyboardInterrupt:
         complain("Stopped.")
         return 130
+    finally:
+        gc.freeze()  # the exit would otherwise spend a third of a second collecting Numba
 
 
 def _interrupt_once(*_: object) -> None:

@@ -10,7 +10,9 @@ SHARED_TOPICS = "/rosout", "/parameter_events"  # which ignore a node's namespac
 SWITCH = {"default_value": "false", "choices": ["true", "false", "True", "False"]}
 
 
-def node(executable: str, name: str, namespace: str | None, parameters: dict[str, Any]) -> Node:
+def node(
+    executable: str, name: str, namespace: str | None, parameters: dict[str, Any], **options: Any
+) -> Node:
     """A node whose failure ends the launch."""
     return Node(
         package="rl_robot",
@@ -21,6 +23,7 @@ def node(executable: str, name: str, namespace: str | None, parameters: dict[str
         remappings=[(topic, namespace + topic) for topic in SHARED_TOPICS] if namespace else None,
         output="screen",
         on_exit=_fail_with_node,
+        **options,
     )
 
 

@@ -6,6 +6,8 @@ from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Episode
 from rl_robot.core.packing import Header
 
+MAX_ACTORS = 256
+
 # Topics, relative to the run's namespace.
 SETUP = "setup"  # trainer to all: the settings; and at the end, that the run is over
 JOBS = "jobs"  # trainer to actors

@@ -8,10 +8,10 @@ from rclpy.duration import Duration
 from rl_robot.core.config import assignments_for, load_settings
 from rl_robot.core.errors import InputError
 from rl_robot.robots.rig import Rig
-from rl_robot.ros.messages import SETUP, Message
+from rl_robot.ros.messages import MAX_ACTORS, SETUP, Message
 from rl_robot.ros.process import config_files, parameter
 from rl_robot.ros.remote import Remote
-from rl_robot.ros.training_node import MAX_ACTORS, TrainingNode, run_training_node
+from rl_robot.ros.training_node import TrainingNode, run_training_node
 from rl_robot.runtime.run import describe_ending, exit_status, run_training
 from rl_robot.runtime.trainer import Progress
 

@@ -17,7 +17,6 @@ from rl_robot.core.settings import Settings
 from rl_robot.ros.messages import SETUP, Message
 from rl_robot.ros.process import POLL_TIME, run_node, stay_on_this_machine
 
-MAX_ACTORS = 256
 START_PATIENCE = 120.0  # s for a peer to appear
 
 
