@@ -29,7 +29,7 @@ setup(
         "pydantic>=2.7",
         "PyYAML>=6",
         "rich>=13",
-        "rosbags>=0.10.11",
+        "rosbags>=0.11,<0.12",
         "safetensors>=0.4",
         "tensorboard>=2.18",
         "threadpoolctl>=3",

@@ -13,11 +13,14 @@ pytest.importorskip("rclpy", reason="rclpy is not installed; scripts/test instal
 from diagnostic_msgs.msg import DiagnosticStatus
 from driver_bench import COMMAND_TOPIC, Bench, Operator, start_node
 from mcap.reader import make_reader
-from mujoco_rig import HOME, MujocoRig
+from mujoco_rig import HOME, MujocoRig, nanoseconds
+from rclpy.serialization import deserialize_message
 from scipy.spatial.transform import Rotation
 from std_msgs.msg import Float64
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
+
+from rl_robot.ros.trajectory_encoder import TrajectoryEncoder
 
 
 @pytest.fixture
@@ -293,6 +296,19 @@ def test_calibration_finds_frame_units_and_delay(make_bench, tmp_path):
     edit(calibrated, "sighting", in_the_cameras_terms)
     calibrated.run(0.2)
     assert calibrated.attempt()["result"] == "catch", calibrated.log()
+
+
+@pytest.mark.parametrize("name", ["j", "joint", "a_long_name"])  # each pads differently
+@pytest.mark.parametrize(("joints", "points"), [(6, 1), (7, 60)])
+def test_rclpy_reads_what_the_encoder_writes(name, joints, points):
+    names = [f"{name}{n}" for n in range(joints)]
+    waypoints = np.random.default_rng(0).normal(size=(points, 3, joints))
+    data = TrajectoryEncoder(names, 20_000_000).encode(5_000_000_007, waypoints)
+    message = deserialize_message(data, JointTrajectory)
+    assert (nanoseconds(message.header.stamp), message.joint_names) == (5_000_000_007, names)
+    read = [(point.positions, point.velocities, point.accelerations) for point in message.points]
+    np.testing.assert_array_equal(read, waypoints)
+    assert nanoseconds(message.points[-1].time_from_start) == (points - 1) * 20_000_000
 
 
 def test_sim_node_serves_poses_at_30_hz_in_real_time(trained_run, tmp_path):

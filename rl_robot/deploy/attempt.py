@@ -39,7 +39,7 @@ class Attempt:
         ball = self._station.ball
         if ball.position is None or ball.moved_at == self._caught_sighting:
             return True
-        offset = ball.position - cup
+        offset = np.subtract(ball.position, cup)
         return bool(offset[2] > 0 and np.linalg.norm(offset) < self._near_cup)
 
     def run(self, motion: Motion, *, is_dry: bool = False) -> Move:

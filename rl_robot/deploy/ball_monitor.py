@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from rl_robot.core.arrays import Array
 from rl_robot.core.deploy_settings import BallSensorSettings
-from rl_robot.core.vectors import Vector
+from rl_robot.core.vectors import Vector, dot
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.joint_monitor import MAX_CLOCK_LEAD
 from rl_robot.robots.urdf import rotation_of
@@ -18,9 +17,10 @@ MISTIMED_RUN = 3  # sightings in a row, since one can be held up
 class BallMonitor:
     def __init__(self, settings: BallSensorSettings, base: str) -> None:
         self._settings, self._frame = settings, settings.frame or base
-        self._matrix = settings.scale * rotation_of(np.array(settings.orientation))
+        matrix = settings.scale * rotation_of(np.array(settings.orientation))
+        self._transform = list(zip(matrix.tolist(), settings.position, strict=True))
         self._problem, self._mistimed = "", 0
-        self.position: Array | None = None  # of the last sighting
+        self.position: Vector | None = None  # of the last sighting
         self.moved_at = -math.inf  # when it last differed from the one before
         self.delay = 0.0  # s from sighting to arrival, smoothed
 
@@ -38,11 +38,10 @@ class BallMonitor:
             self._problem = f"Clocks disagree: sightings are stamped {stamp - now:+.3f} s from now."
         if self._problem or not is_timely or not math.isfinite(sum(raw)):
             return None
-        position = self._matrix @ raw + self._settings.position
-        if self.position is None or (position != self.position).any():
-            self.position, self.moved_at = position, now
+        x, y, z = (dot(row, raw) + shift for row, shift in self._transform)
+        if (x, y, z) != self.position:
+            self.position, self.moved_at = (x, y, z), now
         self.delay += 0.05 * (now - stamp - self.delay)
-        x, y, z = position.tolist()
         return stamp, (x, y, z)
 
     def check(self) -> None:

@@ -1,7 +1,6 @@
 """The guard that the arm does what it is told."""
 
 import math
-from collections import deque
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from rl_robot.deploy.joint_monitor import HISTORY_TIME, JointMonitor
 from rl_robot.deploy.motion import Trajectory
 
 LAG_ALLOWANCE = 0.1  # s by which a healthy arm may trail its command
+MEMORY = 0.6  # s of the command
 FROZEN_TRAVEL = 0.005  # rad commanded, with no change at all in the measured positions
 # A speed slider slows the arm between messages, and each message makes it jump to catch up.
 SLOWED_SHARE, SLOWED_SAMPLES, SLOWED_MIN_SPEED = 0.65, 8, 0.15
@@ -21,15 +21,16 @@ class FollowingGuard:
 
     def __init__(self, period: float, tolerance: float) -> None:
         self._period, self._tolerance = period, tolerance
-        self._past: deque[tuple[float, Array]] = deque(maxlen=math.ceil(0.6 / period))
+        self._kept = math.ceil(MEMORY / period)
+        self._past, self._origin, self._end = np.empty(0), 0.0, 0  # waypoints before step `_end`
 
     def record(self, trajectory: Trajectory, fixed_step: int) -> None:
         """Remember the waypoints up to `fixed_step`."""
-        origin, first, waypoints = trajectory
-        for step in range(first, fixed_step + 1):
-            time = origin + step * self._period
-            if not self._past or time > self._past[-1][0] + self._period / 2:
-                self._past.append((time, waypoints[step - first]))
+        self._origin, first, waypoints = trajectory
+        fixed = waypoints[: fixed_step + 1 - first]
+        if len(self._past):
+            fixed = np.concatenate([self._past[-self._kept :], fixed[self._end - first :]])
+        self._past, self._end = fixed, fixed_step + 1
 
     def check(self, joints: JointMonitor) -> None:
         now = joints.stamp
@@ -53,7 +54,7 @@ class FollowingGuard:
         slowest = np.abs(stretch[:, 1]).min(axis=0)
         joint = slowest.argmax()
         if slowest[joint] > SLOWED_MIN_SPEED:
-            speeds = np.sort(joints.speeds()[:, joint])
+            speeds = sorted(joints.speeds(int(joint)))
             if len(speeds) >= SLOWED_SAMPLES:
                 share = speeds[len(speeds) // 2] / slowest[joint]
                 if share < SLOWED_SHARE:
@@ -63,4 +64,6 @@ class FollowingGuard:
                     )
 
     def _between(self, start: float, end: float) -> Array:
-        return np.array([waypoint for time, waypoint in self._past if start <= time <= end])
+        oldest = self._origin + (self._end - len(self._past)) * self._period
+        first = math.ceil(max(start - oldest, 0) / self._period)
+        return self._past[first : max(math.floor((end - oldest) / self._period) + 1, 0)]

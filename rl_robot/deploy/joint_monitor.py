@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Sequence
+from itertools import pairwise, takewhile
 
 import numpy as np
 
@@ -55,16 +56,15 @@ class JointMonitor:
     def unchanged_since(self) -> float:
         return self._changed_at
 
-    def speeds(self) -> Array:
-        """(samples, joints) absolute speeds between the recent messages that changed anything."""
-        recent: list[list[float]] = []
-        for stamp, values in reversed(self._history):
-            if stamp < self.stamp - HISTORY_TIME:
-                break
-            if not recent or stamp < recent[-1][0]:
-                recent.append([stamp, *values])
-        changes = np.diff(np.reshape(recent, (-1, len(self.names) + 1)), axis=0)
-        return np.abs(changes[:, 1:] / changes[:, :1])
+    def speeds(self, joint: int) -> list[float]:
+        """A joint's absolute speeds between the recent messages that changed anything."""
+        oldest = self.stamp - HISTORY_TIME
+        recent = takewhile(lambda sample: sample[0] >= oldest, reversed(self._history))
+        return [
+            abs(values[joint] - earlier[joint]) / (stamp - before)
+            for (stamp, values), (before, earlier) in pairwise(recent)
+            if stamp > before
+        ]
 
     def is_at_rest(self) -> bool:
         recent = [values for stamp, values in self._history if stamp >= self.stamp - HISTORY_TIME]

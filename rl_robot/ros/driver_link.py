@@ -1,23 +1,24 @@
 """The policy node's side of a driver's topics. Everything that passes is logged."""
 
-import array
 import math
+import time
 from collections.abc import Callable
 from typing import Any
 
 from geometry_msgs.msg import PointStamped, PoseStamped
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from rclpy.serialization import deserialize_message, serialize_message
+from rclpy.serialization import serialize_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
-from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+from trajectory_msgs.msg import JointTrajectory
 
-from rl_robot.deploy.attempt_log import AttemptLog
+from rl_robot.deploy.attempt_log import AttemptLog, decode
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.motion import Trajectory
 from rl_robot.deploy.supervisor import Link, Supervisor
-from rl_robot.ros.process import NANOSECONDS, Timeline, set_time
+from rl_robot.ros.process import NANOSECONDS, Timeline
+from rl_robot.ros.trajectory_encoder import TrajectoryEncoder
 
 SENSOR_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 SIGHTING_TYPES = {"point": PointStamped, "pose": PoseStamped}
@@ -37,6 +38,7 @@ class DriverLink:
     ) -> None:
         self._node, self._supervisor, self._timeline, self._log = node, supervisor, timeline, log
         self._on_fault = on_fault
+        self.busy_time = 0.0  # s spent on incoming messages, which counts towards the next tick
         station = supervisor.station
         driver, sensor = station.settings.driver, station.settings.ball_sensor
         self._joint_topic, self._command_topic, self._ball_topic = (
@@ -53,9 +55,10 @@ class DriverLink:
         self._publisher = None
         if not supervisor.is_dry:
             self._publisher = node.create_publisher(JointTrajectory, topic_of(driver.trajectory), 1)
-        self._message = JointTrajectory(joint_names=station.joints.names)
-        self._points: list[JointTrajectoryPoint] = []  # reused, since making one takes 10 µs
         self._period = round(station.rig.period * NANOSECONDS)
+        self._encoder = TrajectoryEncoder(station.joints.names, self._period)
+        for kind in (JointState, self._sighting_type):  # builds the decoders
+            decode(serialize_message(kind()), kind)
 
     def state(self) -> Link:
         node, publisher = self._node, self._publisher
@@ -73,31 +76,26 @@ class DriverLink:
         if self._publisher is None:
             return
         origin, first, waypoints = trajectory
-        while len(self._points) < len(waypoints):
-            self._points.append(JointTrajectoryPoint())
-            set_time(self._points[-1].time_from_start, (len(self._points) - 1) * self._period)
-        for point, rows in zip(self._points, waypoints.tolist(), strict=False):
-            point.positions[:], point.velocities[:], point.accelerations[:] = (
-                array.array("d", row) for row in rows
-            )
-        message = self._message
-        message.points = self._points[: len(waypoints)]
-        set_time(message.header.stamp, self._timeline.nanoseconds(origin) + first * self._period)
-        data, now = serialize_message(message), self._timeline.now()
+        data = self._encoder.encode(
+            self._timeline.nanoseconds(origin) + first * self._period, waypoints
+        )
+        now = self._timeline.now()
         self._supervisor.confirm(trajectory, now)
         self._publisher.publish(data)
         self._log.add(self._command_topic, JointTrajectory, self._timeline.nanoseconds(now), data)
 
     def _on_joints(self, data: bytes) -> None:
+        started = time.perf_counter()
         message, stamp, now = self._receive(self._joint_topic, JointState, data)
         try:
-            self._supervisor.station.joints.add(message.name, message.position, stamp, now)
+            self._supervisor.station.joints.add(message.name, message.position.tolist(), stamp, now)
         except Fault as fault:
             if self._supervisor.is_running:
                 self._on_fault(fault)
+        self.busy_time += time.perf_counter() - started
 
     def _on_ball(self, data: bytes) -> None:
-        kind = self._sighting_type
+        started, kind = time.perf_counter(), self._sighting_type
         message, stamp, now = self._receive(self._ball_topic, kind, data)
         point = message.point if kind is PointStamped else message.pose.position
         raw = point.x, point.y, point.z
@@ -105,11 +103,12 @@ class DriverLink:
             self._log.add(
                 f"{self._ball_topic}/rejected", kind, self._timeline.nanoseconds(now), data
             )
+        self.busy_time += time.perf_counter() - started
 
     def _on_speed_scaling(self, message: Float64) -> None:
         self._speed_scaling = message.data / 100
 
     def _receive(self, topic: str, kind: type, data: bytes) -> tuple[Any, float, float]:
-        message, now = deserialize_message(data, kind), self._timeline.now()
+        message, now = decode(data, kind), self._timeline.now()
         self._log.add(topic, kind, self._timeline.nanoseconds(now), data)
         return message, self._timeline.seconds(message.header.stamp), now

@@ -102,7 +102,8 @@ class Deployment:
         try:
             if self._refusal:
                 raise Fault(self._refusal)
-            supervisor.start(routine, self._timeline.now(), self._link.state())
+            self._link_state = self._link.state()
+            supervisor.start(routine, self._timeline.now(), self._link_state)
         except Fault as fault:
             self._fail(fault)
             response.message = str(fault)
@@ -124,17 +125,18 @@ class Deployment:
 
     def _tick(self) -> None:
         supervisor = self._supervisor
+        started, self._link.busy_time = time.perf_counter() - self._link.busy_time, 0.0
         if not supervisor.is_running:
             return
-        started = time.perf_counter()
         try:
-            trajectory = supervisor.tick(self._timeline.now(), self._link.state())
+            trajectory = supervisor.tick(self._timeline.now(), self._link_state)
             if trajectory:
                 self._link.send(trajectory)
                 self._status.tick_times.append(time.perf_counter() - started)
         except Fault as fault:
             self._fail(fault)
             return
+        self._link_state = self._link.state()  # after the command, which need not wait for it
         if not supervisor.is_running:
             self._finish()
         elif self._status.is_news(*self._state()):
@@ -151,6 +153,7 @@ class Deployment:
             return
         supervisor, calibration = self._supervisor, self._supervisor.calibration
         self._status.update_timing()
+        self._report()  # so that the bag holds the ending
         try:
             self._status.last_log = str(self._log.save())
             if calibration and calibration.is_complete:
