@@ -109,6 +109,7 @@ def action_time(policy: Path, folder: Path, seed: int) -> Result:
 PARTS: dict[str, tuple[Callable[[Path, Path, int], Result], int]] = {
     "sim_node": (in_sim_node, RIGS),
     "mujoco": (in_mujoco, RIGS),
+    "tick": (in_sim_node, 1),  # for its tick times, so run it on a quiet machine
     "action": (action_time, 1),
 }
 

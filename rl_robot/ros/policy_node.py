@@ -1,5 +1,6 @@
 """policy_node: runs a policy on a driver's topics, behind the guards. It never imports PyTorch."""
 
+import gc
 import time
 from functools import partial
 from pathlib import Path
@@ -109,6 +110,7 @@ class Deployment:
             response.message = str(fault)
             return response
         self._log.open(routine)
+        gc.disable()  # a collection can outlast a tick
         settings = String(data=self._settings.model_dump_json())
         self._record(self._node.resolve_topic_name("~/settings"), String, settings)
         self._report()
@@ -152,6 +154,7 @@ class Deployment:
         if not self._log.is_open:
             return
         supervisor, calibration = self._supervisor, self._supervisor.calibration
+        gc.enable()
         self._status.update_timing()
         self._report()  # so that the bag holds the ending
         try:
