@@ -54,6 +54,7 @@ def test_ordinary_spellings_mean_the_same(tmp_path, content):
         ("rig.ball_mass: 0.03\nrig: {ball_mass: 0.04}", "rig.ball_mass appears twice"),
         ("method: ppo2", "choose from"),
         ("- 1", "key: value"),
+        ("", "no settings"),
         ("rig:\n\tball_mass: 1", "line 2"),
         ("seed: !!python/object/apply:os.getpid []", "line 1"),
         ("a: &a [[1]]\nb: [*a, *a]", "alias"),

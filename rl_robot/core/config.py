@@ -30,9 +30,9 @@ def load_settings(
     changes.apply(base or {}, "")
     for path in files:
         content = parse_yaml(read_bytes(path, MEBIBYTE // 16), str(path))
-        if not isinstance(content, dict | None):
-            raise InputError(f"{path}: write settings as `key: value` lines.")
-        changes.apply(content or {}, str(path), path.parent)
+        if not isinstance(content, dict):  # an empty file may have lost its keep-out boxes
+            raise InputError(f"{path}: it holds no settings. Write `key: value` lines.")
+        changes.apply(content, str(path), path.parent)
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
         if not equals:
