@@ -1,6 +1,7 @@
 """policy_node: runs a policy on a driver's topics, behind the guards. It never imports PyTorch."""
 
 import gc
+import os
 import time
 from functools import partial
 from pathlib import Path
@@ -35,6 +36,7 @@ from rl_robot.ros.process import (
 from rl_robot.ros.status import Status
 
 ROUTINES = {"start": "attempt", "rehearse": "rehearsal", "calibrate": "calibration"}
+PRIORITY = 20  # below the 50 of ros2_control
 STATUS_PERIOD = 0.25  # s
 
 
@@ -44,6 +46,10 @@ def main() -> int:
 
 def _serve(node: Node) -> int:
     deployment = Deployment(node)
+    try:  # or the receivers that a command wakes take the core in mid-tick
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(PRIORITY))
+    except PermissionError:
+        node.get_logger().warning("Real-time priority is not allowed. Raise `ulimit -r` to 20.")
     try:
         spin_until_stopped(node)
     finally:
