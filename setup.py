@@ -2,7 +2,7 @@ from glob import glob
 
 from setuptools import find_packages, setup
 
-NODES = ("actor_node", "replay_node", "trainer_node", "policy_node", "sim_node")
+NODES = ("actor_node", "replay_node", "trainer_node", "policy_node", "recorder_node", "sim_node")
 
 setup(
     name="rl_robot",
@@ -21,6 +21,7 @@ setup(
     # rclpy comes with ROS 2, so it is named in package.xml alone.
     install_requires=[
         "gymnasium>=1.0",
+        "matplotlib>=3.8",
         "numba>=0.61",
         "numpy>=1.26",
         "pillow>=10",
@@ -31,6 +32,7 @@ setup(
         "rich>=13",
         "rosbags>=0.11,<0.12",
         "safetensors>=0.4",
+        "scipy>=1.11",
         "tensorboard>=2.18",
         "threadpoolctl>=3",
         "torch>=2.4",
@@ -46,7 +48,6 @@ setup(
             "onnxruntime",
             "pytest",
             "ruff",
-            "scipy",
             "types-PyYAML",
         ],
         "benchmark": ["sbx-rl", "stable-baselines3"],

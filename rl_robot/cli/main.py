@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rl_robot import __version__
+from rl_robot.cli.demos import add_demos_commands
 from rl_robot.cli.evaluate import evaluate
 from rl_robot.cli.export import export
 from rl_robot.cli.train import train
@@ -76,6 +77,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     command.add_argument("--onnx", type=Path, required=True, metavar="FILE", help="a new file")
     command.set_defaults(command=export)
+
+    add_demos_commands(commands, output, task)
 
     command = commands.add_parser("methods", parents=[output], help="list the learning methods")
     command.set_defaults(command=list_methods)

@@ -6,6 +6,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_
 
 from rl_robot.core.deploy_settings import BallSensorSettings, DriverSettings, GuardSettings
 from rl_robot.core.methods import METHODS
+from rl_robot.core.recorder_settings import RecorderSettings
 from rl_robot.core.task_settings import Section, TaskSettings
 
 Layers = Annotated[list[Annotated[int, Field(ge=1, le=1024)]], Field(min_length=1, max_length=8)]
@@ -99,6 +100,7 @@ class Settings(TaskSettings):
     driver: DriverSettings = DriverSettings()
     ball_sensor: BallSensorSettings = BallSensorSettings()
     guards: GuardSettings = GuardSettings()
+    recorder: RecorderSettings = RecorderSettings()
 
     @field_validator("method")
     @classmethod

@@ -153,6 +153,7 @@ class Attempt:
     def _swing(self, motion: Motion) -> Move:
         station, task, tracker = self._station, self._rig.task, motion.tracker
         station.state, start, has_flown, result = "swinging", motion.time, False, "miss"
+        act = station.policy.start()
         while motion.time - start < task.episode.duration or self._has_gone_in(motion):
             observation = motion.observation
             if not self._has_gone_in(motion):
@@ -165,7 +166,7 @@ class Attempt:
             if has_flown and height < -task.rig.cup_depth and not observation[IN_CUP]:
                 break  # it fell past the cup, and a policy knows no second try
             observation[TIME] = motion.time - start
-            motion.act(station.policy.act(observation))
+            motion.act(act(observation))
             yield
         station.state = "braking"
         yield from brake(motion)

@@ -7,7 +7,7 @@ from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import Move, follow
 from rl_robot.deploy.station import Station
 from rl_robot.planning.model import roll_out
-from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.policies.interface import Policy
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.robots.rig import Rig
 from rl_robot.tasks.conditions import draw_conditions
@@ -16,12 +16,13 @@ from rl_robot.tasks.observation import JOINT_OFFSET
 SLOWDOWN = 5
 
 
-def plan_rehearsal(policy: MlpPolicy, rig: Rig) -> Array:
+def plan_rehearsal(policy: Policy, rig: Rig) -> Array:
     """(steps, joints) control points."""
     conditions = draw_conditions(rig.task, np.random.default_rng(0), 1)
     conditions["string_length"] = rig.task.rig.string_length
     conditions["ball_offset"] = 0, 0, -rig.task.rig.string_length
-    rollouts = roll_out(rig, conditions, lambda _, __, seen: policy.act(seen))
+    act = policy.start()
+    rollouts = roll_out(rig, conditions, lambda _, __, seen: act(seen))
     offsets = rollouts.observations[: rollouts.lengths[0] + 1, 0, JOINT_OFFSET:][:, :ACTIONS]
     # Stretching a cubic B-spline's velocity takes three passes of a box filter.
     steps = np.diff(offsets.astype(float), axis=0).repeat(SLOWDOWN, axis=0) / SLOWDOWN

@@ -7,7 +7,7 @@ from rl_robot.deploy.ball_monitor import BallMonitor
 from rl_robot.deploy.joint_monitor import JointMonitor
 from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import Move, go_to
-from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.policies.interface import Policy
 from rl_robot.robots.rig import Rig
 
 
@@ -15,7 +15,7 @@ from rl_robot.robots.rig import Rig
 class Station:
     settings: Settings
     rig: Rig
-    policy: MlpPolicy
+    policy: Policy
     joints: JointMonitor
     ball: BallMonitor
     state: str = "idle"

@@ -24,7 +24,7 @@ from rl_robot.deploy.motion import Motion, Trajectory
 from rl_robot.deploy.moves import Move
 from rl_robot.deploy.rehearsal import plan_rehearsal, rehearse
 from rl_robot.deploy.station import Station
-from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.policies.interface import Policy
 from rl_robot.robots.rig import Rig
 
 DELIVERY_TIME = 0.005  # s that a message may take to reach the controller
@@ -47,7 +47,7 @@ class Supervisor:
     """Times are seconds on the node's clock. Nothing here sleeps or knows ROS."""
 
     def __init__(
-        self, settings: Settings, rig: Rig, policy: MlpPolicy, *, is_dry: bool = False
+        self, settings: Settings, rig: Rig, policy: Policy, *, is_dry: bool = False
     ) -> None:
         joints = JointMonitor(driver_joint_names(settings, rig), settings.guards.joint_timeout)
         ball = BallMonitor(settings.ball_sensor, rig.chain.base)
@@ -208,7 +208,7 @@ class Supervisor:
         motion = Motion(rig, rig.home, 0.0)
         motion.see(0.0, (0.0, 0.0, 0.0), 0.0)
         motion.perceive(0.0, rig.home)
-        motion.act(policy.act(motion.observation))
+        motion.act(policy.start()(motion.observation))
         motion.accelerate(motion.brake_request)
         motion.can_follow(motion.end_state(), rig.home)
         motion.trajectory()

@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import pairwise
+from typing import ClassVar
 
 import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import kernel
+from rl_robot.policies.interface import Act
 
 LEAST_SPREAD = 0.05  # so that an entry which barely varies is not blown up
 
@@ -25,7 +27,7 @@ class MlpPolicy:
     scale: Array  # likewise; the network sees (observation - mean) * scale
     action_size: int
 
-    kind = "mlp"
+    kind: ClassVar[str] = "mlp"
 
     def __post_init__(self) -> None:
         """The kernel trusts these shapes."""
@@ -43,6 +45,13 @@ class MlpPolicy:
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "MlpPolicy":
         sizes, parameters, mean, scale, action_size = (arrays[field.name] for field in fields(cls))
         return cls(sizes, parameters, mean, scale, int(action_size.item()))
+
+    @property
+    def observation_size(self) -> int:
+        return len(self.mean)
+
+    def start(self) -> Act:
+        return self.act
 
     def arrays(self) -> dict[str, Array]:
         return {field.name: np.atleast_1d(getattr(self, field.name)) for field in fields(self)}

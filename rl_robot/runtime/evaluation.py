@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from rl_robot.core.experience import Outcome
 from rl_robot.core.seeds import Stream, episode_seeds, random_stream
-from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.policies.interface import Policy
 from rl_robot.robots.rig import Rig
 from rl_robot.runtime.actor import Actor, Job
 from rl_robot.tasks.environment import BallInCup
@@ -34,7 +34,7 @@ class Score:
         return bound, self.mean_return
 
 
-def evaluate(policy: MlpPolicy, rig: Rig, episodes: int, seed: int) -> Score:
+def evaluate(policy: Policy, rig: Rig, episodes: int, seed: int) -> Score:
     """Run a policy in PyBullet, on episodes that no training run has seen."""
     job = Job(policy, episode_seeds(random_stream(seed, Stream.TEST), episodes))
     with closing(BallInCup(rig)) as environment:

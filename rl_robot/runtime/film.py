@@ -6,23 +6,23 @@ from pathlib import Path
 from PIL import Image
 
 from rl_robot.core.files import write_atomically
-from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.policies.interface import Policy
 from rl_robot.robots.rig import Rig
 from rl_robot.tasks.environment import BallInCup
 
 FRAME_TIME = 0.06  # s
 
 
-def film_policy(policy: MlpPolicy, rig: Rig, path: Path) -> None:
+def film_policy(policy: Policy, rig: Rig, path: Path) -> None:
     """Film the episode of seed 0 in real time, catch or miss."""
     stride = max(round(FRAME_TIME / rig.period), 1)
-    frames = []
+    frames, act = [], policy.start()
     with BallInCup(rig, render_mode="rgb_array") as environment:
         observation, _ = environment.reset(seed=0)
         for step in range(rig.task.episode_steps):
             if step % stride == 0:
                 frames.append(Image.fromarray(environment.render()))
-            observation, _, terminated, _, _ = environment.step(policy.act(observation))
+            observation, _, terminated, _, _ = environment.step(act(observation))
             if terminated:
                 break
     # One palette for all frames lets the file store only what changes.

@@ -4,6 +4,9 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from rl_robot.core.arrays import Array
 from rl_robot.core.task_settings import TaskSettings
 from rl_robot.robots.ball import GRAVITY
 from rl_robot.tasks.observation import AIM, BALL_OFFSET, BALL_VELOCITY, IN_CUP
@@ -94,3 +97,21 @@ def episode_reward(task: TaskSettings) -> Term:
     weights = {name: getattr(task.reward, name) for name in TERMS}
     terms = [(weight, TERMS[name](task)) for name, weight in weights.items() if weight]
     return lambda step: sum(weight * term(step) for weight, term in terms)
+
+
+def derive_rewards(
+    task: TaskSettings,
+    observations: Array,
+    actions: Array,
+    misses: Array,
+    is_terminated: bool,
+    is_caught: bool,
+) -> Array:
+    """What the environment would have paid for each step of a finished episode."""
+    seen, reward, last = observations.tolist(), episode_reward(task), len(actions)
+    rows = zip(seen, actions.tolist(), seen[1:], misses.tolist(), strict=False)
+    rewards = [
+        reward(Step(*row, is_caught and step == last, is_terminated and step == last))
+        for step, row in enumerate(rows, start=1)
+    ]
+    return np.array(rewards, np.float32)

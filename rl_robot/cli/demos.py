@@ -1,0 +1,10 @@
+"""rl-robot demos."""
+
+import argparse
+from typing import Any
+
+
+def add_demos_commands(
+    commands: Any, output: argparse.ArgumentParser, task: argparse.ArgumentParser
+) -> None:
+    """`output` gives --json; `task` gives that, --config and --set."""

@@ -1,0 +1,141 @@
+"""Demonstrations, and their folder: one versioned safetensors file each."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.errors import InputError
+from rl_robot.core.experience import Episode
+from rl_robot.core.files import MEBIBYTE, read_bytes, write_atomically
+from rl_robot.core.packing import Header, pack, unpack
+from rl_robot.core.task_settings import TaskSettings
+from rl_robot.robots.action_map import ACTIONS
+from rl_robot.robots.rig import Rig
+from rl_robot.tasks.observation import OBSERVATION_SIZE
+from rl_robot.tasks.rewards import derive_rewards
+
+FORMAT, VERSION = "rl_robot.demonstration", 1
+PATTERN = "demonstration-*.safetensors"
+SIZE_LIMIT = 256 * MEBIBYTE
+ARRAYS = ("positions", "observations", "actions", "misses")
+
+
+@dataclass(frozen=True)
+class Demonstration:
+    """One episode at the control rate. Arrays are float32."""
+
+    positions: Array  # (steps + 1, joints), as the arm really moved (rad)
+    observations: Array  # (steps + 1, OBSERVATION_SIZE); without the ball, its entries are zero
+    actions: Array  # (steps, ACTIONS), within [-1, 1]
+    misses: Array  # (steps,): m off the cup's centre of a fall past the rim; else infinite
+    source: str  # the recording's name, or how it was scripted
+    has_ball: bool = True
+    is_terminated: bool = False
+    is_success: bool = False
+    limit_violations: int = 0
+    notes: tuple[str, ...] = ()  # what the import changed, and what exceeded the limits
+
+    def __post_init__(self) -> None:
+        steps = len(self.actions)
+        shapes = self.observations.shape, self.actions.shape, self.misses.shape
+        wanted = (steps + 1, OBSERVATION_SIZE), (steps, ACTIONS), (steps,)
+        if not steps or shapes != wanted or self.positions.shape[:-1] != (steps + 1,):
+            raise ValueError("its arrays do not fit each other")
+        finite = self.positions, self.observations, self.actions
+        if not (all(np.isfinite(array).all() for array in finite) and (self.misses >= 0).all()):
+            raise ValueError("its numbers are not all finite")
+
+    def episode(self, task: TaskSettings) -> Episode:
+        """With the rewards of `task`, so that a change of reward needs no new import."""
+        ending = self.is_terminated, self.is_success
+        rewards = derive_rewards(task, self.observations, self.actions, self.misses, *ending)
+        return Episode(self.observations, self.actions, rewards, *ending, self.limit_violations)
+
+
+def save_demonstrations(
+    folder: Path, demonstrations: Iterable[Demonstration], rig: Rig
+) -> list[Path]:
+    """Add to a folder, after those that it holds. They must be for the same arm."""
+    paths: list[Path] = []
+    existing = sorted(folder.glob(PATTERN))
+    if existing:
+        _check_meaning(existing[0], read_demonstration(existing[0])[1], rig)
+    names = (PATTERN.replace("*", f"{number:06}") for number in itertools.count(len(existing)))
+    free = (folder / name for name in names if not (folder / name).exists())
+    about = {"format": FORMAT, "version": VERSION, "meaning": _meaning(rig)}
+    about["task"] = rig.task.model_dump(mode="json")
+    for demonstration, path in zip(demonstrations, free, strict=False):
+        values = dict(vars(demonstration))
+        arrays = {name: values.pop(name).astype(np.float32) for name in ARRAYS}
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"{folder}: {error.strerror}. Choose another folder.") from error
+        write_atomically(path, pack(about | {"demonstration": values}, arrays))
+        paths.append(path)
+    return paths
+
+
+def demonstration_files(path: Path) -> list[Path]:
+    """Those of a folder, in order, or the one file that `path` names."""
+    paths = sorted(path.glob(PATTERN)) if path.is_dir() else [path]
+    if not paths:
+        raise InputError(
+            f"{path}: it holds no demonstrations. "
+            "Make some with `rl-robot demos import` or `rl-robot demos generate`."
+        )
+    return paths
+
+
+def read_demonstration(path: Path) -> tuple[Demonstration, Header]:
+    """With the file's header, whose `task` holds the settings that it was made with."""
+    data = read_bytes(path, SIZE_LIMIT)
+    try:
+        header, arrays = unpack(data)
+        if header.get("format") != FORMAT:
+            raise ValueError("it is of another kind")
+        if header["version"] <= VERSION:
+            values = header["demonstration"] | {"notes": tuple(header["demonstration"]["notes"])}
+            values |= {name: arrays[name].astype(np.float32) for name in ARRAYS}
+            return Demonstration(**values), header
+    except (ValueError, KeyError, TypeError) as error:
+        reason = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(
+            f"{path}: not a usable demonstration: {reason}. Make one with `rl-robot demos import`."
+        ) from error
+    raise InputError(f"{path}: a newer rl_robot wrote this demonstration. Upgrade rl_robot.")
+
+
+def load_demonstrations(path: Path, rig: Rig) -> Iterator[Demonstration]:
+    """Refuses any whose observations and actions would mean something else on this rig."""
+    for file in demonstration_files(path):
+        demonstration, header = read_demonstration(file)
+        _check_meaning(file, header, rig)
+        yield demonstration
+
+
+def _meaning(rig: Rig) -> dict[str, Any]:
+    limits, driven = rig.record.limits, rig.action_map.driven
+    values = {
+        "control rate": rig.task.control.rate,
+        "home pose": rig.home,
+        "arm": rig.action_map.coupling,
+        "speed limit": limits.velocity[driven],
+        "acceleration limit": limits.acceleration[driven],
+    }
+    return {name: np.round(value, 3).tolist() for name, value in values.items()}
+
+
+def _check_meaning(path: Path, header: Header, rig: Rig) -> None:
+    theirs = header.get("meaning")
+    for name, value in _meaning(rig).items():
+        if not isinstance(theirs, dict) or theirs.get(name) != value:
+            raise InputError(
+                f"{path}: it was made for another {name}. Use the config that it was made with, "
+                "or import the recording again into a new folder."
+            )
