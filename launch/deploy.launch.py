@@ -4,7 +4,7 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.substitutions import LaunchConfiguration
 
-from rl_robot.ros.launching import SWITCH, node, texts
+from rl_robot.ros.launching import SWITCH, node, rig_arguments, texts
 from rl_robot.ros.process import stay_on_this_machine
 
 
@@ -12,15 +12,9 @@ def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
             DeclareLaunchArgument("policy", description="A run folder or a policy file."),
-            DeclareLaunchArgument(
-                "config", default_value="", description="YAML files, with colons between them."
-            ),
-            DeclareLaunchArgument(
-                "robot", default_value="sim", choices=["sim", "real"], description="What it drives."
-            ),
+            *rig_arguments(),
             DeclareLaunchArgument("log_dir", default_value="", description="Where attempts go."),
             DeclareLaunchArgument("dry_run", description="Check all, command nothing.", **SWITCH),
-            DeclareLaunchArgument("gui", description="Show the PyBullet window.", **SWITCH),
             OpaqueFunction(function=start_nodes),
         ]
     )

@@ -1,26 +1,28 @@
-"""A policy_node process, and a stand-in for the driver and sensor that it talks to."""
+"""A node's process, and a stand-in for the driver, sensor and operator that it talks to."""
 
 import os
 import secrets
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import PointStamped
+from geometry_msgs.msg import PointStamped, TwistStamped
 from mujoco_rig import NAMES
 from rcl_interfaces.srv import ListParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import JointState, Joy
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 COMMAND_TOPIC = "joint_trajectory_controller/joint_trajectory"
 AT_REST = ("idle", "fault")
+ENDINGS = ("stop", "keep", "discard")  # services that start nothing
 
 
 def start_node(executable, namespace, log, **parameters):
@@ -38,15 +40,14 @@ def start_node(executable, namespace, log, **parameters):
 class Operator:
     """Calls the node's services and reads its diagnostics."""
 
+    name, folder_parameter = "policy", "log_dir"
+    services = "start", "stop", "rehearse", "calibrate"
+
     def __init__(self, folder, **parameters):
         self.namespace, self.folder = f"/sim/test_{secrets.token_hex(4)}", folder
-        self.process = start_node(
-            "policy_node",
-            self.namespace,
-            folder / "policy.log",
-            log_dir=folder / "bags",
-            **parameters,
-        )
+        self.bags, self._log = folder / "bags", folder / f"{self.name}.log"
+        parameters[self.folder_parameter] = self.bags
+        self.process = start_node(f"{self.name}_node", self.namespace, self._log, **parameters)
         self.context = rclpy.Context()
         rclpy.init(context=self.context)
         self.node = rclpy.create_node("bench", namespace=self.namespace, context=self.context)
@@ -54,9 +55,8 @@ class Operator:
         self.executor.add_node(self.node)
         self.status, self.states = {}, []
         self.node.create_subscription(DiagnosticArray, "diagnostics", self._on_status, 50)
-        services = ("start", "stop", "rehearse", "calibrate")
         self._clients = {
-            name: self.node.create_client(Trigger, f"policy/{name}") for name in services
+            name: self.node.create_client(Trigger, f"{self.name}/{name}") for name in self.services
         }
 
     def connect(self):
@@ -71,7 +71,7 @@ class Operator:
     def call(self, service):
         answer = self.request(service)
         self.wait_for(answer.done)
-        if service != "stop" and answer.result().success:
+        if service not in ENDINGS and answer.result().success:
             self.wait_for(lambda: self.status["state"] not in AT_REST)
         return answer.result()
 
@@ -83,7 +83,7 @@ class Operator:
             self.executor.spin_once(0.05)
 
     def log(self):
-        return (self.folder / "policy.log").read_text()
+        return self._log.read_text()
 
     def close(self):
         self.process.kill()
@@ -113,7 +113,7 @@ class Bench(Operator):
         self._joints = node.create_publisher(JointState, "joint_states", qos_profile_sensor_data)
         self._ball = node.create_publisher(PointStamped, "ball/position", qos_profile_sensor_data)
         self._clock = node.create_publisher(Clock, "/clock", 1)
-        self._barrier = node.create_client(ListParameters, "policy/list_parameters")
+        self._barrier = node.create_client(ListParameters, f"{self.name}/list_parameters")
         node.create_subscription(JointTrajectory, COMMAND_TOPIC, self._on_command, 5)
         self.connect()
         listened = (
@@ -147,6 +147,11 @@ class Bench(Operator):
         self.run(60, lambda: self.status["state"] in ("swinging", *AT_REST))
         self.rig.forget_touches()  # a ball that is tipped out may bump the arm
         return self.finish()
+
+    def unplug_ball_sensor(self):
+        self.edit_sighting = lambda _: None
+        self.node.destroy_publisher(self._ball)
+        time.sleep(0.3)  # discovery takes real time
 
     def skip_clock(self, seconds):
         """Let time pass that the node does not hear of until the end."""
@@ -201,3 +206,57 @@ class Bench(Operator):
             self._catch_up()  # so that a late message is late here too
         if self.is_listening:
             self.rig.controller.accept(message, self.epoch, self.rig.time)
+
+
+class RecorderBench(Bench):
+    """A recorder_node, whose bags go to `bags`.
+
+    `joy` and `twist` are messages that it stamps and repeats at 50 Hz, or None for silence.
+    `edit_input` is as `edit_joints`.
+    """
+
+    name, folder_parameter, services = "recorder", "out", ("start", *ENDINGS)
+
+    def __init__(self, folder, rig, **parameters):
+        super().__init__(folder, rig, **parameters)
+        self.joy = self.twist = None
+        self.edit_input = lambda message: message
+        self._inputs = {
+            Joy: self.node.create_publisher(Joy, "joy", 1),
+            TwistStamped: self.node.create_publisher(TwistStamped, "cup/twist", 1),
+        }
+        steering = self._inputs[TwistStamped if parameters.get("teleop") == "twist" else Joy]
+        self.wait_for(steering.get_subscription_count)
+        self.run(0.2)
+
+    def start_recording(self):
+        assert self.call("start").success, self.log()
+        assert self.run(60, lambda: self.status["state"] in ("recording", *AT_REST)), self.log()
+        assert self.status["state"] == "recording", self.log()
+
+    def guide(self, positions, period):
+        """Move the arm as if by hand, through (steps, joints) positions from where it stands."""
+        self.rig.controller.guide(self.rig.time + period * np.arange(len(positions)), positions)
+        self.run(period * len(positions))
+
+    def keep(self):
+        """The bag's folder."""
+        answer = self.call("keep")
+        assert answer.success, answer.message
+        self.wait_for(lambda: self.status["result"] == "kept")
+        return Path(self.status["last_log"])
+
+    def demonstrate(self, positions, period):
+        """Record a guided motion, with some rest on either side, and keep it."""
+        self.start_recording()
+        self.run(0.3)
+        self.guide(positions, period)
+        self.run(0.7)
+        return self.keep()
+
+    def _advance(self):
+        super()._advance()
+        if self.rig.steps % 20 == 0:
+            for message in filter(None, (self.joy, self.twist)):
+                if edited := self.edit_input(self._stamped(message, self.rig.time)):
+                    self._inputs[type(edited)].publish(edited)

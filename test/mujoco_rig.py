@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import mujoco
 import numpy as np
 import pybullet_data
-from scipy.interpolate import BPoly
+from scipy.interpolate import BPoly, CubicSpline
 
 STEP = 0.001  # s
 NAMES = [f"panda_joint{n}" for n in range(1, 8)]
@@ -67,6 +67,10 @@ class Controller:
 
     def hold(self, positions):
         self._spline = BPoly(np.array([[positions]] * 6), [0, 1])
+
+    def guide(self, times, positions):
+        """Take the arm through these positions with no message, as a hand would."""
+        self._spline = CubicSpline(times, positions, bc_type="clamped")
 
     def accept(self, message, epoch, now):
         assert list(message.joint_names) == NAMES

@@ -42,7 +42,7 @@ class BallSensorSettings(Section):
 
 
 class GuardSettings(Section):
-    """What `policy_node` tolerates."""
+    """What `policy_node` and `recorder_node` tolerate."""
 
     start_distance: float = Field(default=0.7, gt=0, le=3.2)
     """How far from home any joint may be at a start (rad), unless the node left it there."""

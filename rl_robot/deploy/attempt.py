@@ -1,168 +1,52 @@
-"""One attempt: go home, empty the cup, let the ball come to rest, swing, and brake."""
+"""One attempt: reset, swing as a policy says, and brake."""
 
 import math
+from functools import partial
 
 import numpy as np
 
-from rl_robot.core.arrays import Array
-from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.motion import Motion
-from rl_robot.deploy.moves import Damper, Move, brake, go_to, hold, tipping_poses
+from rl_robot.deploy.moves import Move, brake
+from rl_robot.deploy.reset import DELAY_WARNING, Reset
+from rl_robot.deploy.routine import Routine
 from rl_robot.deploy.station import Station
-from rl_robot.robots.ball import GRAVITY
-from rl_robot.tasks.observation import BALL_OFFSET, BALL_VELOCITY, IN_CUP, TIME
-
-NEAR_CUP = 0.13  # m beyond the cup's depth; a ball that vanishes this near has gone in
-TIPPING_SPEED = 1.2  # rad/s
-TIPPING_PATIENCE = 2.0  # s for the ball to drop
-LONGEST_WATCH = 1.4  # s; a full period of the swing is watched, if it is no longer
-STILL_SLACK = 1.15  # on the start angle, for noise
-DAMPED_SPEED = 0.06  # m/s
-LENGTH_RANGE = (0.75, 1.3)  # shares of the string's length, outside which it will not swing
-LENGTH_WARNING, OFFSET_WARNING, OFFSET_LIMIT = 0.02, 0.01, 0.06  # m
-DELAY_WARNING = 0.02  # s beyond what training saw
+from rl_robot.policies.interface import Act, Policy
+from rl_robot.tasks.observation import BALL_OFFSET, IN_CUP, OBSERVATION_SIZE, TIME
 
 
 class Attempt:
-    """Remembers between attempts whether it left the ball in the cup."""
+    def __init__(self, station: Station, policy: Policy) -> None:
+        self._station, self._rig, self._reset = station, station.rig, Reset(station)
+        self.use(policy)
 
-    def __init__(self, station: Station) -> None:
-        self._station, self._rig = station, station.rig
-        self._damper, self._tipping_poses = Damper(self._rig), tipping_poses(self._rig)
-        self._length = self._rig.task.rig.string_length
-        self._swing_period = 2 * math.pi * math.sqrt(self._length / GRAVITY)
-        self._near_cup = min(self._rig.task.rig.cup_depth + NEAR_CUP, 0.6 * self._length)
-        self._caught_sighting: float | None = None
+    def use(self, policy: Policy) -> None:
+        """Run this policy from the next attempt on. It may compile, so call it at rest."""
+        policy.start()(np.zeros(OBSERVATION_SIZE, np.float32))
+        self.policy = policy
 
-    def is_ball_in_cup(self, cup: Array) -> bool:
-        """A ball that was never seen counts as hidden there. Tipping finds out."""
-        ball = self._station.ball
-        if ball.position is None or ball.moved_at == self._caught_sighting:
-            return True
-        offset = np.subtract(ball.position, cup)
-        return bool(offset[2] > 0 and np.linalg.norm(offset) < self._near_cup)
+    def routine(self, *, is_dry: bool = False) -> Routine:
+        moves = partial(self._run, act=self.policy.start(), is_dry=is_dry)
+        return Routine("attempt", moves, needs_ball=True, is_dry=is_dry)
 
-    def run(self, motion: Motion, *, is_dry: bool = False) -> Move:
-        """A dry run ends where the arm would first move."""
-        station = self._station
-        if self.is_ball_in_cup(motion.measured.cup):
-            if is_dry:
-                station.result = "dry run: the ball is not in sight, so it would tip the cup"
-                return
-            yield from station.go_home(motion)
-            yield from self._empty_cup(motion)
-        else:
-            station.state = "waiting"
-            while not station.sightings:
-                self._check_ball(motion)
-                yield from hold(motion, self._rig.period)
-            if is_dry and np.abs(motion.end_state()[0] - self._rig.home).max() > 0.01:
-                next(station.go_home(motion), None)  # checks the whole path
-                station.result = "dry run: the path is free, and it would go home"
-                return
-            yield from station.go_home(motion)
-        yield from self._settle(motion, may_damp=not is_dry)
-        if is_dry:
-            station.result = "dry run: all is ready, and it would swing"
-        else:
-            yield from self._swing(motion)
+    def _run(self, motion: Motion, act: Act, *, is_dry: bool) -> Move:
+        yield from self._reset.run(motion, is_dry=is_dry)
+        if not is_dry:
+            yield from self._swing(motion, act)
 
-    def _empty_cup(self, motion: Motion) -> Move:
-        station = self._station
-        station.state = "tipping"
-        for pose in self._tipping_poses:
-            try:
-                yield from go_to(motion, pose, TIPPING_SPEED, "that tips the cup")
-                break
-            except Fault:  # raised before it moves, so another pose may do
-                continue
-        else:
-            raise Fault("No free path tips the cup. Take the ball out by hand.")
-        until = motion.time + TIPPING_PATIENCE
-        while self.is_ball_in_cup(motion.measured.cup) and motion.time < until:
-            yield from hold(motion, self._rig.period)
-        yield from go_to(motion, self._rig.home, TIPPING_SPEED, "home")
-        if self.is_ball_in_cup(motion.measured.cup):
-            raise Fault(
-                "The ball is lost: it was not seen after tipping the cup. Check the sensor."
-            )
-
-    def _settle(self, motion: Motion, *, may_damp: bool) -> Move:
-        """Return once the ball hangs still, at about the string's length, below the cup."""
-        station = self._station
-        deadline = motion.time + station.settings.guards.settle_timeout
-        widest = STILL_SLACK * self._rig.task.episode.start_angle * self._length + 0.005
-        while True:
-            station.state = "waiting"
-            motion.restart_tracker()
-            station.sightings.clear()
-            until, swing = motion.time + min(self._swing_period, LONGEST_WATCH), 0.0
-            low, high = np.full(2, np.inf), np.full(2, -np.inf)
-            while motion.time < until and swing <= widest:
-                yield from hold(motion, self._rig.period)
-                self._check_ball(motion)
-                if station.sightings:
-                    # Half the range, since an offset of the sensor drops out of that.
-                    place = motion.tracker.position[:2]
-                    low, high = np.minimum(low, place), np.maximum(high, place)
-                    swing = (high - low).max() / 2
-            if swing <= widest:
-                offsets = np.array(station.sightings)[:, 1:] - motion.measured.cup
-                problem = self._judge_hanging(offsets, (low + high) / 2 - motion.measured.cup[:2])
-                if not problem:
-                    return
-            else:
-                problem = "The ball does not hang still."
-                if may_damp:
-                    yield from self._damp(motion, deadline)
-            if motion.time > deadline:
-                raise Fault(problem)
-            if problem not in station.warnings and swing <= widest:
-                station.warnings.append(problem)
-
-    def _judge_hanging(self, offsets: Array, centre: Array) -> str:
-        """What stops the swing, if anything. Smaller errors only warn."""
-        length, aside = np.median(np.linalg.norm(offsets, axis=1)), np.linalg.norm(centre)
-        about_length = f"The ball hangs at {length:.3f} m, not {self._length:.3f} m"
-        about_offset = f"The ball is seen {1000 * aside:.0f} mm beside the cup's axis"
-        if length < LENGTH_RANGE[0] * self._length:
-            return f"{about_length}: the string is tangled or too short."
-        if length > LENGTH_RANGE[1] * self._length:
-            return f"{about_length}. Check rig.string_length and ball_sensor."
-        if aside > OFFSET_LIMIT:
-            return f"{about_offset}. Check ball_sensor, or call ~/calibrate."
-        warnings, delay = self._station.warnings, self._station.ball.delay
-        if abs(length - self._length) > LENGTH_WARNING:
-            warnings.append(f"{about_length}.")
-        if aside > OFFSET_WARNING:
-            warnings.append(f"{about_offset}.")
-        if delay > self._rig.task.sensing.delay[1] + DELAY_WARNING:
-            warnings.append(f"Sightings arrive {1000 * delay:.0f} ms late.")
-        return ""
-
-    def _damp(self, motion: Motion, deadline: float) -> Move:
-        self._station.state, lively_at = "damping", motion.time
-        while motion.time < min(lively_at + self._swing_period / 2, deadline):
-            self._check_ball(motion)
-            if np.linalg.norm(motion.observation[BALL_VELOCITY:][:3]) > DAMPED_SPEED:
-                lively_at = motion.time
-            motion.act(self._damper.act(motion.observation))
-            yield
-        yield from self._station.go_home(motion)
-
-    def _swing(self, motion: Motion) -> Move:
+    def _swing(self, motion: Motion, act: Act) -> Move:
         station, task, tracker = self._station, self._rig.task, motion.tracker
         station.state, start, has_flown, result = "swinging", motion.time, False, "miss"
-        act = station.policy.start()
         while motion.time - start < task.episode.duration or self._has_gone_in(motion):
             observation = motion.observation
             if not self._has_gone_in(motion):
-                self._check_ball(motion)
+                self._reset.check_ball(motion)
             elif motion.time - tracker.heard_at >= task.episode.hold_time:
-                result, self._caught_sighting = "catch", station.ball.moved_at
+                result = "catch"
+                self._reset.note_catch()
                 break
             x, y, height = observation[BALL_OFFSET:][:3]
-            has_flown |= height > task.rig.cup_depth and math.hypot(x, y) < self._length / 2
+            is_near_axis = math.hypot(x, y) < task.rig.string_length / 2
+            has_flown |= height > task.rig.cup_depth and is_near_axis
             if has_flown and height < -task.rig.cup_depth and not observation[IN_CUP]:
                 break  # it fell past the cup, and a policy knows no second try
             observation[TIME] = motion.time - start
@@ -173,15 +57,10 @@ class Attempt:
         station.result = result
         lag = motion.controller.path.lag
         if lag > self._rig.record.expected_lag + DELAY_WARNING:
-            station.warnings.append(f"The arm trails its command by {1000 * lag:.0f} ms.")
+            station.warn(f"The arm trails its command by {1000 * lag:.0f} ms.")
 
     def _has_gone_in(self, motion: Motion) -> bool:
         """A ball that vanished far above the cup is lost, wherever it was heading."""
         offset = self._station.sightings[-1][1:] - motion.measured.cup
-        is_near = offset[2] < self._near_cup
+        is_near = offset[2] < self._reset.near_cup
         return bool(motion.tracker.is_caught and is_near)
-
-    def _check_ball(self, motion: Motion) -> None:
-        silence = motion.time - motion.tracker.heard_at
-        if silence > self._station.settings.guards.ball_timeout:
-            raise Fault(f"The ball is lost: no good sighting for {silence:.2f} s.")

@@ -19,7 +19,7 @@ class BallMonitor:
         self._settings, self._frame = settings, settings.frame or base
         matrix = settings.scale * rotation_of(np.array(settings.orientation))
         self._transform = list(zip(matrix.tolist(), settings.position, strict=True))
-        self._problem, self._mistimed = "", 0
+        self.problem, self._mistimed = "", 0
         self.position: Vector | None = None  # of the last sighting
         self.moved_at = -math.inf  # when it last differed from the one before
         self.delay = 0.0  # s from sighting to arrival, smoothed
@@ -28,15 +28,15 @@ class BallMonitor:
         """When and where the ball was seen, if the sighting can be used."""
         stamp -= self._settings.delay
         is_timely = -MAX_CLOCK_LEAD <= now - stamp <= MAX_AGE
-        self._problem, self._mistimed = "", 0 if is_timely else self._mistimed + 1
+        self.problem, self._mistimed = "", 0 if is_timely else self._mistimed + 1
         if frame.lstrip("/") != self._frame.lstrip("/"):
-            self._problem = (
+            self.problem = (
                 f"Sightings come in the unknown frame {frame[:80]!r}, not {self._frame!r}. "
                 "Set ball_sensor.frame, or call ~/calibrate."
             )
         elif self._mistimed >= MISTIMED_RUN:
-            self._problem = f"Clocks disagree: sightings are stamped {stamp - now:+.3f} s from now."
-        if self._problem or not is_timely or not math.isfinite(sum(raw)):
+            self.problem = f"Clocks disagree: sightings are stamped {stamp - now:+.3f} s from now."
+        if self.problem or not is_timely or not math.isfinite(sum(raw)):
             return None
         x, y, z = (dot(row, raw) + shift for row, shift in self._transform)
         if (x, y, z) != self.position:
@@ -45,5 +45,5 @@ class BallMonitor:
         return stamp, (x, y, z)
 
     def check(self) -> None:
-        if self._problem:
-            raise Fault(self._problem)
+        if self.problem:
+            raise Fault(self.problem)

@@ -1,15 +1,20 @@
 """Find the ball sensor's frame, units and delay from a slow motion with the ball hanging."""
 
 import math
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import yaml
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rl_robot.core.arrays import Array
+from rl_robot.core.files import write_atomically
+from rl_robot.core.vectors import Vector
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import Move, cup_jacobian, follow
+from rl_robot.deploy.routine import Routine
 from rl_robot.deploy.station import Station
 from rl_robot.robots.ball import GRAVITY
 
@@ -32,28 +37,34 @@ class Calibration:
         self._sightings: list[tuple[float, ...]] = []
         self.is_complete = False
 
-    def see(self, frame: str, stamp: float, raw: tuple[float, ...]) -> None:
+    def routine(self) -> Routine:
+        return Routine("calibration", self._run, needs_ball=True, see_raw=self._see)
+
+    def _see(self, frame: str, stamp: float, raw: Vector) -> None:
         if math.isfinite(sum(raw)):
             self._frame = frame
             self._sightings.append((stamp, *raw))
 
-    def run(self, motion: Motion) -> Move:
+    def _run(self, motion: Motion) -> Move:
         station, rig = self._station, self._station.rig
         yield from station.go_home(motion)
         station.state = "calibrating"
         time = np.arange(0, DURATION, rig.period)[:, None] + rig.period
         fade = np.sin(np.pi / 2 * (np.minimum(time, DURATION - time) / 3).clip(0, 1)) ** 2
-        offsets = np.linalg.solve(cup_jacobian(rig), (REACH * fade * np.sin(FREQUENCIES * time)).T)
+        shifts = REACH * fade * np.sin(FREQUENCIES * time)
+        offsets = np.linalg.solve(cup_jacobian(rig, rig.home_pose), shifts.T)
         for _ in follow(motion, rig.home + (rig.action_map.coupling @ offsets).T, "of calibration"):
             self._cups.append((station.joints.stamp, *motion.measured.cup))
             yield
         self.is_complete = True
 
-    def solve(self) -> dict[str, Any]:
-        """The `ball_sensor` settings."""
+    def save(self, path: Path) -> None:
+        """Write the `ball_sensor` settings as a config file. Raises `Fault` if nothing fits."""
         length = self._station.rig.task.rig.string_length
         sightings = np.reshape(sorted(self._sightings), (-1, 4))
-        return {"frame": self._frame, **fit_sensor(np.array(self._cups), sightings, length)}
+        found = {"frame": self._frame, **fit_sensor(np.array(self._cups), sightings, length)}
+        text = yaml.safe_dump({"ball_sensor": found}, default_flow_style=None)
+        write_atomically(path, text.encode())
 
 
 def fit_sensor(cups: Array, sightings: Array, length: float) -> dict[str, Any]:

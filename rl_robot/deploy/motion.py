@@ -8,11 +8,12 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, boxed, kernel, new_record
 from rl_robot.core.vectors import Vector, load, subtract
+from rl_robot.robots.action_map import ACTIONS
 from rl_robot.robots.command import COMMAND, HISTORY, newest_state, read_waypoint
 from rl_robot.robots.kinematics import POSE, place_arm
 from rl_robot.robots.limiter import extend_command
 from rl_robot.robots.rig import Rig
-from rl_robot.tasks.controller import CONTROLLER, accelerate, act, observe, start_controller
+from rl_robot.tasks.controller import CONTROLLER, accelerate, act_boxed, observe, start_controller
 from rl_robot.tasks.cup_path import correct_path, cup_at
 from rl_robot.tasks.observation import OBSERVATION_SIZE
 from rl_robot.tasks.referee import is_inside
@@ -51,6 +52,11 @@ class Motion:
     def time(self) -> float:
         return self.steps * self.rig.period
 
+    @property
+    def now(self) -> float:
+        """`time` on the node's clock."""
+        return self.origin + self.time
+
     def restart_tracker(self) -> None:
         start_tracker(self.tracker, self.rig.record, load(self.measured.cup), self.time)
 
@@ -64,7 +70,7 @@ class Motion:
         _perceive(*self._records, self._measured, stamp, positions, self.time, self.observation)
 
     def act(self, action: Array) -> None:
-        _act(*self._records, np.asarray(action, np.float32))
+        act_boxed(*self._records, np.asarray(action, np.float32))
         self.steps += 1
 
     def accelerate(self, request: Array) -> None:
@@ -90,6 +96,18 @@ class Motion:
         return Trajectory(self.origin, first, self._waypoints[:count].copy())
 
 
+def compile_motion(rig: Rig) -> None:
+    """Call every kernel once, so that none compiles while the arm moves."""
+    motion = Motion(rig, rig.home, 0.0)
+    motion.restart_tracker()
+    motion.see(0.0, (0.0, 0.0, 0.0), 0.0)
+    motion.perceive(0.0, rig.home)
+    motion.act(np.zeros(ACTIONS))
+    motion.accelerate(motion.brake_request)
+    motion.can_follow(motion.end_state(), rig.home)
+    motion.trajectory()
+
+
 @kernel
 def _see(controllers: Array, rigs: Array, stamp: float, seen: Vector, now: float) -> bool:
     path, rig = controllers[0].path, rigs[0]
@@ -112,11 +130,6 @@ def _perceive(
     place_arm(rigs[0].arm, positions, poses[0])
     correct_path(controllers[0].path, stamp, poses[0])
     observe(controllers[0], rigs[0], now, observation)
-
-
-@kernel
-def _act(controllers: Array, rigs: Array, action: Array) -> None:
-    act(controllers[0], rigs[0], action)
 
 
 @kernel

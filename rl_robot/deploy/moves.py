@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rl_robot.core.arrays import Array
+from rl_robot.core.compiled import Record
 from rl_robot.core.vectors import load
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.motion import Motion
@@ -83,9 +84,9 @@ def tipping_poses(rig: Rig) -> list[Array]:
     return [positions for _, positions in sorted(found, key=lambda each: each[0])]
 
 
-def cup_jacobian(rig: Rig) -> Array:
-    """(3, ACTIONS): the cup's motion at home for unit motion of each driven joint."""
-    pose, joints = rig.home_pose, range(len(rig.home))
+def cup_jacobian(rig: Rig, pose: Record) -> Array:
+    """(3, ACTIONS): the cup's motion for unit motion of each driven joint."""
+    joints = range(len(rig.home))
     columns = [motion_from_joint(rig.record.arm, pose, joint, load(pose.cup)) for joint in joints]
     return np.asarray(np.transpose(columns) @ rig.action_map.coupling)
 
@@ -97,7 +98,7 @@ class Damper:
     """
 
     def __init__(self, rig: Rig) -> None:
-        self._inverse = np.linalg.inv(cup_jacobian(rig))
+        self._inverse = np.linalg.inv(cup_jacobian(rig, rig.home_pose))
         self._top_speed = rig.record.limits.velocity[rig.action_map.driven]
         self._top_acceleration = rig.record.limits.acceleration[rig.action_map.driven]
 

@@ -5,6 +5,7 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import Move, follow
+from rl_robot.deploy.routine import Routine
 from rl_robot.deploy.station import Station
 from rl_robot.planning.model import roll_out
 from rl_robot.policies.interface import Policy
@@ -16,7 +17,26 @@ from rl_robot.tasks.observation import JOINT_OFFSET
 SLOWDOWN = 5
 
 
-def plan_rehearsal(policy: Policy, rig: Rig) -> Array:
+class Rehearsal:
+    def __init__(self, station: Station, policy: Policy) -> None:
+        self._station, self._policy = station, policy
+
+    def routine(self) -> Routine:
+        return Routine("rehearsal", self._run, prepare=self._plan)
+
+    def _plan(self) -> None:
+        self._points = _slow_swing(self._policy, self._station.rig)
+
+    def _run(self, motion: Motion) -> Move:
+        station = self._station
+        yield from station.go_home(motion)
+        station.state = "rehearsing"
+        yield from follow(motion, self._points, "of the swing")
+        yield from station.go_home(motion)
+        station.result = "rehearsed"
+
+
+def _slow_swing(policy: Policy, rig: Rig) -> Array:
     """(steps, joints) control points."""
     conditions = draw_conditions(rig.task, np.random.default_rng(0), 1)
     conditions["string_length"] = rig.task.rig.string_length
@@ -29,11 +49,3 @@ def plan_rehearsal(policy: Policy, rig: Rig) -> Array:
     for _ in range(3):
         steps = np.apply_along_axis(np.convolve, 0, steps, np.full(SLOWDOWN, 1 / SLOWDOWN))
     return np.asarray(rig.home + steps.cumsum(axis=0) @ rig.action_map.coupling.T)
-
-
-def rehearse(station: Station, motion: Motion, points: Array) -> Move:
-    yield from station.go_home(motion)
-    station.state = "rehearsing"
-    yield from follow(motion, points, "of the swing")
-    yield from station.go_home(motion)
-    station.result = "rehearsed"

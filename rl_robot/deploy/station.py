@@ -7,7 +7,6 @@ from rl_robot.deploy.ball_monitor import BallMonitor
 from rl_robot.deploy.joint_monitor import JointMonitor
 from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import Move, go_to
-from rl_robot.policies.interface import Policy
 from rl_robot.robots.rig import Rig
 
 
@@ -15,13 +14,17 @@ from rl_robot.robots.rig import Rig
 class Station:
     settings: Settings
     rig: Rig
-    policy: Policy
     joints: JointMonitor
     ball: BallMonitor
     state: str = "idle"
+    last_state: str = ""  # in which the last routine ended
     result: str = ""
     warnings: list[str] = field(default_factory=list)
     sightings: list[tuple[float, ...]] = field(default_factory=list)  # accepted: time, x, y, z
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
 
     def go_home(self, motion: Motion) -> Move:
         self.state = "homing"

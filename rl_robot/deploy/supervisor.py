@@ -5,7 +5,7 @@ Every trajectory ends at rest, so to brake is simply to send no more.
 
 import math
 from collections.abc import Callable, Iterator
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -14,17 +14,14 @@ from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
 from rl_robot.core.settings import Settings
 from rl_robot.core.vectors import Vector
-from rl_robot.deploy.attempt import Attempt
 from rl_robot.deploy.ball_monitor import BallMonitor
-from rl_robot.deploy.calibration import Calibration
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.following import LAG_ALLOWANCE, FollowingGuard
 from rl_robot.deploy.joint_monitor import JointMonitor
-from rl_robot.deploy.motion import Motion, Trajectory
+from rl_robot.deploy.motion import Motion, Trajectory, compile_motion
 from rl_robot.deploy.moves import Move
-from rl_robot.deploy.rehearsal import plan_rehearsal, rehearse
+from rl_robot.deploy.routine import RECORDING, Routine
 from rl_robot.deploy.station import Station
-from rl_robot.policies.interface import Policy
 from rl_robot.robots.rig import Rig
 
 DELIVERY_TIME = 0.005  # s that a message may take to reach the controller
@@ -46,59 +43,61 @@ class Link(NamedTuple):
 class Supervisor:
     """Times are seconds on the node's clock. Nothing here sleeps or knows ROS."""
 
-    def __init__(
-        self, settings: Settings, rig: Rig, policy: Policy, *, is_dry: bool = False
-    ) -> None:
+    def __init__(self, settings: Settings, rig: Rig, *, is_dry: bool = False) -> None:
+        """A dry supervisor gives out no command."""
         joints = JointMonitor(driver_joint_names(settings, rig), settings.guards.joint_timeout)
         ball = BallMonitor(settings.ball_sensor, rig.chain.base)
-        self.station = Station(settings, rig, policy, joints, ball)
+        self.station = Station(settings, rig, joints, ball)
         self.fault = ""
-        self.calibration: Calibration | None = None
-        self._rig, self.is_dry, self._attempt = rig, is_dry, Attempt(self.station)
+        self._rig, self.is_dry = rig, is_dry
+        self._worker = ThreadPoolExecutor(1)
+        self._preparation = self._worker.submit(compile_motion, rig)
         self._ticks: Iterator[Trajectory | None] | None = None
         self._motion: Motion | None = None
         self._resting_place: Array | None = None
         self._rests_at = self._deadline = -math.inf
-        self._compile()
+        self._preparation.result()
 
     @property
     def is_running(self) -> bool:
         return self._ticks is not None
 
-    def start(self, routine: str, now: float, link: Link) -> None:
-        """Begin an `attempt`, `rehearsal` or `calibration`. Raises `Fault` to refuse."""
+    def start(self, routine: Routine, now: float, link: Link) -> None:
+        """Raises `Fault` to refuse."""
         station = self.station
-        self._now, self._link, self._uses_ball = now, link, routine == "attempt"
-        self.calibration = Calibration(station) if routine == "calibration" else None
-        if self.is_dry and not self._uses_ball:
-            raise Fault(f"A dry run commands nothing, so it cannot make a {routine}.")
-        if routine != "rehearsal" and not link.ball_sensors:
-            raise Fault("The ball is lost: nothing publishes sightings. Check ball_sensor.topic.")
-        self._check_inputs()
-        if now > self._rests_at:
-            self._check_distance()
-        moves: Callable[[Motion], Move] = partial(self._attempt.run, is_dry=self.is_dry)
-        if self.calibration:
-            moves = self.calibration.run
-        elif routine == "rehearsal":
-            moves = partial(rehearse, station, points=self._rehearsal)
-        station.state, station.result, self.fault = "starting", "", ""
+        self._routine, self._now, self._link = routine, now, link
+        if routine.moves is None:
+            station.joints.check(now)
+            self._ticks = self._listen()
+        else:
+            self._check_start()
+            if routine.prepare:
+                self._preparation = self._worker.submit(routine.prepare)
+            self._ticks = self._run(routine.moves)
+        self._ends_at = now + routine.time_limit
+        station.state = "starting" if routine.moves else RECORDING
+        station.result = self.fault = ""
         station.warnings.clear()
         station.sightings.clear()
-        self._ticks = self._run(moves)
 
     def stop(self, fault: str = "") -> None:
         """Brake and hold. Only `start` moves the arm again, and only it clears a fault."""
         self.fault = fault or self.fault
+        if self.is_running:
+            self.station.last_state = self.station.state
         self.station.state = "fault" if self.fault else "idle"
         self._ticks = self._motion = None
 
     def see_ball(self, frame: str, stamp: float, raw: Vector, now: float) -> bool:
         """Whether the sighting was put to use."""
         sighting = self.station.ball.add(frame, stamp, raw, now)
-        if self.calibration and self.is_running:
-            self.calibration.see(frame, stamp, raw)
+        if not self.is_running:
+            return False
+        if self._routine.see_raw:
+            self._routine.see_raw(frame, stamp, raw)
             return True
+        if self._routine.moves is None:
+            return sighting is not None
         if not (sighting and self._motion and self._motion.see(*sighting, now)):
             return False
         self.station.sightings.append((sighting[0], *sighting[1]))
@@ -110,6 +109,9 @@ class Supervisor:
             return None
         if now < self._now:
             raise Fault("Clocks disagree: this node's clock jumped back.")
+        if now > self._ends_at:
+            routine = self._routine
+            raise Fault(f"The {routine.name} reached its limit of {routine.time_limit:g} s.")
         self._now, self._link = now, link
         try:
             trajectory = next(self._ticks)
@@ -125,13 +127,32 @@ class Supervisor:
         self._resting_place = waypoints[-1, 0]
         self._rests_at = origin + (first + len(waypoints) - 1) * self._rig.period
 
-    def _run(self, moves: Callable[[Motion], Move]) -> Iterator[Trajectory | None]:
-        rig, joints = self._rig, self.station.joints
+    def _listen(self) -> Iterator[None]:
+        """Someone else moves the arm, so only the measurements are checked."""
+        station = self.station
+        while True:
+            station.joints.check(self._now)
+            if station.ball.problem and not station.warnings:  # its figures change every time
+                station.warn(station.ball.problem)
+            yield None
+
+    def _wait_until_ready(self) -> Iterator[None]:
+        """Also waits for the preparation of a routine that was stopped, which may be compiling."""
+        quiet_since = self._rests_at
+        while not self._preparation.done():
+            quiet_since = max(self._now, self._rests_at)
+            yield None
+        if self._routine.prepare:
+            self._preparation.result()  # passes on what it raised
         patience = max(self._now, self._rests_at) + REST_PATIENCE
-        while self._now < self._rests_at + LAG_ALLOWANCE or not joints.is_at_rest():
+        while self._now < quiet_since + LAG_ALLOWANCE or not self.station.joints.is_at_rest():
             if self._now > patience:
                 raise Fault("The arm is moving, and not by this node.")
             yield None
+
+    def _run(self, moves: Callable[[Motion], Move]) -> Iterator[Trajectory | None]:
+        rig, joints = self._rig, self.station.joints
+        yield from self._wait_until_ready()
         self._check_inputs()
         self._check_distance()
 
@@ -165,10 +186,20 @@ class Supervisor:
                 guard.record(trajectory, motion.steps + lead)
             yield trajectory
 
+    def _check_start(self) -> None:
+        routine = self._routine
+        if self.is_dry and not routine.is_dry:
+            raise Fault(f"A dry run commands nothing, so it cannot make a {routine.name}.")
+        if routine.needs_ball and not self._link.ball_sensors:
+            raise Fault("The ball is lost: nothing publishes sightings. Check ball_sensor.topic.")
+        self._check_inputs()
+        if self._now > self._rests_at:
+            self._check_distance()
+
     def _check_inputs(self) -> None:
         link = self._link
         self.station.joints.check(self._now)
-        if self._uses_ball:
+        if self._routine.needs_ball and not self._routine.see_raw:
             self.station.ball.check()
         if link.other_commanders:
             raise Fault("A second node publishes on the command topic. Stop it first.")
@@ -200,18 +231,6 @@ class Supervisor:
             if positions is None
             else np.abs(self.station.joints.positions - positions).max()
         )
-
-    def _compile(self) -> None:
-        """Call every kernel once, so that none compiles while the arm moves."""
-        rig, policy = self._rig, self.station.policy
-        self._rehearsal = plan_rehearsal(policy, rig)
-        motion = Motion(rig, rig.home, 0.0)
-        motion.see(0.0, (0.0, 0.0, 0.0), 0.0)
-        motion.perceive(0.0, rig.home)
-        motion.act(policy.start()(motion.observation))
-        motion.accelerate(motion.brake_request)
-        motion.can_follow(motion.end_state(), rig.home)
-        motion.trajectory()
 
 
 def driver_joint_names(settings: Settings, rig: Rig) -> list[str]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from launch.actions import DeclareLaunchArgument
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
@@ -11,11 +12,16 @@ SWITCH = {"default_value": "false", "choices": ["true", "false", "True", "False"
 
 
 def node(
-    executable: str, name: str, namespace: str | None, parameters: dict[str, Any], **options: Any
+    executable: str,
+    name: str,
+    namespace: str | None,
+    parameters: dict[str, Any],
+    package: str = "rl_robot",
+    **options: Any,
 ) -> Node:
     """A node whose failure ends the launch."""
     return Node(
-        package="rl_robot",
+        package=package,
         executable=executable,
         name=name,
         namespace=namespace,
@@ -25,6 +31,19 @@ def node(
         on_exit=_fail_with_node,
         **options,
     )
+
+
+def rig_arguments() -> list[DeclareLaunchArgument]:
+    """The arguments that say which arm it is."""
+    return [
+        DeclareLaunchArgument(
+            "config", default_value="", description="YAML files, with colons between them."
+        ),
+        DeclareLaunchArgument(
+            "robot", default_value="sim", choices=["sim", "real"], description="Which arm it is."
+        ),
+        DeclareLaunchArgument("gui", description="Show the PyBullet window.", **SWITCH),
+    ]
 
 
 def texts(*arguments: str) -> dict[str, Any]:

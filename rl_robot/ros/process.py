@@ -50,18 +50,28 @@ def stay_on_this_machine() -> None:
         os.environ.pop(variable, None)
 
 
+def confined(node: Node, topic: str) -> str:
+    """Under /sim even absolute names stay there, or a config could reach a real driver."""
+    return topic.lstrip("/") if node.get_namespace().split("/")[1] == "sim" else topic
+
+
 def parameter(node: Node, name: str, default: object) -> Any:
     """A parameter, of whichever type the user typed."""
     descriptor = ParameterDescriptor(dynamic_typing=True, read_only=True)
     return node.declare_parameter(name, default, descriptor).value
 
 
+def choice(node: Node, name: str, *choices: str) -> str:
+    """A parameter that is one of these words. The first is its default."""
+    value = str(parameter(node, name, choices[0])).lower()
+    if value not in choices:
+        raise InputError(f"{name}: give {' or '.join(choices)}.")
+    return value
+
+
 def switch(node: Node, name: str) -> bool:
     """A parameter that is off by default. A misspelt `dry_run` value must not mean off."""
-    value = str(parameter(node, name, False)).lower()
-    if value not in ("true", "false"):
-        raise InputError(f"{name}: give true or false.")
-    return value == "true"
+    return choice(node, name, "false", "true") == "true"
 
 
 def config_files(node: Node) -> list[Path]:

@@ -6,14 +6,16 @@ from pathlib import Path
 import numpy as np
 from geometry_msgs.msg import PointStamped
 from rclpy.node import Node
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import JointState, Joy
 from std_msgs.msg import Float64
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
 from rl_robot.core.config import load_settings
+from rl_robot.core.errors import InputError
 from rl_robot.deploy.simulated_driver import SimulatedDriver
 from rl_robot.deploy.supervisor import driver_joint_names
+from rl_robot.deploy.window_gamepad import WindowGamepad
 from rl_robot.policies.compatibility import configured_rig
 from rl_robot.policies.policy_file import load_policy
 from rl_robot.robots.rig import Rig
@@ -34,6 +36,7 @@ from rl_robot.ros.process import (
 from rl_robot.tasks.environment import LONGEST_PHYSICS_STEP as STEP
 
 MARKER_PERIOD = 0.04  # s
+JOY_PERIOD = 0.02  # s
 LONGEST_CATCH_UP = 0.5  # s; after a longer pause the physics skips ahead
 
 
@@ -60,7 +63,10 @@ class Simulation:
         rig = configured_rig(trained, settings.task) if trained else Rig(settings.task)
         names = driver_joint_names(settings, rig)
         self._node, self._sensor, self._base = node, settings.ball_sensor, rig.chain.base
-        self._driver = SimulatedDriver(rig, names, settings.seed, gui=switch(node, "gui"))
+        has_window, has_joy = switch(node, "gui"), switch(node, "joy")
+        if has_joy and not has_window:
+            raise InputError("joy: the keys and the mouse are the window's. Add gui:=true.")
+        self._driver = SimulatedDriver(rig, names, settings.seed, gui=has_window)
         self._driver.step()  # compiles
         self._timeline = Timeline(node)
         self._into_sensor = rotation_of(np.array(self._sensor.orientation)).T / self._sensor.scale
@@ -79,6 +85,12 @@ class Simulation:
         node.create_subscription(JointTrajectory, driver.trajectory.lstrip("/"), self._command, 1)
         node.create_timer(STEP, self._catch_up)
         node.create_timer(MARKER_PERIOD, self._show)
+        if has_joy:
+            gamepad = settings.recorder.gamepad
+            self._window = WindowGamepad(gamepad)
+            self._window.take_over(self._driver.world)
+            self._joy = publisher(Joy, gamepad.topic.lstrip("/"), 1)
+            node.create_timer(JOY_PERIOD, self._publish_joy)
 
     def _command(self, message: JointTrajectory) -> None:
         driver, stamp = self._driver, message.header.stamp
@@ -124,6 +136,12 @@ class Simulation:
             self._into_sensor @ np.subtract(position, sensor.position)
         ).tolist()
         self._ball.publish(message)
+
+    def _publish_joy(self) -> None:
+        axes, buttons = self._window.read(self._driver.world)
+        message = Joy(axes=axes, buttons=buttons)
+        message.header.stamp = self._node.get_clock().now().to_msg()
+        self._joy.publish(message)
 
     def _show(self) -> None:
         if self._slider:

@@ -1,6 +1,7 @@
-"""The policy node's state, on /diagnostics and in the log."""
+"""A node's state, on /diagnostics and in the log."""
 
 from collections import Counter, deque
+from collections.abc import Mapping
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -10,7 +11,9 @@ TICKS_KEPT = 100_000
 
 
 class Status:
-    def __init__(self, node: Node, topic: str) -> None:
+    def __init__(self, node: Node, topic: str, counted: Mapping[str, str]) -> None:
+        """`counted` maps a key of the diagnostics to the result that it counts."""
+        self._counted = counted
         self._node, self._publisher = node, node.create_publisher(DiagnosticArray, topic, 10)
         self.topic: str = node.resolve_topic_name(topic)
         self.tick_times: deque[float] = deque(maxlen=TICKS_KEPT)  # s
@@ -54,8 +57,7 @@ class Status:
             "result": result,
             "last_fault": self.last_fault,
             "warnings": " ".join(warnings),
-            "catches": str(self.results["catch"]),
-            "misses": str(self.results["miss"]),
+            **{key: str(self.results[each]) for key, each in self._counted.items()},
             "last_log": self.last_log,
             **self._timing,
         }

@@ -92,6 +92,12 @@ def act(controller: Record, rig: Record, action: Array) -> None:
 
 
 @kernel
+def act_boxed(controllers: Array, rigs: Array, action: Array) -> None:
+    """`act`, for Python to call with `boxed` records."""
+    act(controllers[0], rigs[0], action)
+
+
+@kernel
 def accelerate(controller: Record, rig: Record, request: Array) -> None:
     """Extend the command by a step of these joint accelerations, as far as the limits allow."""
     command = controller.command

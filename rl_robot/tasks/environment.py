@@ -21,7 +21,7 @@ from rl_robot.robots.rig import Rig
 from rl_robot.robots.servo import advance_servo
 from rl_robot.tasks.attempt import ATTEMPT, sense, start_attempt, witness
 from rl_robot.tasks.conditions import draw_conditions
-from rl_robot.tasks.controller import act
+from rl_robot.tasks.controller import act_boxed
 from rl_robot.tasks.observation import OBSERVATION_BOUND, OBSERVATION_SIZE
 from rl_robot.tasks.referee import is_held
 from rl_robot.tasks.rewards import Step, episode_reward
@@ -58,6 +58,7 @@ class BallInCup(gymnasium.Env[Array, Array]):
         # Views, since looking up a record's field takes as long as a kernel call.
         joints = len(self.rig.home)
         self._records = boxed(attempt), boxed(self.rig.record)
+        self._controllers = boxed(attempt.controller)
         self._targets = attempt.servo.output[0, :joints]
         self._waypoint = attempt.controller.waypoint[:, :joints]
         self._is_running = False
@@ -84,7 +85,7 @@ class BallInCup(gymnasium.Env[Array, Array]):
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
         rig, world, (attempts, rigs) = self.rig, self.world, self._records
         action = np.array(action, np.float32).reshape(ACTIONS)
-        _act(attempts, rigs, action)
+        act_boxed(self._controllers, rigs, action)
         self._waypoints.append(self._waypoint.copy())
         step = world.step_time
         for substep in range(1, self._substeps + 1):
@@ -121,11 +122,6 @@ class BallInCup(gymnasium.Env[Array, Array]):
         violations = count_violations(positions, self.rig.limits) + self.world.arm_touches
         is_caught = has_held and not self.world.ball_touched and violations == 0
         return {"is_success": is_caught, "limit_violations": violations, "waypoints": waypoints}
-
-
-@kernel
-def _act(attempts: Array, rigs: Array, action: Array) -> None:
-    act(attempts[0].controller, rigs[0], action)
 
 
 @kernel
