@@ -4,10 +4,12 @@ import argparse
 import json
 import math
 from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from rl_robot.core.config import assignments_for, load_settings
+from rl_robot.recordings.table_options import UNITS, TableOptions
 
 MAX_EPISODES = 100_000
 
@@ -18,6 +20,19 @@ def add_demos_commands(
     """`output` gives --json; `task` gives that, --config and --set."""
     demos = commands.add_parser("demos", help="import, list and generate demonstrations")
     verbs = demos.add_subparsers(required=True, metavar="COMMAND")
+
+    command = verbs.add_parser("import", parents=[task], help="from bags and tables")
+    command.add_argument("path", type=Path, metavar="PATH", help="a bag, a table or a folder")
+    command.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="a folder to add to"
+    )
+    _add_table_options(command.add_argument_group("for tables that leave these unclear"))
+    command.set_defaults(command=import_demos)
+
+    command = verbs.add_parser("list", parents=[output], help="show and plot a folder")
+    command.add_argument("folder", type=Path, metavar="DIR")
+    command.add_argument("--plot", type=Path, metavar="FILE", help=".png, .svg or .pdf")
+    command.set_defaults(command=list_demos)
 
     command = verbs.add_parser("generate", parents=[task], help="script some with the optimiser")
     command.add_argument(
@@ -41,6 +56,41 @@ def add_demos_commands(
     command.set_defaults(command=generate)
 
 
+def import_demos(arguments: argparse.Namespace) -> int:
+    from rl_robot.recordings.importing import import_recordings
+    from rl_robot.recordings.overview import print_table, summarise
+
+    options = TableOptions(
+        **{key.name: getattr(arguments, key.name) for key in fields(TableOptions)}
+    )
+    result = import_recordings(
+        arguments.path, arguments.out, arguments.config, arguments.set, options
+    )
+    summaries = [summarise(path) for path in result.written]
+    if arguments.json:
+        print(json.dumps({"imported": summaries, "skipped": result.skipped}))
+    else:
+        for line in result.skipped:
+            print(f"Skipped {line}")
+        print_table(summaries)
+    return 0
+
+
+def list_demos(arguments: argparse.Namespace) -> int:
+    from rl_robot.recordings.overview import plot, print_table, summarise
+    from rl_robot.replay.demonstrations import demonstration_files
+
+    paths = demonstration_files(arguments.folder)
+    summaries = [summarise(path) for path in paths]
+    if arguments.plot:
+        plot(paths, arguments.plot)
+    if arguments.json:
+        print(json.dumps(summaries))
+    else:
+        print_table(summaries)
+    return 0
+
+
 def generate(arguments: argparse.Namespace) -> int:
     settings = load_settings(arguments.config, arguments.set + assignments_for(seed=arguments.seed))
 
@@ -57,6 +107,21 @@ def generate(arguments: argparse.Namespace) -> int:
     else:
         print(f"Wrote {len(made)} scripted demonstrations to {arguments.out}; {catches} catch.")
     return 0
+
+
+def _add_table_options(group: Any) -> None:
+    add = group.add_argument
+    add("--rate", type=_between(float, 1, 100_000), metavar="HZ", help="of rows without times")
+    add("--time", metavar="COLUMN")
+    add("--joints", type=_columns, default=(), metavar="A,B,...", help="from base to flange")
+    add("--ball", type=_columns, default=(), metavar="X,Y,Z", help="the ball's columns")
+    add("--ball-table", type=Path, metavar="FILE", help="a second table, with the ball")
+    for quantity, units in UNITS.items():
+        add(f"--{quantity}-unit", choices=units)
+
+
+def _columns(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
 
 
 def _between(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:

@@ -1,0 +1,47 @@
+"""What a bag or table holds, not yet resampled. Times are seconds from its first joint state."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rl_robot.core.arrays import Array
+
+
+class Joints(NamedTuple):
+    """Measured positions, from base to flange."""
+
+    stamps: Array  # (samples,), increasing
+    positions: Array  # (samples, joints), finite (rad)
+
+
+class Sightings(NamedTuple):
+    """In the order of arrival, with `ball_sensor` applied. Outliers are still among them."""
+
+    stamps: Array  # (sightings,), when the ball was seen
+    arrivals: Array  # (sightings,)
+    positions: Array  # (sightings, 3), in the base's frame (m)
+
+
+class Command(NamedTuple):
+    """The waypoints that fell due before a later message replaced them."""
+
+    times: Array  # (waypoints,), increasing
+    waypoints: Array  # (waypoints, 3, joints): position, velocity, acceleration; NaN if not sent
+
+
+class Swing(NamedTuple):
+    """A time in which `policy_node` ran its policy, or `recorder_node` recorded."""
+
+    start: float
+    end: float
+    is_policy: bool
+    result: str = ""  # "catch" or "miss" where `policy_node` judged it
+
+
+@dataclass(frozen=True)
+class Recording:
+    source: str  # the name of the bag or table
+    joints: Joints
+    sightings: Sightings  # empty without the ball
+    command: Command | None = None
+    swings: tuple[Swing, ...] | None = None  # None unless it holds the diagnostics of our nodes
+    notes: tuple[str, ...] = ()  # what the reader assumed or left out

@@ -1,0 +1,1 @@
+"""Bags and tables, and the demonstrations in them. It needs no ROS."""

@@ -1,0 +1,166 @@
+"""A rosbag2 bag, in MCAP or SQLite, as a recording."""
+
+import json
+import struct
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import apsw
+import numpy as np
+from rosbags.rosbag2 import Reader, ReaderError
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.config import load_settings
+from rl_robot.core.errors import InputError
+from rl_robot.core.recording import Recording, Swing
+from rl_robot.core.settings import Settings
+from rl_robot.deploy.ball_monitor import MAX_AGE
+from rl_robot.deploy.supervisor import driver_joint_names
+from rl_robot.recordings import topics
+from rl_robot.recordings.signals import merge_joints, place_sightings
+from rl_robot.recordings.sources import naming, rig_of
+from rl_robot.recordings.topics import NANOSECONDS
+
+MAX_MESSAGES = 25_000_000  # on the topics that are read
+DAMAGE = ReaderError, apsw.Error, struct.error, OSError, ValueError, IndexError, AssertionError
+
+
+def read_bag(
+    path: Path, files: Sequence[Path] = (), assignments: Sequence[str] = ()
+) -> tuple[Recording, Settings]:
+    """`files` and `assignments` change the settings that the bag holds, or else the defaults."""
+    with naming(path):
+        try:
+            with Reader(path) as bag:
+                recorded = _recorded_settings(bag)
+                settings = load_settings(files, assignments, recorded)
+                return _Contents(bag, settings, is_ours=bool(recorded)).read(path.name), settings
+        except InputError:
+            raise
+        except DAMAGE as error:
+            raise InputError(
+                f"not a readable bag ({error}). If it was cut short, try `ros2 bag reindex` "
+                "or `mcap recover`."
+            ) from error
+
+
+def _recorded_settings(bag: Reader) -> dict[str, Any]:
+    for connection in bag.connections:
+        if connection.msgtype == topics.STRING and connection.topic.endswith("/settings"):
+            for _, _, data in bag.messages([connection]):
+                text = topics.read_message(data, topics.STRING).data
+                if '"ball_sensor"' in text:  # other nodes may have a topic of this name
+                    return dict(json.loads(text))
+    return {}
+
+
+class _Contents:
+    """`is_ours` says that one of our nodes wrote the bag, so that it holds no stray topics."""
+
+    def __init__(self, bag: Reader, settings: Settings, *, is_ours: bool) -> None:
+        self._bag, self._settings, self._is_ours = bag, settings, is_ours
+        self._rig, self._notes = rig_of(settings), list[str]()
+        self._names = driver_joint_names(settings, self._rig)
+        self._joints, self._commands = topics.JointStates(), topics.Trajectories(self._names)
+        self._ball = topics.BallPoints(topics.SIGHTING[settings.ball_sensor.message])
+        self._diagnostics = topics.Diagnostics()
+
+    def read(self, source: str) -> Recording:
+        self._collect()
+        self._check_names()
+        arrivals, stamps, _ = self._joints.samples(self._names[0])
+        is_stamped = stamps[0] != stamps[-1]
+        epoch = int((stamps if is_stamped else arrivals)[0])
+        clocks_agree = not is_stamped or abs(np.median(arrivals - stamps)) < MAX_AGE * NANOSECONDS
+        if not is_stamped:
+            self._notes.append("The joint states have no stamps, so their arrival times are used.")
+
+        def seconds(times: Array) -> Array:
+            return np.asarray((times - epoch) / NANOSECONDS)
+
+        def arrival_seconds(times: Array) -> Array:
+            """The bag's clock is another than the stamps' in a simulation, for example."""
+            return seconds(times if clocks_agree else np.interp(times, arrivals, stamps))
+
+        samples = ((name, self._joints.samples(name)) for name in self._names)
+        joints = merge_joints(
+            ((name, (seconds(own if is_stamped else got), q)) for name, (got, own, q) in samples),
+            len(self._names),
+        )
+        got, own = self._ball.times()
+        seen_at = np.where(own == 0, arrival_seconds(got), seconds(own))
+        raw = zip(
+            self._ball.frames, seen_at, self._ball.points(), arrival_seconds(got), strict=True
+        )
+        sightings = place_sightings(raw, self._settings.ball_sensor, self._rig.chain.base)
+        command = self._commands.command(epoch) if clocks_agree else None
+        swings = self._swings(arrival_seconds)
+        return Recording(source, joints, sightings, command, swings, tuple(self._notes))
+
+    def _collect(self) -> None:
+        driver, sensor = self._settings.driver, self._settings.ball_sensor
+        joint_topic = self._find("driver.joint_states", driver.joint_states, topics.JOINT_STATE)
+        if not joint_topic:
+            held = ", ".join(sorted({each.topic for each in self._bag.connections})[:10])
+            raise InputError(
+                f"driver.joint_states: it holds no joint states on {driver.joint_states}, only "
+                f"{held or 'no topics'}. Record the arm's {topics.JOINT_STATE} topic, or name it."
+            )
+        ball_type = topics.SIGHTING[sensor.message]
+        ball_topic = self._find("ball_sensor.topic", sensor.topic, ball_type)
+        command_topic = self._find("driver.trajectory", driver.trajectory, topics.TRAJECTORY)
+        others = self._topics(*topics.SIGHTING.values())
+        if others and not ball_topic:
+            self._notes.append(
+                f"If {others[0]} is the ball, set ball_sensor.topic and ball_sensor.message."
+            )
+        collectors = {
+            (joint_topic, topics.JOINT_STATE): self._joints.add,
+            (ball_topic, ball_type): self._ball.add,
+            (command_topic, topics.TRAJECTORY): self._commands.add,
+        }
+        for topic in self._topics(topics.DIAGNOSTICS):
+            collectors[topic, topics.DIAGNOSTICS] = self._diagnostics.add
+        wanted = [
+            each for each in self._bag.connections if (each.topic, each.msgtype) in collectors
+        ]
+        if sum(each.msgcount for each in wanted) > MAX_MESSAGES:
+            raise InputError(f"over the limit of {MAX_MESSAGES:,} messages. Split it.")
+        by_id = {each.id: collectors[each.topic, each.msgtype] for each in wanted}
+        for connection, arrival, data in self._bag.messages(wanted):
+            by_id[connection.id](arrival, data)
+
+    def _topics(self, *type_names: str) -> list[str]:
+        used = (each for each in self._bag.connections if each.msgcount)
+        names = {each.topic for each in used if each.msgtype in type_names}
+        return sorted(name for name in names if not name.endswith("/rejected"))
+
+    def _find(self, key: str, name: str, type_name: str) -> str | None:
+        """The topic of this name, under any namespace. Ours may have been remapped."""
+        held, name = self._topics(type_name), "/" + name.lstrip("/")
+        matches = [name] if name in held else [topic for topic in held if topic.endswith(name)]
+        if not matches and self._is_ours:
+            matches = held
+        if len(matches) > 1:
+            raise InputError(f"{key}: set it to one of {', '.join(matches)}.")
+        return matches[0] if matches else None
+
+    def _check_names(self) -> None:
+        held = self._joints.names
+        if missing := [name for name in self._names if name not in held]:
+            raise InputError(
+                f"driver.joint_names: it holds no positions of {missing[0]}, only of "
+                f"{', '.join(held[:20]) or 'none'}. Set rig.arm, and driver.joint_names from base "
+                "to flange."
+            )
+
+    def _swings(self, seconds: Callable[[Array], Array]) -> tuple[Swing, ...] | None:
+        if not self._diagnostics.states:
+            return None
+        swings = self._diagnostics.swings
+        spans = seconds(np.array([(each.start, each.end) for each in swings])).tolist()
+        return tuple(
+            swing._replace(start=start, end=end)
+            for swing, (start, end) in zip(swings, spans, strict=True)
+        )

@@ -1,0 +1,109 @@
+"""A folder of demonstrations at a glance: as values, as a table and as a plot."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.table import Column, Table
+
+from rl_robot.core.config import validate
+from rl_robot.core.errors import InputError
+from rl_robot.core.files import write_atomically
+from rl_robot.core.task_settings import TaskSettings
+from rl_robot.recordings.sources import naming
+from rl_robot.replay.demonstrations import read_demonstration
+from rl_robot.robots.action_map import ACTIONS
+from rl_robot.tasks import observation as index
+
+ROWS_SHOWN = 40
+CURVES_SHOWN = 100
+COLOURS = {"catch": "tab:green", "no catch": "tab:red", "no ball": "tab:gray"}
+
+Summary = dict[str, Any]
+
+
+def summarise(path: Path) -> Summary:
+    """The return is by the reward settings that the demonstration was made with."""
+    demonstration, header = read_demonstration(path)
+    with naming(path):
+        task = validate(TaskSettings, header.get("task", {}))
+    steps, has_ball = len(demonstration.actions), demonstration.has_ball
+    return {
+        "file": path.name,
+        "steps": steps,
+        "seconds": steps / task.control.rate,
+        "return": demonstration.episode(task).outcome.total_reward if has_ball else None,
+        "catch": demonstration.is_success,
+        "ball": has_ball,
+        "limit_violations": demonstration.limit_violations,
+        "notes": list(demonstration.notes),
+        "source": demonstration.source,
+    }
+
+
+def print_table(summaries: Sequence[Summary]) -> None:
+    """A long table shows its first rows, and its totals count all."""
+    figures = (Column(name, justify="right") for name in ("#", "steps", "seconds", "return"))
+    texts = (Column(name, overflow="fold") for name in ("source", "notes"))
+    table = Table(*figures, "catch", "ball", *texts, box=None, pad_edge=False)
+    for each in summaries[:ROWS_SHOWN]:
+        table.add_row(
+            Path(each["file"]).stem.rpartition("-")[2],
+            str(each["steps"]),
+            f"{each['seconds']:.2f}",
+            f"{each['return']:.2f}" if each["ball"] else "-",
+            *("yes" if each[key] else "no" for key in ("catch", "ball")),
+            _printable(each["source"]),
+            _printable(" ".join(each["notes"])),
+        )
+    console = Console(markup=False, emoji=False, highlight=False)
+    console.width = console.width if console.is_terminal else 1000  # one line each, for grep
+    if summaries:
+        console.print(table)
+    if len(summaries) > ROWS_SHOWN:
+        console.print(f"... and {len(summaries) - ROWS_SHOWN} more, which --json lists.")
+    totals = {key: sum(bool(each[key]) for each in summaries) for key in ("catch", "ball")}
+    console.print(
+        f"Demonstrations: {len(summaries)}, of {sum(each['seconds'] for each in summaries):.1f} s. "
+        f"Catches: {totals['catch']}. With the ball: {totals['ball']}. "
+        f"Beyond the limits: {sum(bool(each['limit_violations']) for each in summaries)}."
+    )
+
+
+def plot(paths: Sequence[Path], file: Path) -> None:
+    """The driven joints and the ball's offset from the cup, for an even sample of the files."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(11, 7), layout="constrained")
+    formats = figure.canvas.get_supported_filetypes()
+    if file.suffix[1:].lower() not in formats:
+        raise InputError(f"--plot {file}: end the name in .png, .svg or .pdf.")
+    axes, legend = figure.subplots(ACTIONS, 2, sharex=True), {}
+    for path in paths[:: 1 + (len(paths) - 1) // CURVES_SHOWN]:
+        demonstration, header = read_demonstration(path)
+        seen, has_ball = demonstration.observations, demonstration.has_ball
+        kind = "catch" if demonstration.is_success else "no catch" if has_ball else "no ball"
+        times = np.arange(len(seen)) / header["meaning"]["control rate"]
+        style: dict[str, Any] = {"color": COLOURS[kind], "linewidth": 0.8, "alpha": 0.7}
+        for row, (joint, ball) in enumerate(axes):
+            (legend[kind],) = joint.plot(times, seen[:, index.JOINT_OFFSET + row], **style)
+            if has_ball:
+                ball.plot(times, seen[:, index.BALL_OFFSET + row], **style)
+    for row, (joint, ball) in enumerate(axes):
+        joint.set_ylabel(f"driven joint {row + 1} from home (rad)")
+        ball.set_ylabel(f"ball from cup, {'xyz'[row]} (m)")
+    figure.supxlabel("time (s)")
+    figure.legend(legend.values(), legend.keys(), loc="outside upper center", ncols=len(COLOURS))
+    image = io.BytesIO()
+    figure.savefig(image, format=file.suffix[1:].lower())
+    try:
+        write_atomically(file, image.getvalue())
+    except OSError as error:
+        raise InputError(f"--plot {file}: {error.strerror}. Choose another file.") from error
+
+
+def _printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else "?" for letter in text)

@@ -1,0 +1,52 @@
+"""Finding the bags and tables below a path, and what their readers share."""
+
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rl_robot.core.errors import InputError
+from rl_robot.core.settings import Settings
+from rl_robot.core.task_settings import TaskSettings
+from rl_robot.robots.rig import Rig
+
+BAG_SUFFIXES, TABLE_SUFFIXES = (".mcap", ".db3"), (".csv", ".tsv")
+
+
+def is_bag(path: Path) -> bool:
+    return (path / "metadata.yaml").is_file() or (path.suffix in BAG_SUFFIXES and path.is_file())
+
+
+def find_recordings(path: Path) -> list[Path]:
+    """`path` if it is a bag or a file, or else the bags and tables directly in it, by name."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder. Check the path.")
+    if is_bag(path) or not path.is_dir():
+        return [path]
+    found = [
+        each
+        for each in sorted(path.iterdir())
+        if not each.name.startswith(".") and (is_bag(each) or each.suffix.lower() in TABLE_SUFFIXES)
+    ]
+    if not found:
+        raise InputError(f"{path}: it holds no bags and no .csv or .tsv tables. Check the path.")
+    return found
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the path before the message of any InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def rig_of(settings: Settings) -> Rig:
+    """Built once for all the recordings that share it."""
+    return _build_rig(settings.task.model_dump_json())
+
+
+@functools.lru_cache(maxsize=16)
+def _build_rig(task: str) -> Rig:
+    return Rig(TaskSettings.model_validate_json(task))
