@@ -39,9 +39,10 @@ def start_nodes(context: LaunchContext) -> list[object]:
 
     namespace = "/sim" if is_simulated else None
     parameters = texts("out", "config") | {"teleop": "joy" if teleop in JOY_SOURCES else teleop}
-    nodes = [node("recorder_node", "recorder", namespace, parameters)]
-    if teleop == "gamepad":
+    nodes: list[object] = []
+    if teleop == "gamepad":  # first, since a missing package would leave earlier nodes running
         nodes.append(node("game_controller_node", "gamepad", namespace, {}, package="joy"))
+    nodes.append(node("recorder_node", "recorder", namespace, parameters))
     if is_simulated:
         stay_on_this_machine()  # the nodes inherit it
         window = {"gui": True, "joy": True} if teleop == "window" else texts("gui")

@@ -34,7 +34,7 @@ def test_the_window_steers_like_a_gamepad(layout):
     assert steer(pybullet.B3G_UP_ARROW) is None
     assert not steer(pybullet.B3G_SPACE).any()
     np.testing.assert_allclose(steer(pybullet.B3G_SPACE, pybullet.B3G_UP_ARROW), [0, 0, 0.25])
-    np.testing.assert_allclose(steer(pybullet.B3G_SPACE, pybullet.B3G_PAGE_DOWN), [0, -0.25, 0])
+    np.testing.assert_allclose(steer(pybullet.B3G_SPACE, ord("s")), [0, -0.25, 0])
     assert not steer(mouse=[(2, 300, 300, 0, pybullet.KEY_IS_DOWN)]).any()
     np.testing.assert_allclose(steer(mouse=[(1, 300 + 2 * FULL_DRAG, 305, -1, 0)]), [0.25, 0, 0])
     assert steer(ord("k"), mouse=[(2, 0, 0, 0, pybullet.KEY_WAS_RELEASED)]) is None

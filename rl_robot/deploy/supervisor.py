@@ -5,7 +5,7 @@ Every trajectory ends at rest, so to brake is simply to send no more.
 
 import math
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -51,12 +51,12 @@ class Supervisor:
         self.fault = ""
         self._rig, self.is_dry = rig, is_dry
         self._worker = ThreadPoolExecutor(1)
-        self._preparation = self._worker.submit(compile_motion, rig)
+        self._preparation: Future[None] | None = None
         self._ticks: Iterator[Trajectory | None] | None = None
         self._motion: Motion | None = None
         self._resting_place: Array | None = None
         self._rests_at = self._deadline = -math.inf
-        self._preparation.result()
+        compile_motion(rig)
 
     @property
     def is_running(self) -> bool:
@@ -139,11 +139,12 @@ class Supervisor:
     def _wait_until_ready(self) -> Iterator[None]:
         """Also waits for the preparation of a routine that was stopped, which may be compiling."""
         quiet_since = self._rests_at
-        while not self._preparation.done():
+        while self._preparation and not self._preparation.done():
             quiet_since = max(self._now, self._rests_at)
             yield None
-        if self._routine.prepare:
-            self._preparation.result()  # passes on what it raised
+        preparation, self._preparation = self._preparation, None
+        if preparation:
+            preparation.result()  # passes on what it raised
         patience = max(self._now, self._rests_at) + REST_PATIENCE
         while self._now < quiet_since + LAG_ALLOWANCE or not self.station.joints.is_at_rest():
             if self._now > patience:
@@ -160,7 +161,7 @@ class Supervisor:
         start = self._resting_place if is_unmoved else None
         origin = self._now + math.ceil(BLEND_TIME / rig.period) * rig.period
         motion = self._motion = Motion(rig, joints.positions if start is None else start, origin)
-        routine = moves(motion)
+        move = moves(motion)
         guard = FollowingGuard(rig.period, self.station.settings.guards.tracking_error)
         lead = rig.task.control.lead_steps
         # One waypoint ahead of time lets the controller leave its own state smoothly.
@@ -176,7 +177,7 @@ class Supervisor:
                 guard.check(joints)
             while motion.steps <= due:  # more than once after a late tick
                 motion.perceive(joints.stamp, joints.positions)
-                if next(routine, True):
+                if next(move, True):
                     yield trajectory
                     self.station.state = "braking"
                     while self._now < self._rests_at + LAG_ALLOWANCE:

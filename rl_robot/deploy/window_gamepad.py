@@ -11,19 +11,25 @@ from rl_robot.robots.bullet import BulletRig
 # The camera looks along y, so that x points right and z up.
 AXIS_KEYS = (
     (pybullet.B3G_RIGHT_ARROW, pybullet.B3G_LEFT_ARROW),
-    (pybullet.B3G_PAGE_UP, pybullet.B3G_PAGE_DOWN),
+    (ord("w"), ord("s")),
     (pybullet.B3G_UP_ARROW, pybullet.B3G_DOWN_ARROW),
 )
 BUTTON_KEYS = {
     "enable": pybullet.B3G_SPACE,
     "start": pybullet.B3G_RETURN,
-    "stop": ord("s"),
+    "stop": ord("x"),
     "keep": ord("k"),
     "discard": ord("d"),
 }
 DOWN = pybullet.KEY_IS_DOWN | pybullet.KEY_WAS_TRIGGERED  # a tap may be over before it is read
 MOUSE_BUTTON_EVENT, LEFT_BUTTON = 2, 0
 FULL_DRAG = 150  # pixels that ask for the top speed
+UNWANTED = (
+    pybullet.COV_ENABLE_KEYBOARD_SHORTCUTS,
+    pybullet.COV_ENABLE_MOUSE_PICKING,
+    pybullet.COV_ENABLE_GUI,  # its panels take clicks
+    pybullet.COV_ENABLE_SHADOWS,  # slow drawing holds up the physics
+)
 
 MouseEvent = tuple[int, float, float, int, int]  # kind, x, y, button, the button's state
 Controls = tuple[list[float], list[int]]  # axes and buttons, as in a `sensor_msgs/Joy`
@@ -38,9 +44,9 @@ class WindowGamepad:
         self._grabbed_at: tuple[float, float] | None = None
 
     def take_over(self, world: BulletRig) -> None:
-        """Aim the camera, and keep PyBullet from acting on the keys and the mouse itself."""
-        for use in (pybullet.COV_ENABLE_KEYBOARD_SHORTCUTS, pybullet.COV_ENABLE_MOUSE_PICKING):
-            pybullet.configureDebugVisualizer(use, 0, physicsClientId=world.client)
+        """Set the window up for steering."""
+        for feature in UNWANTED:
+            pybullet.configureDebugVisualizer(feature, 0, physicsClientId=world.client)
         pybullet.resetDebugVisualizerCamera(1.2, 0, -10, world.cup, world.client)
 
     def read(self, world: BulletRig) -> Controls:
