@@ -21,6 +21,12 @@ RESULTS = HERE / "results" / "importing.json"
 CYCLE = 6  # s from one episode's start to the next
 JOINT_RATE, JOINT_NOISE = 1000, 2e-5  # Hz, rad
 
+READ_ONLY = """
+import pathlib, sys
+from rl_robot.recordings.bag import read_bag
+
+read_bag(pathlib.Path(sys.argv[1]))
+"""
 PEER = """
 import sys
 from rosbags.rosbag2 import Reader
@@ -108,6 +114,7 @@ def run(minutes: int, folder: Path) -> dict[str, object]:
         "bag_mib": sum(file.stat().st_size for file in bag.iterdir()) >> 20,
         "demonstrations": len(json.loads(output)["imported"]),
         "import": ours,
+        "reading_alone": measure("-c", READ_ONLY, bag)[0],
         "rosbags_loop": measure("-c", PEER, bag)[0],
     }
 

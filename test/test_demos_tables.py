@@ -144,3 +144,16 @@ def test_times_that_may_be_row_numbers_need_a_unit(read, truth):
     with pytest.raises(InputError, match="--time-unit"):
         read(rows)
     assert read(rows, time_unit="ms").joints.stamps[1] == pytest.approx(0.001)
+
+
+def test_a_joint_that_ends_early_is_not_made_up(read, truth):
+    rows = [["time", *NAMES], *truth[:40, :8].tolist(), *truth[40:, :7].tolist()]
+    assert_same(read(rows), truth[:40], has_ball=False)
+
+
+def test_units_may_have_a_row_of_their_own(read, truth):
+    rows = [["time", *NAMES, *BALL], ["[ms]", *["-"] * 7, *["mm"] * 3]]
+    rows += (truth * np.repeat([1000, 1, 1000], [1, 7, 3])).tolist()
+    assert_same(read(rows), truth)
+    with pytest.raises(InputError, match="in mm, not m"):
+        read(rows, length_unit="m")

@@ -95,17 +95,17 @@ def generate(arguments: argparse.Namespace) -> int:
     settings = load_settings(arguments.config, arguments.set + assignments_for(seed=arguments.seed))
 
     from rl_robot.methods.guided.scripted import generate_demonstrations
-    from rl_robot.replay.demonstrations import save_demonstrations
+    from rl_robot.replay.demonstrations import read_demonstration, save_demonstrations
     from rl_robot.robots.rig import Rig
 
     rig = Rig(settings.task)
-    made = list(generate_demonstrations(rig, arguments.episodes, arguments.failures, settings.seed))
-    save_demonstrations(arguments.out, made, rig)
-    catches = sum(demonstration.is_success for demonstration in made)
+    made = generate_demonstrations(rig, arguments.episodes, arguments.failures, settings.seed)
+    paths = save_demonstrations(arguments.out, made, rig)
+    catches = sum(read_demonstration(path)[0].is_success for path in paths)
     if arguments.json:
-        print(json.dumps({"out": str(arguments.out), "episodes": len(made), "catches": catches}))
+        print(json.dumps({"out": str(arguments.out), "episodes": len(paths), "catches": catches}))
     else:
-        print(f"Wrote {len(made)} scripted demonstrations to {arguments.out}; {catches} catch.")
+        print(f"Wrote {len(paths)} scripted demonstrations to {arguments.out}; {catches} catch.")
     return 0
 
 

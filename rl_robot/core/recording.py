@@ -1,4 +1,4 @@
-"""What a bag or table holds, not yet resampled. Times are seconds from its first joint state."""
+"""What a bag or table holds, not yet resampled. Times are seconds from about its start."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

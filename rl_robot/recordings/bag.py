@@ -90,8 +90,13 @@ class _Contents:
         )
         got, own = self._ball.times()
         seen_at = np.where(own == 0, arrival_seconds(got), seconds(own))
+        # Memory views yield plain floats, which are quicker than NumPy's.
         raw = zip(
-            self._ball.frames, seen_at, self._ball.points(), arrival_seconds(got), strict=True
+            self._ball.frames,
+            seen_at.data,
+            self._ball.points(),
+            arrival_seconds(got).data,
+            strict=True,
         )
         sightings = place_sightings(raw, self._settings.ball_sensor, self._rig.chain.base)
         command = self._commands.command(epoch) if clocks_agree else None

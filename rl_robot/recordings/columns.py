@@ -15,6 +15,7 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import MEBIBYTE
+from rl_robot.recordings.headings import UNIT_OF
 
 SIZE_LIMIT = 512 * MEBIBYTE
 MAX_COLUMNS = 2000
@@ -36,7 +37,7 @@ class Column:
 
     def add(self, row: int, line: int, cell: str) -> None:
         try:
-            self.values.append(float(cell.replace(",", ".")))
+            self.values.append(_number(cell))
         except ValueError:
             if not self.first_text and cell.lower() not in HOLES:
                 self.first_text = line, cell
@@ -96,7 +97,7 @@ def read_columns(path: Path) -> Table:
 
 
 def _name_cells(rows: Iterator[Row]) -> Iterator[NamedRow]:
-    """The header is the widest row before the first numbers; any others are titles."""
+    """The header is the widest row before the first numbers; others are titles or units."""
     header: list[str] = []
     for row in itertools.islice(rows, HEAD_LINES):
         cells = row[1]
@@ -105,7 +106,10 @@ def _name_cells(rows: Iterator[Row]) -> Iterator[NamedRow]:
             if len(header) < 3 and _echoed(cells):
                 return ((line, _echoed(cells)) for line, cells in rows)
             return _under_header(header or [str(n + 1) for n in range(len(cells))], rows)
-        if sum(map(bool, cells)) >= sum(map(bool, header)):
+        units = [cell.strip("()[]-") for cell in cells]
+        if len(header) == len(cells) and all(unit.lower() in UNIT_OF for unit in units if unit):
+            header = [f"{a} ({b})" if b else a for a, b in zip(header, units, strict=True)]
+        elif sum(map(bool, cells)) >= sum(map(bool, header)):
             header = cells
     raise InputError(f"its first {HEAD_LINES} lines hold no numbers. Check the file.")
 
@@ -150,9 +154,13 @@ def _echoed(cells: list[str]) -> list[tuple[str, str]]:
     return []
 
 
+def _number(cell: str) -> float:
+    return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+
+
 def _is_number(cell: str) -> bool:
     try:
-        float(cell.replace(",", "."))
+        _number(cell)
     except ValueError:
         return False
     return True

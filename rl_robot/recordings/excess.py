@@ -14,7 +14,7 @@ ACCELERATION_DOUBT = 1.3
 
 
 def audit(reference: Reference, steps: int, rig: Rig) -> tuple[int, list[str]]:
-    """The milliseconds of the first `steps` that break a limit, and a note on each excess."""
+    """The milliseconds of the first `steps` that break a limit, and notes on the worst excess."""
     limits = rig.limits
     if reference.is_commanded:
         positions = interpolate_waypoints(reference.waypoints[: steps + 1], rig.period)
@@ -24,6 +24,7 @@ def audit(reference: Reference, steps: int, rig: Rig) -> tuple[int, list[str]]:
         positions = arm.positions(np.arange(start, end, SAMPLE_PERIOD))
         doubted = limits.acceleration * ACCELERATION_DOUBT
         limits = replace(limits, acceleration=doubted, jerk=np.full_like(doubted, np.inf))
+    positions = np.asfortranarray(positions)  # the checks run along time
     violations = count_violations(positions, limits)
     if not violations:
         return 0, []
@@ -34,9 +35,10 @@ def audit(reference: Reference, steps: int, rig: Rig) -> tuple[int, list[str]]:
         notes.append(f"{names[joint]} goes {beyond[joint]:.3f} rad beyond its range.")
     for order, quantity in enumerate(("velocity", "acceleration", "jerk"), start=1):
         peaks = _peaks(positions, order)
-        for joint in np.flatnonzero(peaks > getattr(limits, quantity)):
-            share = peaks[joint] / getattr(rig.limits, quantity)[joint]
-            notes.append(f"{names[joint]} reaches {share:.0%} of its {quantity} limit.")
+        shares = peaks / getattr(rig.limits, quantity)
+        if (peaks > getattr(limits, quantity)).any():
+            worst = shares.argmax()
+            notes.append(f"{names[worst]} reaches {shares[worst]:.0%} of its {quantity} limit.")
     return violations, notes
 
 

@@ -7,6 +7,8 @@ from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 
+from threadpoolctl import ThreadpoolController
+
 from rl_robot.core.config import load_settings
 from rl_robot.core.errors import InputError
 from rl_robot.recordings.bag import read_bag
@@ -23,6 +25,8 @@ from rl_robot.replay.demonstrations import (
 from rl_robot.robots.rig import Rig
 
 REASONS_SHOWN = 10
+OPENING_STEPS = 50  # by which a recording is known, since settings can move its end
+_BLAS = ThreadpoolController()
 
 
 @dataclass
@@ -46,7 +50,8 @@ def import_recordings(
             settings = load_settings(files, assignments)
             recording = read_table(each, settings, options)
         rig = rig_of(settings)
-        demonstrations, skipped = convert(recording, rig)
+        with _BLAS.limit(limits=1):  # the matrices are small, and more threads only spin
+            demonstrations, skipped = convert(recording, rig)
         found += [(rig, demonstration) for demonstration in demonstrations]
         result.skipped += skipped
     if not found:
@@ -79,7 +84,8 @@ def _marks(demonstration: Demonstration) -> set[bytes]:
     """One that survives a new name, and one that survives other settings of the ball."""
     contents = (
         demonstration.observations.tobytes(),
-        demonstration.source.encode(errors="replace") + demonstration.positions[:10].tobytes(),
+        demonstration.source.encode(errors="replace")
+        + demonstration.positions[:OPENING_STEPS].tobytes(),
     )
     return {hashlib.sha256(content).digest() for content in contents}
 

@@ -1,6 +1,8 @@
 """A folder of demonstrations at a glance: as values, as a table and as a plot."""
 
+import functools
 import io
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,7 @@ from rl_robot.tasks import observation as index
 
 ROWS_SHOWN = 40
 CURVES_SHOWN = 100
+PIPE_WIDTH = 200  # columns, so that a note stays on one line
 COLOURS = {"catch": "tab:green", "no catch": "tab:red", "no ball": "tab:gray"}
 
 Summary = dict[str, Any]
@@ -29,7 +32,7 @@ def summarise(path: Path) -> Summary:
     """The return is by the reward settings that the demonstration was made with."""
     demonstration, header = read_demonstration(path)
     with naming(path):
-        task = validate(TaskSettings, header.get("task", {}))
+        task = _task(json.dumps(header.get("task", {})))
     steps, has_ball = len(demonstration.actions), demonstration.has_ball
     return {
         "file": path.name,
@@ -42,6 +45,12 @@ def summarise(path: Path) -> Summary:
         "notes": list(demonstration.notes),
         "source": demonstration.source,
     }
+
+
+@functools.lru_cache(maxsize=16)
+def _task(text: str) -> TaskSettings:
+    """Checking settings takes longer than the rest of a summary, and files mostly share them."""
+    return validate(TaskSettings, json.loads(text))
 
 
 def print_table(summaries: Sequence[Summary]) -> None:
@@ -57,10 +66,10 @@ def print_table(summaries: Sequence[Summary]) -> None:
             f"{each['return']:.2f}" if each["ball"] else "-",
             *("yes" if each[key] else "no" for key in ("catch", "ball")),
             _printable(each["source"]),
-            _printable(" ".join(each["notes"])),
+            "\n".join(map(_printable, each["notes"])),
         )
     console = Console(markup=False, emoji=False, highlight=False)
-    console.width = console.width if console.is_terminal else 1000  # one line each, for grep
+    console.width = console.width if console.is_terminal else PIPE_WIDTH
     if summaries:
         console.print(table)
     if len(summaries) > ROWS_SHOWN:
@@ -74,7 +83,7 @@ def print_table(summaries: Sequence[Summary]) -> None:
 
 
 def plot(paths: Sequence[Path], file: Path) -> None:
-    """The driven joints and the ball's offset from the cup, for an even sample of the files."""
+    """The driven joints from home and the ball from the cup, for an even sample of the files."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(11, 7), layout="constrained")
@@ -93,7 +102,7 @@ def plot(paths: Sequence[Path], file: Path) -> None:
             if has_ball:
                 ball.plot(times, seen[:, index.BALL_OFFSET + row], **style)
     for row, (joint, ball) in enumerate(axes):
-        joint.set_ylabel(f"driven joint {row + 1} from home (rad)")
+        joint.set_ylabel(f"driven joint {row + 1} (rad)")
         ball.set_ylabel(f"ball from cup, {'xyz'[row]} (m)")
     figure.supxlabel("time (s)")
     figure.legend(legend.values(), legend.keys(), loc="outside upper center", ncols=len(COLOURS))

@@ -21,16 +21,24 @@ RawSighting = tuple[str, float, Vector, float]  # frame, stamp, position and arr
 
 
 def merge_joints(series: Iterable[tuple[str, Series]], count: int) -> Joints:
-    """`count` named joints at the first one's stamps, since publishers may split them."""
+    """`count` named joints at the first one's stamps, for the time in which all are known.
+
+    Publishers may split the joints among them, and tables may have holes.
+    """
     cleaned = (_clean(name, *samples) for name, samples in series)
     stamps, first = next(cleaned)
-    if stamps[-1] - stamps[0] > 3600 * MAX_HOURS:
+    start, end = stamps[0], stamps[-1]
+    if end - start > 3600 * MAX_HOURS:
         raise InputError(f"its times span more than the limit of {MAX_HOURS} hours. Split it.")
     positions = np.empty((count, len(stamps)))
     positions[0] = first
     for row, (own_stamps, values) in zip(positions[1:], cleaned, strict=True):
         row[:] = np.interp(stamps, own_stamps, values)
-    return Joints(stamps, positions.T)
+        start, end = max(start, own_stamps[0]), min(end, own_stamps[-1])
+    known = slice(stamps.searchsorted(start), stamps.searchsorted(end, side="right"))
+    if len(stamps[known]) < MIN_SAMPLES:
+        raise InputError("its joints were recorded at different times. Record them together.")
+    return Joints(stamps[known], positions.T[known])
 
 
 def place_sightings(raw: Iterable[RawSighting], sensor: BallSensorSettings, base: str) -> Sightings:
