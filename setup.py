@@ -20,6 +20,7 @@ setup(
     ],
     # rclpy comes with ROS 2, so it is named in package.xml alone.
     install_requires=[
+        "apsw",
         "gymnasium>=1.0",
         "matplotlib>=3.8",
         "numba>=0.61",

@@ -39,6 +39,7 @@ def timed(command: list[str], folder: Path, environment: dict[str, str] | None =
         "seconds": seconds,
         "megabytes": usage.ru_maxrss / 1024,
         "pybullet_steps": summary["steps"] + summary["evaluation_steps"],
+        "learning_steps": summary["steps"],
         "exit_status": os.waitstatus_to_exitcode(status),
     }
 
@@ -119,12 +120,12 @@ PARTS: dict[str, Callable[[], Runs]] = {
 }
 
 
-def measure(parts: list[str], folder: Path) -> None:
+def measure(parts: list[Runs], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:  # fills the cache of compiled kernels
         subprocess.run([*RL_ROBOT, "train", f"--out={scratch}"], check=True, stdout=sys.stderr)
     for part in parts:
-        for row, seed, measurement in PARTS[part]():
+        for row, seed, measurement in part:
             path = folder / f"{row}, {CORES} cores, seed {seed}.json"
             if not path.exists():
                 result = {"row": row, "cores": CORES, "seed": seed} | measurement()
@@ -171,7 +172,7 @@ def main() -> None:
     parser.add_argument("--results", type=Path, default=HERE / "results")
     arguments = parser.parse_args()
     if arguments.parts:
-        measure(arguments.parts, arguments.results)
+        measure([PARTS[name]() for name in arguments.parts], arguments.results)
     print_tables(arguments.results)
 
 

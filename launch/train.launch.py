@@ -12,6 +12,7 @@ from rl_robot.ros.messages import MAX_ACTORS
 TRAINER_ARGUMENTS = {
     "config": "YAML files, with colons between them.",
     "method": "The learning method; see `rl-robot methods`.",
+    "demos": "A folder of demonstrations to learn from.",
     "seed": "The run's seed.",
     "steps": "A cap on environment steps.",
     "out": "The run folder, new or empty. Default: a new one in runs/.",

@@ -12,7 +12,7 @@ from rl_robot.methods.actor_critic.refinement import AnchoredTd3
 from rl_robot.methods.actor_critic.sac import Sac
 from rl_robot.methods.actor_critic.td3 import Td3
 from rl_robot.methods.adam import Adam
-from rl_robot.methods.guided.imitation import HUBER_WIDTH, huber_gradient
+from rl_robot.methods.imitation.regression import HUBER_WIDTH, huber_gradient
 from rl_robot.methods.networks import Mlp
 from rl_robot.policies.exploration import Exploration
 from rl_robot.replay.buffer import ReplayBuffer
@@ -53,9 +53,9 @@ def test_a_full_replay_forgets_the_oldest():
 def test_adam_matches_pytorch():
     values = torch.linspace(-1, 1, 5)
     theirs = values.clone().requires_grad_()
-    ours, peer = Adam(values, 0.01), torch.optim.Adam([theirs], 0.01)
+    ours, peer = Adam(values.numpy(), 0.01), torch.optim.Adam([theirs], 0.01)
     for gradient in torch.randn(50, 5, generator=torch.Generator().manual_seed(0)):
-        ours.step(gradient)
+        ours.step(gradient.numpy())
         theirs.grad = gradient
         peer.step()
     torch.testing.assert_close(values, theirs.detach())
@@ -105,7 +105,7 @@ def test_td3_bootstraps_from_the_smaller_target_critic():
 
 def test_sacs_log_probabilities_match_pytorchs_distributions():
     learner, observations = learner_of(Sac), torch.eye(4)
-    actions, log_probabilities = learner.sample(observations)
+    actions, log_probabilities = learner.penalised_actions(observations)
     mean, log_std = learner.actor(observations)[0].chunk(2, dim=1)
     squashed = torch.distributions.TransformedDistribution(
         torch.distributions.Normal(mean, log_std.exp()), [torch.distributions.TanhTransform()]
@@ -124,7 +124,7 @@ def test_the_anchor_adds_the_mean_square_distance():
 
 def test_noise_has_its_size_and_correlation():
     policy, still = learner_of(Td3).policy(), np.zeros(4)
-    act = Exploration("gaussian", 0.1, 0.8).start(policy, np.random.default_rng(0))
+    act = Exploration("gaussian", 0.1, 0.8).start(policy, np.random.default_rng(0), [])
     noise = np.array([act(still)[0] for _ in range(10_000)])
     assert noise.std() == pytest.approx(0.1, rel=0.06)
     assert np.corrcoef(noise[1:], noise[:-1])[0, 1] == pytest.approx(0.8, abs=0.02)
@@ -157,3 +157,15 @@ def test_learns_a_task_with_a_delayed_reward(kind):
         actor.run(Job(learner.policy(), []), 1000 + seed).rewards.sum() for seed in range(50)
     ]
     assert np.mean(returns) > -0.15  # standing still gives -0.77
+
+
+@given(st.lists(st.integers(1, 20), min_size=2, max_size=5), st.integers(1, 3), st.booleans())
+def test_the_fused_network_matches_pytorchs_layers(sizes, members, normalised):
+    sizes = [size + 2 for size in sizes]  # normalising fewer units is ill-conditioned
+    network = Mlp.initialise(sizes, members, np.random.default_rng(0), normalised=normalised)
+    inputs = torch.randn(7, sizes[0], generator=torch.Generator().manual_seed(0)).requires_grad_()
+    results = []
+    for outputs in (network(inputs), network.layer_by_layer(inputs, network.weights)):
+        gradients = torch.autograd.grad(outputs.square().sum(), [inputs, network.weights])
+        results.append([outputs, *gradients])
+    torch.testing.assert_close(*results, atol=1e-3, rtol=1e-3)

@@ -50,7 +50,15 @@ def test_gains_solve_a_linear_quadratic_problem():
 
     linearised, gains, value = np.zeros((steps, 8, 6)), np.empty((steps, 2, 4)), final.T @ final
     linearised[:, :3, :5], linearised[:, 3, 5], linearised[:, 4:] = dynamics, 1, costs
-    solve_gains(linearised, value, 0.0, gains, np.empty((4, 6)), np.empty((6, 6)))
+    solve_gains(
+        linearised,
+        value,
+        0.0,
+        gains,
+        np.empty((len(gains), 2, 2)),
+        np.empty((4, 6)),
+        np.empty((6, 6)),
+    )
     np.testing.assert_allclose(gains[0] @ [*start, 1], best[:2], atol=1e-8)
     assert [*start, 1] @ value @ [*start, 1] == pytest.approx(np.square(residuals(best)).sum())
 

@@ -56,6 +56,7 @@ def _parser() -> argparse.ArgumentParser:
 
     command = commands.add_parser("train", parents=[task], help="learn the task in simulation")
     command.add_argument("--method", metavar="NAME", help="default: guided")
+    command.add_argument("--demos", metavar="PATH", help="a folder of demonstrations")
     command.add_argument("--steps", metavar="N", help="cap on environment steps")
     command.add_argument("--seed", metavar="N", help="default: 0")
     command.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder in runs/")

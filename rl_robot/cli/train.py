@@ -9,7 +9,7 @@ from rl_robot.core.settings import Settings
 
 
 def train(arguments: argparse.Namespace) -> int:
-    options = assignments_for(arguments.method, arguments.seed, arguments.steps)
+    options = assignments_for(arguments.method, arguments.seed, arguments.steps, arguments.demos)
     settings = load_settings(arguments.config, arguments.set + options)
     return _train(settings, arguments.out, as_json=arguments.json)
 

@@ -36,12 +36,21 @@ _OPTIONS = {
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
+    return _compile(function, _OPTIONS)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel that may reorder its sums, and call BLAS. It must not check for non-finite input."""
+    return _compile(function, _OPTIONS | {"_nrt": True, "fastmath": {"contract", "nsz", "reassoc"}})
+
+
+def _compile(function: Function, options: dict[str, Any]) -> Function:
     # Numba's cache misses changes to callees in other files, so each source gets its own folder.
     configured = numba.config.CACHE_DIR
     root = Path(configured) if configured else user_cache_path("rl_robot")
     numba.config.CACHE_DIR = str(root / _source_digest(function.__module__))
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
     finally:
         numba.config.CACHE_DIR = configured
 
@@ -97,8 +106,9 @@ def map_on_cores(function: Callable[[Item], Result], items: Iterable[Item]) -> l
 
 @functools.cache
 def _source_digest(module: str) -> str:
-    """A hash of a module's source and of everything that it imports from this package."""
+    """A hash of a module's source and of what it imports from this package, but for settings."""
     source = (Path(__file__).parents[2] / f"{module.replace('.', '/')}.py").read_text("utf-8")
     imported = re.findall(r"^from (rl_robot\.\w+\.\w+) import", source, re.MULTILINE)
-    content = source + "".join(_source_digest(name) for name in imported)
+    compiled = (name for name in imported if not name.endswith(("settings", "config")))
+    content = source + "".join(map(_source_digest, compiled))
     return hashlib.sha256(content.encode()).hexdigest()[:16]

@@ -1,6 +1,7 @@
 """Settings from files and `KEY=VALUE` pairs. Each lists what it changes; later ones win."""
 
 import difflib
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,7 +17,7 @@ Schema = TypeVar("Schema", bound=BaseModel)
 Key = tuple[str, ...]
 
 ARM = ("rig", "arm")
-PATHS = (*ARM, "urdf"), (*ARM, "joint_limits")
+PATHS = (*ARM, "urdf"), (*ARM, "joint_limits"), ("demos",)
 MAX_ERRORS = 5
 
 
@@ -41,9 +42,12 @@ def load_settings(
     return validate(Settings, changes.tree, changes.sources)
 
 
-def assignments_for(method: object = None, seed: object = None, steps: object = None) -> list[str]:
+def assignments_for(
+    method: object = None, seed: object = None, steps: object = None, demos: object = None
+) -> list[str]:
     """The `KEY=VALUE` pairs that the short options of commands and nodes stand for."""
     options = {"method": method, "seed": seed, "training.steps": steps}
+    options["demos"] = demos and json.dumps(str(demos), ensure_ascii=False)  # a path is not YAML
     return [f"{key}={value}" for key, value in options.items() if value not in (None, "")]
 
 

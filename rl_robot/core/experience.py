@@ -1,7 +1,9 @@
 """Experience, as actors make it and as learners take it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
+
+import numpy as np
 
 from rl_robot.core.arrays import Array
 
@@ -25,6 +27,7 @@ class Episode:
     is_terminated: bool
     is_success: bool = False
     limit_violations: int = 0
+    choices: Array = field(default_factory=lambda: np.empty(0, np.float32))  # see `Exploration`
 
     @property
     def outcome(self) -> Outcome:
@@ -48,3 +51,6 @@ class Replay(Protocol):
     def add(self, episodes: list[Episode]) -> None: ...
 
     def sample(self, size: int) -> Batch: ...
+
+    def newest(self) -> list[Episode]:
+        """The episodes that were added last."""

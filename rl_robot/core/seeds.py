@@ -11,6 +11,7 @@ class Stream(IntEnum):
     EXPLORATION = 2
     STOPPING = 3  # the evaluations that end a run
     TEST = 4  # `rl-robot evaluate`, whose episodes training has therefore never seen
+    DEMONSTRATIONS = 5
 
 
 def random_stream(seed: int, stream: Stream) -> np.random.Generator:

@@ -1,8 +1,15 @@
 """The settings of a training run: the task's, and those of learning it."""
 
-from typing import Annotated
+from typing import Annotated, Any, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from rl_robot.core.deploy_settings import BallSensorSettings, DriverSettings, GuardSettings
 from rl_robot.core.methods import METHODS
@@ -17,6 +24,8 @@ class TrainingSettings(Section):
 
     steps: int | None = Field(default=None, ge=0)
     """A cap on environment steps. Reaching it is no error."""
+    attempts: PositiveInt | None = None
+    """Likewise, a cap on episodes."""
     patience: PositiveInt = 250_000
     """Environment steps after which a run without a cap gives up."""
     round_episodes: int = Field(default=8, ge=1, le=1000)
@@ -87,6 +96,55 @@ class GuidedSettings(Section):
     """For the critic's gradients. Small, since the policy is already good."""
 
 
+class GpsSettings(Section):
+    """The `gps` method."""
+
+    guiding_episodes: int = Field(default=512, ge=1, le=10_000)
+    """Model episodes drawn from the first guiding distribution."""
+    adaptive_episodes: int = Field(default=64, ge=0, le=10_000)
+    """Those drawn in each round from one that is adapted to the policy."""
+    temperature: PositiveFloat = 0.05
+    """Of the guiding distributions: their covariance is this over the cost's curvature."""
+    iterations: PositiveInt = 20
+    """Times that L-BFGS may evaluate the importance-sampled objective in a round."""
+
+
+class PowerSettings(Section):
+    """The `power` method."""
+
+    basis_spacing: float = Field(default=0.08, ge=0.02, le=1)
+    """Time between the primitive's basis functions (s)."""
+    noise: PositiveFloat = 1.0
+    """Standard deviation of the weights, for each metre by which the best attempts miss."""
+    kept_attempts: PositiveInt = 3
+    """How many of the best attempts are averaged."""
+
+
+class ImitationSettings(Section):
+    """The methods `bc`, `offline`, `irl` and `skild`."""
+
+    updates: PositiveInt = 20_000
+    """On the demonstrations, for `bc`, `offline`, and the first stages of `skild` and `gps`."""
+    expectile: float = Field(default=0.7, gt=0, lt=1)
+    """`offline` values a state by this expectile of its actions' values."""
+    advantage_scale: PositiveFloat = 0.2
+    """`offline` weights an action by e for each such amount of advantage."""
+    return_temperature: PositiveFloat = 0.1
+    """`offline` draws an episode e times as often for each such share of the returns' range."""
+    discriminator_blur: NonNegativeFloat = 0.3
+    """Noise on the states that a discriminator learns from, in standard deviations."""
+    discriminator_delay: PositiveInt = 4
+    """`irl`'s critic updates for each update of its reward."""
+    skills: bool = True
+    """Whether `skild` learns skills. Off only for comparison: it then picks plain actions."""
+    skill_steps: int = Field(default=5, ge=1, le=50)
+    """Steps that a skill lasts."""
+    skill_size: int = Field(default=4, ge=1, le=64)
+    """Numbers that describe a skill."""
+    target_divergence: PositiveFloat = 1.0
+    """How far `skild` may stray from the skills that the data suggests (nats)."""
+
+
 class Settings(TaskSettings):
     """Everything that a config file may hold."""
 
@@ -94,9 +152,14 @@ class Settings(TaskSettings):
     """See `rl-robot methods`."""
     seed: int = Field(default=0, ge=0, lt=2**63)
     """The same seed gives the same policy."""
+    demos: str | None = None
+    """A folder of [demonstrations](demonstrations.md) to learn from."""
     training: TrainingSettings = TrainingSettings()
     learner: LearnerSettings = LearnerSettings()
     guided: GuidedSettings = GuidedSettings()
+    gps: GpsSettings = GpsSettings()
+    power: PowerSettings = PowerSettings()
+    imitation: ImitationSettings = ImitationSettings()
     driver: DriverSettings = DriverSettings()
     ball_sensor: BallSensorSettings = BallSensorSettings()
     guards: GuardSettings = GuardSettings()
@@ -108,6 +171,25 @@ class Settings(TaskSettings):
         if name not in METHODS:
             raise ValueError(f"no method is called {name!r}; choose from {', '.join(METHODS)}")
         return name
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_from_method(cls, values: Any) -> Any:
+        entry = METHODS.get(str(values.get("method")))
+        for section, defaults in entry.defaults.items() if entry else ():
+            given = values.get(section, {})
+            if isinstance(given, dict):
+                values = values | {section: {**defaults, **given}}
+        return values
+
+    @model_validator(mode="after")
+    def _check_demos(self) -> Self:
+        if METHODS[self.method].demos == "needed" and self.demos is None:
+            raise ValueError(
+                f"{self.method} learns from demonstrations. Make some with `rl-robot demos`, "
+                "and name their folder in --demos"
+            )
+        return self
 
     @property
     def task(self) -> TaskSettings:

@@ -11,12 +11,14 @@ from rl_robot.deploy.moves import Damper, Move, go_to, hold, tipping_poses
 from rl_robot.deploy.station import Station
 from rl_robot.robots.ball import GRAVITY
 from rl_robot.tasks.observation import BALL_VELOCITY
+from rl_robot.tasks.tracker import NOISE_FLOOR
 
 NEAR_CUP = 0.13  # m beyond the cup's depth; a ball that vanishes this near has gone in
 TIPPING_SPEED = 1.2  # rad/s
 TIPPING_PATIENCE = 2.0  # s for the ball to drop
 LONGEST_WATCH = 1.4  # s; a full period of the swing is watched, if it is no longer
 STILL_SLACK = 1.15  # on the start angle, for noise
+NOISE_SLACK = 5  # standard deviations of a sighting
 DAMPED_SPEED = 0.06  # m/s
 LENGTH_RANGE = (0.75, 1.3)  # shares of the string's length, outside which it will not swing
 LENGTH_WARNING, OFFSET_WARNING, OFFSET_LIMIT = 0.02, 0.01, 0.06  # m
@@ -32,6 +34,9 @@ class Reset:
         self._length = self._rig.task.rig.string_length
         self._swing_period = 2 * math.pi * math.sqrt(self._length / GRAVITY)
         self.near_cup = min(self._rig.task.rig.cup_depth + NEAR_CUP, 0.6 * self._length)
+        task = self._rig.task
+        blur = NOISE_SLACK * max(task.sensing.noise, NOISE_FLOOR)
+        self._widest_swing = STILL_SLACK * task.episode.start_angle * self._length + blur
         self._caught_sighting: float | None = None
 
     def note_catch(self) -> None:
@@ -93,7 +98,7 @@ class Reset:
         """Return once the ball hangs still, at about the string's length, below the cup."""
         station = self._station
         deadline = motion.time + station.settings.guards.settle_timeout
-        widest = STILL_SLACK * self._rig.task.episode.start_angle * self._length + 0.005
+        widest = self._widest_swing
         while True:
             station.state = "waiting"
             motion.restart_tracker()
@@ -144,7 +149,11 @@ class Reset:
 
     def _damp(self, motion: Motion, deadline: float) -> Move:
         self._station.state, lively_at = "damping", motion.time
-        while motion.time < min(lively_at + self._swing_period / 2, deadline):
+        # An open-loop policy needs the ball stiller than its speed can be measured, so wait longer.
+        halvings = max(
+            math.log2(DAMPED_SPEED * self._swing_period / math.pi / self._widest_swing), 0
+        )
+        while motion.time < min(lively_at + (0.5 + halvings) * self._swing_period, deadline):
             self.check_ball(motion)
             if np.linalg.norm(motion.observation[BALL_VELOCITY:][:3]) > DAMPED_SPEED:
                 lively_at = motion.time

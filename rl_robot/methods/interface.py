@@ -1,28 +1,49 @@
 """What the trainer asks of a method."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Protocol
+
+import numpy as np
 
 from rl_robot.core.experience import Replay
+from rl_robot.core.settings import Settings
 from rl_robot.policies.exploration import Exploration
-from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.policies.interface import Policy
+from rl_robot.robots.rig import Rig
 
 Metrics = dict[str, float]
+Stages = Iterator[tuple[str, Metrics]]
 
 
-class Method(Protocol):
-    """A way to learn. It knows no transport, and never steps the environment itself."""
+class Method(ABC):
+    """A way to learn. It knows no transport, and never steps the environment itself.
 
-    preparation_stages: int
+    The trainer calls `prepare`, then `explore`, `learn` and `review` for each round of episodes.
+    """
+
+    preparation_stages = 0
     """How often `prepare` yields. With none, the first policy is not worth evaluating."""
 
-    def prepare(self, replay: Replay) -> Iterator[tuple[str, Metrics]]:
+    def __init__(self, settings: Settings, rig: Rig, random: np.random.Generator) -> None:
+        """Raise `InputError` here, since nothing has been written yet."""
+        self.settings, self.rig, self.random = settings, rig, random
+
+    def prepare(self, replay: Replay) -> Stages:
         """Learn without the environment, yielding a name and figures after each stage."""
+        yield from ()
+
+    def explore(self) -> tuple[Policy, Exploration] | None:
+        """How the actors collect the next round. None ends the run."""
+        return None
 
     def learn(self, replay: Replay, steps: int) -> Metrics:
-        """Catch up with the `steps` environment steps that have reached the replay so far."""
+        """While the actors work, catch up with the `steps` that have reached the replay so far."""
+        return {}
 
-    def policy(self) -> MlpPolicy:
+    def review(self, replay: Replay) -> Metrics:
+        """Learn from the round that has just ended, which is `replay.newest()`."""
+        return {}
+
+    @abstractmethod
+    def policy(self) -> Policy:
         """A copy of the current policy."""
-
-    def exploration(self) -> Exploration: ...

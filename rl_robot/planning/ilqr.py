@@ -50,7 +50,27 @@ class Plan:
         return Plan(self.states[step:], self.actions[step:], self.gains[step:])
 
 
-def optimise(rig: Rig, start: Array, guess: Plan, iterations: int) -> Plan:
+@dataclass(frozen=True)
+class Tether:
+    """A cost on acting otherwise than another feedback law does."""
+
+    law: Plan
+    tolerance: float  # the difference of an action that costs 1
+
+    def residuals(self, states: Array, actions: Array) -> Array:
+        feedback = np.einsum("tas,ts->ta", self.law.gains, (states - self.law.states)[:-1])
+        return np.asarray((actions - self.law.actions - feedback) / self.tolerance)
+
+    def linearised(self, states: Array, actions: Array) -> Array:
+        """The residuals' rows for `solve_gains`."""
+        own = np.broadcast_to(np.eye(ACTIONS), (len(actions), ACTIONS, ACTIONS))
+        slopes = np.dstack([own, -self.law.gains]) / self.tolerance
+        return np.dstack([slopes, self.residuals(states, actions)])
+
+
+def optimise(
+    rig: Rig, start: Array, guess: Plan, iterations: int, tether: Tether | None = None
+) -> Plan:
     """The locally best plan from `start`, beginning with where `guess` leads from there."""
     scratch = new_record(ILQR_SCRATCH)
 
@@ -58,11 +78,13 @@ def optimise(rig: Rig, start: Array, guess: Plan, iterations: int) -> Plan:
         states, actions = np.empty_like(plan.states), actions.copy()
         states[0] = start
         cost = _follow(rig.record, plan.states, plan.gains, states, actions, scratch)
+        if tether:
+            cost += np.square(tether.residuals(states, actions)).sum()
         return Plan(states, actions, plan.gains, cost)
 
     plan, damping = follow(guess, guess.actions), 0.0
     for _ in range(iterations):
-        gains, change = _improvement(rig, plan, damping, scratch)
+        gains, change, _ = _improvement(rig, plan, damping, scratch, tether)
         plan = replace(plan, gains=gains)
         trials = (follow(plan, plan.actions + size * change) for size in STEP_SIZES)
         better = next((trial for trial in trials if trial.cost < plan.cost), None)
@@ -74,19 +96,29 @@ def optimise(rig: Rig, start: Array, guess: Plan, iterations: int) -> Plan:
         if has_converged:
             break
     # Damping would weaken the feedback.
-    return replace(plan, gains=_improvement(rig, plan, 0.0, scratch)[0])
+    return replace(plan, gains=_improvement(rig, plan, 0.0, scratch, tether)[0])
 
 
-def _improvement(rig: Rig, plan: Plan, damping: float, scratch: Record) -> tuple[Array, Array]:
-    """Feedback gains and the change of actions, from one Gauss-Newton step."""
+def action_covariances(rig: Rig, plan: Plan, tether: Tether | None = None) -> Array:
+    """(steps, ACTIONS, ACTIONS), if actions are as likely as exp(-cost / 2)."""
+    curvatures = _improvement(rig, plan, 0.0, new_record(ILQR_SCRATCH), tether)[2]
+    return np.asarray(np.linalg.inv(curvatures))
+
+
+def _improvement(
+    rig: Rig, plan: Plan, damping: float, scratch: Record, tether: Tether | None
+) -> tuple[Array, Array, Array]:
+    """Feedback gains, the change of actions and their curvatures, from one Gauss-Newton step."""
     steps = len(plan.actions)
     linearised = np.zeros((steps, OUTPUTS, INPUTS + 1))
     final = np.zeros((CATCH_RESIDUALS, STATE_SIZE + 1))
     _linearise(rig.record, plan.states, plan.actions, linearised, final, scratch)
-    gains = np.empty((steps, ACTIONS, STATE_SIZE + 1))
+    if tether:
+        linearised = np.hstack([linearised, tether.linearised(plan.states, plan.actions)])
+    gains, curvatures = (np.empty((steps, ACTIONS, size)) for size in (STATE_SIZE + 1, ACTIONS))
     product, quadratic = np.empty((STATE_SIZE + 1, INPUTS + 1)), np.empty((INPUTS + 1, INPUTS + 1))
-    solve_gains(linearised, final.T @ final, damping, gains, product, quadratic)
-    return gains[..., :-1].copy(), gains[..., -1]
+    solve_gains(linearised, final.T @ final, damping, gains, curvatures, product, quadratic)
+    return gains[..., :-1].copy(), gains[..., -1], curvatures
 
 
 @kernel

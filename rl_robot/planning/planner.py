@@ -1,6 +1,7 @@
 """The trajectory optimiser as a teacher: find the swing, run it, and plan again from any state."""
 
 from collections.abc import Sequence
+from itertools import chain, cycle, islice, repeat
 
 import numpy as np
 
@@ -47,16 +48,21 @@ class PlanTable:
         return np.asarray((self._offsets[chosen] + feedback).clip(-1, 1))
 
 
-def plan_swing(rig: Rig, searches: int, random: np.random.Generator) -> tuple[Plan, float]:
-    """The best of several searches from a hanging ball, and its catch rate on the model."""
+def plan_swing(
+    rig: Rig, searches: int, random: np.random.Generator, shown: Sequence[Array] = ()
+) -> tuple[Plan, float]:
+    """The best of several searches from a hanging ball, and its catch rate on the model.
+
+    The first searches begin at demonstrations, which `shown` gives as their observations.
+    """
     start = np.zeros(STATE_SIZE)
     start[STRING_LENGTH] = rig.task.rig.string_length
     start[BALL_OFFSET + 2] = -start[STRING_LENGTH]
     trials = draw_conditions(rig.task, random, TRIAL_EPISODES, swinging=True)
 
-    def search(stream: np.random.Generator) -> tuple[Plan, float]:
+    def search(stream: np.random.Generator, seed: Array | None) -> tuple[Plan, float]:
         plan = optimise(
-            rig, start, Plan.open_loop(find_swing(rig, start, stream)), POLISH_ITERATIONS
+            rig, start, Plan.open_loop(find_swing(rig, start, stream, seed)), POLISH_ITERATIONS
         )
         plan = _best_duration(rig, plan)
         table = PlanTable([plan], [0], rig.task.episode_steps)
@@ -67,8 +73,10 @@ def plan_swing(rig: Rig, searches: int, random: np.random.Generator) -> tuple[Pl
         return min(catch_rate, GOOD_CATCH_RATE), -_timed_cost(rig, plan)
 
     results: list[tuple[Plan, float]] = []
+    seeds = chain(islice(cycle(shown), searches), repeat(None))
     for _ in range(SEARCH_ROUNDS):
-        results += map_on_cores(search, random.spawn(searches))
+        starts = zip(random.spawn(searches), seeds, strict=False)
+        results += map_on_cores(lambda each: search(*each), starts)
         plan, catch_rate = max(results, key=merit)
         if catch_rate >= GOOD_CATCH_RATE:
             break

@@ -6,13 +6,20 @@ from rl_robot.core.compiled import kernel
 
 @kernel
 def solve_gains(
-    linearised: Array, value: Array, damping: float, gains: Array, product: Array, quadratic: Array
+    linearised: Array,
+    value: Array,
+    damping: float,
+    gains: Array,
+    curvatures: Array,
+    product: Array,
+    quadratic: Array,
 ) -> None:
     """Write the best action change for each step, as gains @ (state change, 1).
 
     With z = (action change, state change, 1), `linearised[t] @ z` stacks the next state's change,
     a 1, and the residuals. `value` is the final cost as a quadratic form in (state change, 1), and
-    ends as the first step's. `product` and `quadratic` are scratch, (states + 1, z) and (z, z).
+    ends as the first step's. `curvatures` gets each step's quadratic form in the actions alone.
+    `product` and `quadratic` are scratch, (states + 1, z) and (z, z).
     """
     actions, states, size = gains.shape[1], len(value), len(quadratic)
     for step in range(len(gains) - 1, -1, -1):
@@ -33,6 +40,9 @@ def solve_gains(
                     other = product[inner] if inner < states else rows[inner]
                     for column in range(size):
                         quadratic[row, column] += weight * other[column]
+        for row in range(actions):
+            for column in range(actions):
+                curvatures[step, row, column] = quadratic[row, column]
         # Eliminating the actions leaves the gains in their rows, and the value in the others.
         for pivot in range(actions):
             quadratic[pivot, pivot] += damping

@@ -34,7 +34,7 @@ from rl_robot.tasks.observation import (
 KNOT_SPACING = 0.2  # s
 SPARE_TIME = 0.2  # s left between the latest catch and the episode's end
 POPULATION, ELITE, GENERATIONS = 48, 8, 25
-FIRST_SPREAD, LEAST_SPREAD = 0.35, 0.03  # shares of the speed limit
+FIRST_SPREAD, SHOWN_SPREAD, LEAST_SPREAD = 0.35, 0.1, 0.03  # shares of the speed limit
 DISTANCE_COST = 500.0  # a metre; linear, since samples start far from the cup
 
 SAMPLE_SCRATCH = layout(
@@ -42,12 +42,22 @@ SAMPLE_SCRATCH = layout(
 )
 
 
-def find_swing(rig: Rig, start: Array, random: np.random.Generator) -> Array:
-    """Actions (steps, ACTIONS) that bring the ball from `start` to near a catch."""
+def find_swing(
+    rig: Rig, start: Array, random: np.random.Generator, shown: Array | None = None
+) -> Array:
+    """Actions (steps, ACTIONS) that bring the ball from `start` to near a catch.
+
+    Given the observations of a demonstration, it searches around that.
+    """
     episode = rig.task.episode
     horizon = episode.duration - episode.hold_time - SPARE_TIME
-    mean = np.zeros((math.ceil(horizon / KNOT_SPACING) + 1, ACTIONS))
+    mean: Array = np.zeros((math.ceil(horizon / KNOT_SPACING) + 1, ACTIONS))
     spread = np.full_like(mean, FIRST_SPREAD)
+    if shown is not None:
+        knots, steps = np.arange(len(mean)) * KNOT_SPACING / rig.period, np.arange(len(shown))
+        velocities = shown[:, JOINT_VELOCITY : JOINT_VELOCITY + ACTIONS].T
+        mean = np.transpose([np.interp(knots, steps, each, right=0) for each in velocities])
+        spread = np.full_like(mean, SHOWN_SPREAD)
     actions = np.zeros((POPULATION, round(horizon / rig.period), ACTIONS))
     costs, lengths = np.zeros(POPULATION), np.zeros(POPULATION, int)
     scratch, best = new_record(SAMPLE_SCRATCH), mean

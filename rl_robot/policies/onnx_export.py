@@ -5,14 +5,20 @@ import json
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from rl_robot.core.errors import InputError
+from rl_robot.policies.interface import Policy
 from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.robots.rig import Rig
 
 OPSET, IR_VERSION = 17, 8
 
 
-def export_onnx(policy: MlpPolicy, rig: Rig) -> bytes:
+def export_onnx(policy: Policy, rig: Rig) -> bytes:
     """From `observation` to `action` in [-1, 1], and to `joint_acceleration` before the limiter."""
+    if not isinstance(policy, MlpPolicy):
+        raise InputError(
+            f"A policy of the kind {policy.kind!r} keeps state, which ONNX export lacks."
+        )
     top = rig.record.limits.acceleration[rig.action_map.driven]
     constants = {
         "mean": policy.mean,

@@ -10,7 +10,8 @@ from rl_robot.core.errors import InputError
 from rl_robot.core.files import MEBIBYTE, read_bytes, write_atomically
 from rl_robot.core.packing import Header, pack, unpack
 from rl_robot.core.task_settings import TaskSettings
-from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.policies.interface import Policy
+from rl_robot.policies.kinds import KINDS
 from rl_robot.robots.action_map import ACTIONS, ActionMap
 from rl_robot.robots.rig import Rig
 from rl_robot.robots.urdf import parse_chain
@@ -21,7 +22,7 @@ FORMAT, VERSION = "rl_robot.policy", 1
 SIZE_LIMIT = 64 * MEBIBYTE
 
 
-def save_policy(path: Path, policy: MlpPolicy, rig: Rig) -> None:
+def save_policy(path: Path, policy: Policy, rig: Rig) -> None:
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -33,7 +34,7 @@ def save_policy(path: Path, policy: MlpPolicy, rig: Rig) -> None:
     write_atomically(path, pack(header, policy.arrays() | action_map))
 
 
-def load_policy(path: Path | str) -> tuple[MlpPolicy, Rig]:
+def load_policy(path: Path | str) -> tuple[Policy, Rig]:
     """Read a policy, and the rig that it was made for, from a policy file or a run folder."""
     path = Path(path, FILE_NAME) if Path(path).is_dir() else Path(path)
     data = read_bytes(path, SIZE_LIMIT)
@@ -41,8 +42,8 @@ def load_policy(path: Path | str) -> tuple[MlpPolicy, Rig]:
         header, arrays = unpack(data)
         if header.get("format") != FORMAT:
             raise ValueError("it is of another kind")
-        if header["version"] <= VERSION and header["kind"] == MlpPolicy.kind:
-            return _read_policy(arrays), _read_rig(header, arrays)
+        if header["version"] <= VERSION and header["kind"] in KINDS:
+            return _read_policy(header, arrays), _read_rig(header, arrays)
     except (ValueError, KeyError, TypeError) as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InputError(
@@ -51,9 +52,9 @@ def load_policy(path: Path | str) -> tuple[MlpPolicy, Rig]:
     raise InputError(f"{path}: a newer rl_robot wrote this policy. Upgrade rl_robot.")
 
 
-def _read_policy(arrays: dict[str, Array]) -> MlpPolicy:
-    policy = MlpPolicy.from_arrays(arrays)
-    if (len(policy.mean), policy.action_size) != (OBSERVATION_SIZE, ACTIONS):
+def _read_policy(header: Header, arrays: dict[str, Array]) -> Policy:
+    policy = KINDS[header["kind"]].from_arrays(arrays)
+    if (policy.observation_size, policy.action_size) != (OBSERVATION_SIZE, ACTIONS):
         raise ValueError("its observations or actions are not this task's")
     return policy
 

@@ -16,11 +16,13 @@ class ReplayBuffer:
         self._capacity, self._return_steps, self._discount = capacity, return_steps, discount
         self._random = random
         self._added = 0
+        self._newest: list[Episode] = []
 
     def __len__(self) -> int:
         return min(self._added, self._capacity)
 
     def add(self, episodes: list[Episode]) -> None:
+        self._newest = episodes
         for episode in episodes:
             rows = np.column_stack(self._transitions(episode))[-self._capacity :]
             if not self._added:
@@ -38,6 +40,9 @@ class ReplayBuffer:
         return Batch(
             rows[:, :width], middle[:, :-2], middle[:, -2], middle[:, -1], rows[:, -width:]
         )
+
+    def newest(self) -> list[Episode]:
+        return self._newest
 
     def _transitions(self, episode: Episode) -> Batch:
         steps, horizon = len(episode.rewards), self._return_steps
@@ -59,3 +64,13 @@ def make_replay(settings: Settings) -> ReplayBuffer:
         settings.reward.discount,
         random_stream(settings.seed, Stream.REPLAY),
     )
+
+
+def replay_of(
+    episodes: list[Episode], settings: Settings, random: np.random.Generator
+) -> ReplayBuffer:
+    """A buffer that just holds these episodes."""
+    size = sum(len(episode.rewards) for episode in episodes)
+    replay = ReplayBuffer(size, settings.learner.return_steps, settings.reward.discount, random)
+    replay.add(episodes)
+    return replay

@@ -3,13 +3,14 @@
 from dataclasses import asdict
 
 from rl_robot.policies.exploration import Exploration
-from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.policies.kinds import KINDS
 from rl_robot.ros.messages import Message
 from rl_robot.runtime.actor import Job
 
 
 def encode_job(job: Job) -> Message:
     header = {
+        "kind": job.policy.kind,
         "seeds": job.seeds,
         "exploration": job.exploration and asdict(job.exploration),
         "step_limit": job.step_limit,
@@ -20,4 +21,5 @@ def encode_job(job: Job) -> Message:
 def decode_job(message: Message) -> Job:
     header, arrays = message
     exploration = header["exploration"] and Exploration(**header["exploration"])
-    return Job(MlpPolicy.from_arrays(arrays), header["seeds"], exploration, header["step_limit"])
+    policy = KINDS[header["kind"]].from_arrays(arrays)
+    return Job(policy, header["seeds"], exploration, header["step_limit"])

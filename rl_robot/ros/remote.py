@@ -2,7 +2,7 @@
 
 from rl_robot.core.experience import Batch, Episode, Outcome
 from rl_robot.ros.job_messages import encode_job
-from rl_robot.ros.messages import JOBS, REPLIES, REQUESTS, Message, encode_episodes
+from rl_robot.ros.messages import JOBS, REPLIES, REQUESTS, Message, decode_episodes, encode_episodes
 from rl_robot.ros.training_node import TrainingNode
 from rl_robot.runtime.actor import Job
 
@@ -31,6 +31,9 @@ class Remote:
 
     def sample(self, size: int) -> Batch:
         return Batch(**self._ask(Message({"request": "sample", "size": size}, {})).arrays)
+
+    def newest(self) -> list[Episode]:
+        return decode_episodes(self._ask(Message({"request": "newest"}, {})))
 
     def _ask(self, request: Message) -> Message:
         self._send_request(request)

@@ -6,7 +6,14 @@ from typing import NoReturn
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Episode
 from rl_robot.replay.buffer import make_replay
-from rl_robot.ros.messages import EPISODES, REPLIES, REQUESTS, Message, decode_episodes
+from rl_robot.ros.messages import (
+    EPISODES,
+    REPLIES,
+    REQUESTS,
+    Message,
+    decode_episodes,
+    encode_episodes,
+)
 from rl_robot.ros.training_node import TrainingNode, run_training_node
 
 
@@ -34,6 +41,8 @@ def _serve(node: TrainingNode) -> NoReturn:
             reply(Message({}, {}))
         elif header.get("request") == "sample":
             reply(Message({}, replay.sample(header["size"])._asdict()))
+        elif header.get("request") == "newest":
+            reply(encode_episodes(replay.newest()))
         elif header.get("request") == "collect":
             collection = header
         if collection and len(shares) == actors:

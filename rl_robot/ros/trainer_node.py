@@ -33,7 +33,8 @@ def _lead(node: TrainingNode) -> int:
 
 def _train(node: TrainingNode, announce: Callable[[Message], None]) -> int:
     out = str(parameter(node, "out", ""))
-    options = assignments_for(*(parameter(node, name, "") for name in ("method", "seed", "steps")))
+    names = "method", "seed", "steps", "demos"
+    options = assignments_for(*(parameter(node, name, "") for name in names))
     settings = load_settings(config_files(node), options)
     actors = parameter(node, "actors", 1)
     if not isinstance(actors, int) or not 1 <= actors <= MAX_ACTORS:

@@ -1,6 +1,5 @@
 """The actor: runs a policy in an environment, one episode at a time."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,14 +9,14 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Episode, Outcome
 from rl_robot.policies.exploration import Exploration
-from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.policies.interface import Policy
 
 
 @dataclass(frozen=True)
 class Job:
     """Episodes to run. A seed decides its whole episode, whichever actor runs it."""
 
-    policy: MlpPolicy
+    policy: Policy
     seeds: list[int]
     exploration: Exploration | None = None  # None evaluates, and nothing is stored
     step_limit: int | None = None  # for each episode
@@ -38,9 +37,10 @@ class Actor:
         self.environment = environment
 
     def run(self, job: Job, seed: int) -> Episode:
-        act: Callable[[Array], Array] = job.policy.act
+        choices: list[Array] = []
+        act = job.policy.start()
         if job.exploration:
-            act = job.exploration.start(job.policy, np.random.default_rng([seed, 1]))
+            act = job.exploration.start(job.policy, np.random.default_rng([seed, 1]), choices)
         observations, rewards = [self.environment.reset(seed=seed)[0]], []
         actions: list[Array] = []
         terminated = truncated = False
@@ -56,4 +56,5 @@ class Actor:
             is_terminated=bool(terminated),
             is_success=bool(info.get("is_success")),
             limit_violations=info.get("limit_violations", 0),
+            choices=np.array(choices, np.float32),
         )

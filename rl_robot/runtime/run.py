@@ -22,7 +22,8 @@ Summary = dict[str, Any]  # the content of run.json, and the folder as "run"
 
 VERDICTS = {
     "learned": "Learned the task",
-    "capped": "Reached the step cap without learning the task",
+    "finished": "Learned what the demonstrations teach",
+    "capped": "Reached its cap without learning the task",
     "not learned": "Did not learn the task",
 }
 
@@ -43,6 +44,7 @@ def run_training(
         results = {
             "status": status,
             "steps": trainer.steps,
+            "episodes": trainer.episodes,
             "evaluation_steps": trainer.evaluation_steps,
             "seconds": round(time.monotonic() - started, 1),
             "evaluation": trainer.best and asdict(trainer.best[1]),
@@ -63,8 +65,13 @@ def run_training(
                     save_policy(folder / FILE_NAME, saved[0], rig)
                     record("running")
                 report(progress)
-        is_capped = settings.training.steps is not None
-        status = "learned" if trainer.has_learned else "capped" if is_capped else "not learned"
+        is_capped = (
+            settings.training.steps is not None or trainer.episodes == settings.training.attempts
+        )
+        ran_out = "capped" if is_capped else "not learned"
+        status = (
+            "learned" if trainer.has_learned else "finished" if trainer.is_finished else ran_out
+        )
     finally:
         summary = record(status)
     if saved and settings.training.gif:

@@ -10,7 +10,8 @@ from rl_robot.core.methods import METHODS
 from rl_robot.core.seeds import Stream, episode_seeds, random_stream
 from rl_robot.core.settings import Settings
 from rl_robot.methods.interface import Method, Metrics
-from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.policies.exploration import Exploration
+from rl_robot.policies.interface import Policy
 from rl_robot.robots.rig import Rig
 from rl_robot.runtime.actor import Actors, Job
 from rl_robot.runtime.evaluation import Score
@@ -43,13 +44,13 @@ class Trainer:
     """Knows no transport, no clock and no file."""
 
     def __init__(self, settings: Settings, rig: Rig, actors: Actors, replay: Replay) -> None:
-        method_class = pkgutil.resolve_name(METHODS[settings.method].location)
+        method_class = pkgutil.resolve_name(f"rl_robot.methods.{METHODS[settings.method].location}")
         self.method: Method = method_class(
             settings, rig, random_stream(settings.seed, Stream.METHOD)
         )
-        self.steps = self.evaluation_steps = 0
-        self.best: tuple[MlpPolicy, Score] | None = None
-        self.has_learned = False
+        self.steps = self.episodes = self.evaluation_steps = 0
+        self.best: tuple[Policy, Score] | None = None
+        self.has_learned = self.is_finished = False
         self._settings, self._actors, self._replay = settings.training, actors, replay
         self._episode_steps = settings.episode_steps
         cap = settings.training.steps
@@ -64,21 +65,32 @@ class Trainer:
             yield Progress("preparation", activity, stage, stages, metrics)
         if stages or not self._budget:
             yield from self._evaluate()
-        while not self.has_learned and self.steps < self._budget:
-            due = min(self.steps + self._settings.evaluation_interval, self._budget)
-            while self.steps < due:
-                yield self._explore()
-            yield from self._evaluate()
+        due = self._settings.evaluation_interval
+        while not (self.has_learned or self._is_spent()):
+            behaviour = self.method.explore()
+            if behaviour is None:
+                self.is_finished = True
+                return
+            yield self._explore(*behaviour)
+            if self.steps >= due or self._is_spent():
+                due = self.steps + self._settings.evaluation_interval
+                yield from self._evaluate()
 
-    def _explore(self) -> Progress:
+    def _is_spent(self) -> bool:
+        return self.steps >= self._budget or self.episodes == self._settings.attempts
+
+    def _explore(self, policy: Policy, exploration: Exploration) -> Progress:
         left = self._budget - self.steps
         count = max(min(self._settings.round_episodes, left // self._episode_steps), 1)
+        if self._settings.attempts:
+            count = min(count, self._settings.attempts - self.episodes)
         seeds = episode_seeds(self._exploration_seeds, count)
-        self._actors.submit(Job(self.method.policy(), seeds, self.method.exploration(), left))
+        self._actors.submit(Job(policy, seeds, exploration, left))
         metrics = self.method.learn(self._replay, self.steps)
         outcomes = self._actors.collect()
         self.steps += sum(outcome.steps for outcome in outcomes)
-        metrics |= asdict(Score.of(outcomes))
+        self.episodes += len(outcomes)
+        metrics |= self.method.review(self._replay) | asdict(Score.of(outcomes))
         return Progress("exploration", "learning", self.steps, self._budget, metrics)
 
     def _evaluate(self) -> Iterator[Progress]:
@@ -98,5 +110,9 @@ class Trainer:
         if self.has_learned or self.best is None or score.merit > self.best[1].merit:
             self.best = policy, score
         yield Progress(
-            "evaluation", "evaluating", wanted, wanted, {"steps": self.steps} | asdict(score)
+            "evaluation",
+            "evaluating",
+            wanted,
+            wanted,
+            {"steps": self.steps, "attempts": self.episodes} | asdict(score),
         )

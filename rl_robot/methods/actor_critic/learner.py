@@ -9,8 +9,7 @@ from torch import Tensor
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Batch
 from rl_robot.core.settings import LearnerSettings
-from rl_robot.methods.adam import Adam
-from rl_robot.methods.networks import Mlp, as_tensor, use_one_thread
+from rl_robot.methods.networks import Mlp, Optimiser, as_tensor, use_one_thread
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.mlp import MlpPolicy, fit_normaliser
 
@@ -28,7 +27,7 @@ class ActorCritic(ABC):
         random: np.random.Generator,
     ) -> None:
         use_one_thread()
-        self.settings, self.action_size = settings, action_size
+        self.settings, self.action_size, self.random = settings, action_size, random
         actor_sizes = [
             observation_size,
             *settings.actor_layers,
@@ -38,8 +37,8 @@ class ActorCritic(ABC):
         self.actor = Mlp.initialise(actor_sizes, 1, random)
         self.critics = Mlp.initialise(critic_sizes, 2, random, normalised=True)
         self.target_critics = self.critics.copy()
-        self.actor_optimiser = Adam(self.actor.flat, settings.actor_learning_rate)
-        self.critic_optimiser = Adam(self.critics.flat, settings.critic_learning_rate)
+        self.actor_optimiser = Optimiser(settings.actor_learning_rate, self.actor)
+        self.critic_optimiser = Optimiser(settings.critic_learning_rate, self.critics)
         self.generator = torch.Generator().manual_seed(int(random.integers(2**63)))
         self.mean = np.zeros(observation_size, np.float32)
         self.scale = np.ones(observation_size, np.float32)
@@ -61,7 +60,7 @@ class ActorCritic(ABC):
         """One step of learning. Returns the critics' loss."""
         observations, actions = self.normalise(batch.observations), as_tensor(batch.actions)
         loss = self.critic_loss(observations, actions, self.bellman_targets(batch))
-        self.critic_optimiser.step(self.critics.gradient(loss))
+        self.critic_optimiser.descend(loss)
         self.updates += 1
         if actor_too:
             self.update_actor(observations, actions)
@@ -90,10 +89,12 @@ class ActorCritic(ABC):
     @abstractmethod
     def update_actor(self, observations: Tensor, replayed_actions: Tensor) -> None: ...
 
-    @abstractmethod
-    def exploration(self) -> Exploration: ...
+    def exploration(self) -> Exploration:
+        settings = self.settings
+        return Exploration("gaussian", settings.exploration_noise, settings.noise_correlation)
 
 
 def q_values(critics: Mlp, observations: Tensor, actions: Tensor) -> Tensor:
-    """(members, batch)."""
-    return critics(torch.cat([observations, actions], dim=1)).squeeze(2)
+    """(members, batch). Where the actions have a gradient, the critics are only their judges."""
+    inputs = torch.cat([observations, actions], dim=1)
+    return critics(inputs, frozen=actions.requires_grad).squeeze(2)

@@ -1,14 +1,17 @@
 """Improve a good policy, which a young critic's gradient would undo if followed freely."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from torch import Tensor
 
-from rl_robot.core.experience import Batch, Replay
+from rl_robot.core.experience import Batch, Episode, Replay
 from rl_robot.core.settings import Settings
 from rl_robot.methods.actor_critic.learner import q_values
 from rl_robot.methods.actor_critic.method import OffPolicy
 from rl_robot.methods.actor_critic.td3 import Td3
 from rl_robot.policies.exploration import Exploration
+from rl_robot.policies.interface import Policy
 from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.robots.rig import Rig
 
@@ -29,13 +32,22 @@ class Refinement(OffPolicy):
     learner_class = AnchoredTd3
 
     def __init__(
-        self, settings: Settings, rig: Rig, random: np.random.Generator, start: MlpPolicy
+        self,
+        settings: Settings,
+        rig: Rig,
+        random: np.random.Generator,
+        start: MlpPolicy,
+        shown: list[Episode],
     ) -> None:
+        self._shown = shown
         super().__init__(settings, rig, random)
         self.learner.adopt(start)
         self.learner.actor_optimiser.learning_rate = settings.guided.actor_learning_rate
 
-    def end_warm_up(self, replay: Replay) -> None:
+    def demonstrations(self) -> list[Episode]:
+        return self._shown
+
+    def end_warm_up(self, sources: Sequence[Replay]) -> None:
         """The policy brought its normaliser."""
 
     def update(self, batch: Batch) -> float:
@@ -44,5 +56,5 @@ class Refinement(OffPolicy):
             batch, actor_too=is_trusted and self.settings.guided.critic_gradients
         )
 
-    def exploration(self) -> Exploration:
-        return self.learner.exploration()
+    def explore(self) -> tuple[Policy, Exploration]:
+        return self.policy(), self.learner.exploration()

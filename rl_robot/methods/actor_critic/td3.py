@@ -6,7 +6,6 @@ from torch import Tensor
 
 from rl_robot.methods.actor_critic.learner import ActorCritic, q_values
 from rl_robot.methods.networks import Mlp
-from rl_robot.policies.exploration import Exploration
 
 NOISE_CLIP = 2.5  # standard deviations
 
@@ -25,12 +24,8 @@ class Td3(ActorCritic):
     def update_actor(self, observations: Tensor, replayed_actions: Tensor) -> None:
         if self.updates % self.settings.policy_delay == 0:
             loss = self.actor_loss(observations, replayed_actions)
-            self.actor_optimiser.step(self.actor.gradient(loss))
+            self.actor_optimiser.descend(loss)
             self.target_actor.follow(self.actor, self.settings.target_rate)
 
     def actor_loss(self, observations: Tensor, replayed_actions: Tensor) -> Tensor:
         return -q_values(self.critics, observations, self.actor(observations)[0].tanh()).mean()
-
-    def exploration(self) -> Exploration:
-        settings = self.settings
-        return Exploration("gaussian", settings.exploration_noise, settings.noise_correlation)

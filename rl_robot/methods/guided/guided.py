@@ -1,6 +1,5 @@
 """The default method: imitate the optimiser on the model, then follow the critic in PyBullet."""
 
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -8,20 +7,20 @@ import numpy as np
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Replay
 from rl_robot.core.settings import Settings
-from rl_robot.methods.guided.imitation import imitate
 from rl_robot.methods.guided.teacher import Teacher
-from rl_robot.methods.interface import Method, Metrics
+from rl_robot.methods.imitation.regression import fresh_policy, imitate
+from rl_robot.methods.imitation.shown import shown_motions
+from rl_robot.methods.interface import Method, Metrics, Stages
 from rl_robot.policies.exploration import Exploration
-from rl_robot.policies.mlp import MlpPolicy, fit_normaliser, initial_parameters
-from rl_robot.robots.action_map import ACTIONS
+from rl_robot.policies.interface import Policy
 from rl_robot.robots.rig import Rig
-from rl_robot.tasks.observation import OBSERVATION_SIZE
 
 
-class Guided:
+class Guided(Method):
     def __init__(self, settings: Settings, rig: Rig, random: np.random.Generator) -> None:
         self.preparation_stages = settings.guided.rounds + 2
-        self._settings, self._rig, self._random = settings, rig, random
+        super().__init__(settings, rig, random)
+        self._shown = shown_motions(settings, rig)
         self._is_refining = False
         length = settings.guided.model_string_length
         try:
@@ -29,15 +28,13 @@ class Guided:
         except InputError as error:
             raise InputError(f"guided.model_string_length does not fit: {error}") from error
 
-    def prepare(self, replay: Replay) -> Iterator[tuple[str, Metrics]]:
-        settings, random = self._settings.guided, self._random
-        teacher = Teacher(self._model, settings.swings, random)
+    def prepare(self, replay: Replay) -> Stages:
+        settings, random = self.settings.guided, self.random
+        teacher = Teacher(self._model, settings.swings, random, self._shown)
         yield "planning", {"plan_catch_rate": teacher.catch_rate}
         lesson = teacher.demonstrate(4 * settings.episodes)
         observations, actions = lesson.observations, lesson.actions
-        sizes = [OBSERVATION_SIZE, *self._settings.learner.actor_layers, ACTIONS]
-        parameters = initial_parameters(sizes, 1, random)[0]
-        policy = MlpPolicy(np.array(sizes), parameters, *fit_normaliser(observations), ACTIONS)
+        policy = fresh_policy(observations, self.settings.learner.actor_layers, random)
         for round_number in range(settings.rounds + 1):
             if round_number:
                 lesson = teacher.correct(policy, settings.episodes)
@@ -49,21 +46,22 @@ class Guided:
             )
             self._imitator, catch_rate = policy, teacher.examine(policy, 2 * settings.episodes)
             yield "imitating", {"action_error": error, "model_catch_rate": catch_rate}
-            if round_number and catch_rate >= self._settings.training.target_catch_rate:
+            if round_number and catch_rate >= self.settings.training.target_catch_rate:
                 break
 
     def learn(self, replay: Replay, steps: int) -> Metrics:
         self._is_refining = True
         return self._refinement.learn(replay, steps)
 
-    def policy(self) -> MlpPolicy:
+    def policy(self) -> Policy:
         return self._refinement.policy() if self._is_refining else self._imitator
 
-    def exploration(self) -> Exploration:
-        return self._refinement.exploration()
+    def explore(self) -> tuple[Policy, Exploration] | None:
+        return self._refinement.explore()
 
     @cached_property
     def _refinement(self) -> Method:
         from rl_robot.methods.actor_critic.refinement import Refinement  # imports PyTorch
 
-        return Refinement(self._settings, self._rig, self._random, self._imitator)
+        shown = [each.episode(self.rig.task) for each in self._shown if each.has_ball]
+        return Refinement(self.settings, self.rig, self.random, self._imitator, shown)

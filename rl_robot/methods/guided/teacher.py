@@ -1,5 +1,6 @@
 """Guiding data: the optimiser's episodes on the model, and its actions in the policy's states."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,11 +11,12 @@ from rl_robot.core.task_settings import TaskSettings
 from rl_robot.planning.model import Rollouts, roll_out
 from rl_robot.planning.planner import PlanTable, plan_swing, replan
 from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.replay.demonstrations import Demonstration
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.robots.rig import Rig
 from rl_robot.tasks.conditions import draw_conditions
 from rl_robot.tasks.observation import IN_CUP
-from rl_robot.tasks.rewards import Step, episode_reward
+from rl_robot.tasks.rewards import derive_rewards
 
 NOISE = 0.15  # at most, on actions, so that the data shows how to recover
 NOISE_HOLD = 4  # steps for which a draw of noise lasts
@@ -29,11 +31,19 @@ class Lesson:
 
 
 class Teacher:
-    """Plans a swing for the rig when it is made."""
+    """Plans a swing for the rig when it is made, starting from any demonstrations."""
 
-    def __init__(self, rig: Rig, searches: int, random: np.random.Generator) -> None:
+    def __init__(
+        self,
+        rig: Rig,
+        searches: int,
+        random: np.random.Generator,
+        shown: Sequence[Demonstration] = (),
+    ) -> None:
         self._rig, self._random = rig, random
-        self.plan, self.catch_rate = plan_swing(rig, searches, random)
+        self.plan, self.catch_rate = plan_swing(
+            rig, searches, random, [each.observations for each in shown]
+        )
 
     def demonstrate(self, count: int) -> Lesson:
         """Run the swing from `count` random starts."""
@@ -41,14 +51,14 @@ class Teacher:
         noise = self._noise(count)
         shown = roll_out(
             self._rig,
-            self._conditions(count),
+            self.conditions(count),
             lambda step, group, seen: table.act(step, group, seen) + noise[step, group],
         )
         return Lesson(*_label(table, shown), episodes_of(self._rig.task, shown, KEPT_EPISODES))
 
     def correct(self, policy: MlpPolicy, count: int) -> Lesson:
         """Let the policy act, plan again from one state of each episode, and take over there."""
-        rig, conditions, noise = self._rig, self._conditions(count), self._noise(count)
+        rig, conditions, noise = self._rig, self.conditions(count), self._noise(count)
         tried = roll_out(
             rig, conditions, lambda step, group, seen: policy.act(seen) + noise[step, group]
         )
@@ -69,10 +79,10 @@ class Teacher:
 
     def examine(self, policy: MlpPolicy, count: int) -> float:
         """The policy's catch rate on the model."""
-        tried = roll_out(self._rig, self._conditions(count), lambda _, __, seen: policy.act(seen))
+        tried = roll_out(self._rig, self.conditions(count), lambda _, __, seen: policy.act(seen))
         return float(tried.caught.mean())
 
-    def _conditions(self, count: int) -> Array:
+    def conditions(self, count: int) -> Array:
         # On a robot the ball is never quite still, so half of the starts are in mid-swing.
         task, random = self._rig.task, self._random
         drawn = draw_conditions(task, random, count)
@@ -91,18 +101,9 @@ def episodes_of(task: TaskSettings, rollouts: Rollouts, count: int) -> list[Epis
     for index, steps in enumerate(rollouts.lengths[:count]):
         observations = rollouts.observations[: steps + 1, index].copy()
         actions = rollouts.actions[:steps, index].clip(-1, 1)
-        is_ended, is_caught = bool(rollouts.ended[index]), bool(rollouts.caught[index])
-        seen, reward = observations.tolist(), episode_reward(task)
-        rows = zip(
-            seen, actions.tolist(), seen[1:], rollouts.misses[:, index].tolist(), strict=False
-        )
-        rewards = [
-            reward(Step(*row, is_caught and step == steps, is_ended and step == steps))
-            for step, row in enumerate(rows, start=1)
-        ]
-        episodes.append(
-            Episode(observations, actions, np.array(rewards, np.float32), is_ended, is_caught)
-        )
+        ending = bool(rollouts.ended[index]), bool(rollouts.caught[index])
+        rewards = derive_rewards(task, observations, actions, rollouts.misses[:, index], *ending)
+        episodes.append(Episode(observations, actions, rewards, *ending))
     return episodes
 
 

@@ -4,6 +4,7 @@ The whole fit takes less time than importing PyTorch, which a run with a good mo
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,11 +12,25 @@ from threadpoolctl import threadpool_limits
 
 from rl_robot.core.arrays import Array
 from rl_robot.methods.adam import Adam
-from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.policies.mlp import MlpPolicy, fit_normaliser, initial_parameters
+from rl_robot.robots.action_map import ACTIONS
 
 BATCH = 128
 LEARNING_RATE = 6e-3  # at the start; it falls to zero along a cosine
 HUBER_WIDTH = 0.05  # a plan's feedback is wrong far from the plan, so large errors count linearly
+
+
+def fresh_policy(
+    observations: Array, layers: Sequence[int], random: np.random.Generator
+) -> MlpPolicy:
+    """Random weights, and a normaliser that fits these observations."""
+    sizes = [observations.shape[1], *layers, ACTIONS]
+    parameters = initial_parameters(sizes, 1, random)[0]
+    return MlpPolicy(np.array(sizes), parameters, *fit_normaliser(observations), ACTIONS)
+
+
+def cosine_decay(progress: float) -> float:
+    return math.cos(math.pi / 2 * progress) ** 2
 
 
 def imitate(
@@ -33,7 +48,7 @@ def imitate(
     with threadpool_limits(1):  # faster at this size, and the same on any number of cores
         for update, batch in enumerate(random.integers(len(actions), size=(updates, BATCH))):
             huber_gradient(layers, inputs.take(batch, 0), actions.take(batch, 0), gradients)
-            optimiser.learning_rate = LEARNING_RATE * math.cos(math.pi / 2 * update / updates) ** 2
+            optimiser.learning_rate = LEARNING_RATE * cosine_decay(update / updates)
             optimiser.step(gradient)
     sample = slice(None, None, len(actions) // 1000 + 1)
     return policy, float(np.abs(policy.act(observations[sample]) - actions[sample]).mean())

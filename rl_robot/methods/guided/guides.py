@@ -1,0 +1,73 @@
+"""Gaussian controllers that GPS draws samples from, and the likelihood of episodes under them."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rl_robot.core.arrays import Array
+from rl_robot.planning.ilqr import Plan, Tether, action_covariances
+from rl_robot.planning.model import Rollouts, roll_out
+from rl_robot.planning.planner import PlanTable
+from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.robots.action_map import ACTIONS
+from rl_robot.robots.rig import Rig
+from rl_robot.tasks.observation import STATE_SIZE
+
+RIDGE = 1e-3  # keeps a policy's linearisation flat along directions that the samples do not span
+
+
+@dataclass(frozen=True)
+class Guide:
+    """A plan's feedback, with the noise that maximises entropy: its cost's inverse curvature."""
+
+    table: PlanTable
+    factors: Array  # (steps, ACTIONS, ACTIONS): Cholesky factors of the covariances
+
+    @classmethod
+    def of(cls, rig: Rig, plan: Plan, temperature: float, tether: Tether | None = None) -> "Guide":
+        covariances = temperature * action_covariances(rig, plan, tether)
+        return cls(PlanTable([plan], [0], rig.task.episode_steps), np.linalg.cholesky(covariances))
+
+    def sample(self, rig: Rig, conditions: Array, random: np.random.Generator) -> Rollouts:
+        noise = np.zeros((rig.task.episode_steps, len(conditions), ACTIONS))
+        steps = len(self.factors)
+        noise[:steps] = random.standard_normal(noise[:steps].shape) @ self.factors.swapaxes(1, 2)
+        return roll_out(
+            rig,
+            conditions,
+            lambda step, group, seen: self.table.act(step, group, seen) + noise[step, group],
+        )
+
+    def log_densities(self, observations: Array, actions: Array) -> Array:
+        """(steps, episodes), of arrays that are laid out likewise."""
+        errors = actions - self.table.act(slice(len(actions)), slice(None), observations)
+        whitened = errors @ np.linalg.inv(self.factors).swapaxes(1, 2)
+        log_volumes = np.log(np.diagonal(self.factors, axis1=1, axis2=2)).sum(axis=1)
+        return np.asarray(standard_log_density(whitened) - log_volumes[:, None])
+
+
+@dataclass(frozen=True)
+class NoisyPolicy:
+    policy: MlpPolicy
+    spread: float
+
+    def log_densities(self, observations: Array, actions: Array) -> Array:
+        whitened = (actions - self.policy.act(observations)) / self.spread
+        return np.asarray(standard_log_density(whitened) - ACTIONS * math.log(self.spread))
+
+
+def standard_log_density(whitened: Any) -> Any:
+    """Of arrays or tensors whose last axis is the action's."""
+    return -0.5 * ((whitened * whitened).sum(-1) + ACTIONS * math.log(2 * math.pi))
+
+
+def linearise_policy(policy: MlpPolicy, observations: Array) -> Plan:
+    """The feedback law that is nearest to the policy, on (steps + 1, episodes) observations."""
+    states = observations[..., :STATE_SIZE].astype(float)
+    actions = policy.act(observations[:-1]).astype(float)
+    centred = (states - states.mean(axis=1, keepdims=True))[:-1]
+    moments = centred.swapaxes(1, 2) @ centred + RIDGE * np.eye(STATE_SIZE)
+    gains = np.linalg.solve(moments, centred.swapaxes(1, 2) @ actions).swapaxes(1, 2)
+    return Plan(states.mean(axis=1), actions.mean(axis=1), gains)

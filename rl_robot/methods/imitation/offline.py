@@ -1,0 +1,100 @@
+"""Implicit Q-learning (Kostrikov, Nair and Levine, 2022): clone what the critic finds good."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.experience import Replay
+from rl_robot.core.settings import ImitationSettings, LearnerSettings, Settings
+from rl_robot.methods.actor_critic.learner import ActorCritic, q_values
+from rl_robot.methods.actor_critic.method import SAMPLE_SIZE, batches
+from rl_robot.methods.imitation.regression import HUBER_WIDTH, cosine_decay
+from rl_robot.methods.imitation.shown import shown_episodes
+from rl_robot.methods.interface import Method, Stages
+from rl_robot.methods.networks import Mlp, Optimiser
+from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.replay.buffer import replay_of
+from rl_robot.robots.action_map import ACTIONS
+from rl_robot.robots.rig import Rig
+from rl_robot.tasks.observation import OBSERVATION_SIZE
+
+LARGEST_WEIGHT = 100.0
+
+
+class Iql(ActorCritic):
+    """Its critics are never asked about an action that the data does not hold."""
+
+    def __init__(
+        self,
+        observation_size: int,
+        action_size: int,
+        settings: LearnerSettings,
+        random: np.random.Generator,
+        imitation: ImitationSettings,
+    ) -> None:
+        super().__init__(observation_size, action_size, settings, random)
+        sizes = [observation_size, *settings.critic_layers, 1]
+        self.value, self._imitation = Mlp.initialise(sizes, 1, random, normalised=True), imitation
+        self.value_optimiser = Optimiser(settings.critic_learning_rate, self.value)
+
+    def next_values(self, observations: Tensor) -> Tensor:
+        return self.value(observations).flatten()
+
+    def update_actor(self, observations: Tensor, replayed_actions: Tensor) -> None:
+        value_loss, actor_loss = self.losses(observations, replayed_actions)
+        self.value_optimiser.descend(value_loss)
+        self.actor_optimiser.descend(actor_loss)
+
+    def losses(self, observations: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
+        """Expectile regression for the value, and advantage-weighted regression for the actor."""
+        with torch.no_grad():
+            worth = q_values(self.target_critics, observations, actions).amin(0)
+        advantages = worth - self.value(observations).flatten()
+        sides = (self._imitation.expectile - (advantages < 0).float()).abs()
+        weights = (advantages.detach() / self._imitation.advantage_scale).exp()
+        errors = torch.nn.functional.smooth_l1_loss(
+            self.actor(observations)[0].tanh(), actions, reduction="none", beta=HUBER_WIDTH
+        )
+        return (
+            (sides * advantages.square()).mean(),
+            (weights.clamp(max=LARGEST_WEIGHT) * errors.mean(1)).mean(),
+        )
+
+
+class Offline(Method):
+    preparation_stages = 5
+
+    def __init__(self, settings: Settings, rig: Rig, random: np.random.Generator) -> None:
+        super().__init__(settings, rig, random)
+        episodes = shown_episodes(settings, rig)
+        returns = np.array([each.rewards.sum() for each in episodes])
+        copies = copies_by_return(returns, settings.imitation.return_temperature)
+        self._data = replay_of([episodes[index] for index in copies], settings, random)
+        self._learner = Iql(OBSERVATION_SIZE, ACTIONS, settings.learner, random, settings.imitation)
+
+    def prepare(self, replay: Replay) -> Stages:
+        learner, settings = self._learner, self.settings.learner
+        learner.fit_normaliser(self._data.sample(SAMPLE_SIZE).observations)
+        updates = math.ceil(self.settings.imitation.updates / self.preparation_stages)
+        for _ in range(self.preparation_stages):
+            losses = []
+            for batch in batches([self._data], updates, settings.batch_size):
+                decay = cosine_decay(learner.updates / (updates * self.preparation_stages))
+                learner.actor_optimiser.learning_rate = settings.actor_learning_rate * decay
+                losses.append(learner.update(batch))
+            yield "learning offline", {"critic_loss": float(np.mean(losses))}
+
+    def policy(self) -> MlpPolicy:
+        return self._learner.policy()
+
+
+def copies_by_return(returns: Array, temperature: float) -> Array:
+    """Episode numbers, each as often as a softmax of its return says (Hong and others, 2023).
+
+    A failing episode soon has states of its own, where IQL alone finds nothing better to clone.
+    """
+    weights = np.exp((returns - returns.max()) / (temperature * max(np.ptp(returns), 1e-9)))
+    return np.searchsorted(weights.cumsum(), np.arange(0.25, weights.sum(), 0.5))

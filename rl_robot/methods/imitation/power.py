@@ -1,0 +1,72 @@
+"""PoWER (Kober and Peters, 2009): a primitive becomes the weighted mean of its best tries."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.experience import Replay
+from rl_robot.core.settings import Settings
+from rl_robot.methods.imitation.shown import shown_motions
+from rl_robot.methods.interface import Method, Metrics, Stages
+from rl_robot.policies.exploration import Exploration
+from rl_robot.policies.primitive import PrimitivePolicy
+from rl_robot.replay.demonstrations import Demonstration
+from rl_robot.robots.action_map import ACTIONS
+from rl_robot.robots.rig import Rig
+from rl_robot.tasks.observation import JOINT_OFFSET, STRING_LENGTH
+from rl_robot.tasks.rewards import KOBER_PETERS_ALPHA
+
+MISS_RANGE = (0.01, 0.15)  # m, within which the noise is in proportion to the miss
+
+
+class Power(Method):
+    preparation_stages = 1
+
+    def __init__(self, settings: Settings, rig: Rig, random: np.random.Generator) -> None:
+        super().__init__(settings, rig, random)
+        shown = shown_motions(settings, rig)[0]
+        self._policy = fit_primitive(shown, rig, settings.power.basis_spacing)
+        self._best: list[tuple[float, Array]] = []  # rewards and weights, the best first
+
+    def prepare(self, replay: Replay) -> Stages:
+        yield "fitting the demonstration", {"seconds": self._policy.duration.item()}
+
+    def explore(self) -> tuple[PrimitivePolicy, Exploration]:
+        weights = self._policy.weights
+        if self._best:  # the first attempt is the demonstration itself
+            reward = np.clip(np.mean([reward for reward, _ in self._best]), 1e-9, 1)
+            miss = np.clip(np.sqrt(-np.log(reward) / KOBER_PETERS_ALPHA), *MISS_RANGE)
+            weights = self.random.normal(weights, self.settings.power.noise * miss)
+        self._tried = weights
+        return replace(self._policy, weights=weights), Exploration("none")
+
+    def review(self, replay: Replay) -> Metrics:
+        reward = float(np.mean([episode.rewards.sum() for episode in replay.newest()]))
+        tries = sorted([(reward, self._tried), *self._best], key=lambda each: -each[0])
+        self._best = tries[: self.settings.power.kept_attempts]
+        rewards, weights = zip(*self._best, strict=True)
+        if min(rewards) >= 0 and max(rewards) > 0:
+            self._policy = replace(self._policy, weights=np.average(weights, 0, rewards))
+        return {"best_reward": rewards[0]}
+
+    def policy(self) -> PrimitivePolicy:
+        return self._policy
+
+
+def fit_primitive(shown: Demonstration, rig: Rig, basis_spacing: float) -> PrimitivePolicy:
+    steps = min(len(shown.actions), rig.task.episode_steps)
+    if np.isfinite(shown.misses[:steps]).any():
+        steps = min(steps, int(shown.misses[:steps].argmin()) + 1)
+    length = np.median(shown.observations[:steps, STRING_LENGTH])
+    limits, driven = rig.record.limits, rig.action_map.driven
+    blank = PrimitivePolicy(
+        weights=np.zeros((round(steps * rig.period / basis_spacing) + 2, ACTIONS)),
+        goal=shown.observations[steps, JOINT_OFFSET:][:ACTIONS].astype(float),
+        duration=np.array([steps * rig.period]),
+        string_length=np.array([length if shown.has_ball else rig.task.rig.string_length], float),
+        period=np.array([rig.period]),
+        top_speed=limits.velocity[driven],
+        top_acceleration=limits.acceleration[driven],
+    )
+    return blank.fitted(shown.observations[:steps], shown.actions[:steps])

@@ -1,0 +1,161 @@
+"""SkiLD (Pertsch and others, 2021): SAC over learned skills, guided by demonstrations.
+
+Every episode in the folder teaches skills, and those that catch are the demonstrations.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rl_robot.core.errors import InputError
+from rl_robot.core.experience import Episode, Replay
+from rl_robot.core.settings import Settings
+from rl_robot.methods.actor_critic.method import SAMPLE_SIZE, batches
+from rl_robot.methods.actor_critic.sac import Sac, gaussian_of
+from rl_robot.methods.imitation.discriminator import Discriminator
+from rl_robot.methods.imitation.regression import BATCH, cosine_decay
+from rl_robot.methods.imitation.shown import shown_episodes
+from rl_robot.methods.imitation.skill_model import SkillModel, Stretches, plain_code
+from rl_robot.methods.interface import Method, Metrics, Stages
+from rl_robot.methods.networks import Mlp, Optimiser, as_tensor
+from rl_robot.policies.exploration import Exploration
+from rl_robot.policies.interface import Policy
+from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.policies.skills import SkillPolicy
+from rl_robot.replay.buffer import ReplayBuffer
+from rl_robot.robots.action_map import ACTIONS
+from rl_robot.robots.rig import Rig
+from rl_robot.tasks.observation import OBSERVATION_SIZE
+
+LEARNING_RATE = 3e-3  # before RL
+DISCRIMINATOR_REWARD = 0.002  # a step, for each nat by which a state looks demonstrated
+CRITIC_HEAD_START = 1000  # updates before the actor follows it
+
+
+class GuidedSac(Sac):
+    """SAC whose entropy bonus gives way to a pull towards the skills that the data suggests."""
+
+    prior: Mlp  # over the skills of all episodes
+    posterior: Mlp  # over those of the demonstrations
+    discriminator: Discriminator
+
+    def penalised_actions(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        """The posterior guides where a state looks demonstrated, and the prior elsewhere."""
+        with torch.no_grad():
+            likeness = self.discriminator.logits(observations).sigmoid()
+            guides = [gaussian_of(each, observations) for each in (self.prior, self.posterior)]
+        own = gaussian_of(self.actor, observations)
+        from_prior, from_posterior = (own.divergence(guide) for guide in guides)
+        return own.sample(self.noise(own.mean)).tanh(), from_prior.lerp(from_posterior, likeness)
+
+
+class Skild(Method):
+    preparation_stages = 2
+
+    def __init__(self, settings: Settings, rig: Rig, random: np.random.Generator) -> None:
+        super().__init__(settings, rig, random)
+        self._model = model = SkillModel(settings, random) if settings.imitation.skills else None
+        self._steps, size = (model.steps, model.size) if model else (1, ACTIONS)
+        episodes = shown_episodes(settings, rig)
+        catches = [
+            each for each in episodes if each.is_success and len(each.actions) >= self._steps
+        ]
+        if not catches:
+            raise InputError(
+                f"{settings.demos}: skild needs a demonstration that catches the ball."
+            )
+        self._recorded, self._shown = (Stretches(each, self._steps) for each in (episodes, catches))
+        self._learner = GuidedSac(OBSERVATION_SIZE, size, settings.learner, random)
+        horizon = math.ceil(settings.learner.return_steps / self._steps)
+        discount = settings.reward.discount**self._steps
+        self._skills = ReplayBuffer(settings.learner.replay_capacity, horizon, discount, random)
+
+    def prepare(self, replay: Replay) -> Stages:
+        learner, model = self._learner, self._model
+        learner.fit_normaliser(self._recorded.sample(SAMPLE_SIZE, self.random)[0][:, 0])
+        if model:
+
+            def skill_loss() -> Tensor:
+                noise = learner.noise(torch.empty(BATCH, model.size))
+                return model.loss(*self._sample(self._recorded), noise)
+
+            yield "learning skills", {"loss": self._fit(skill_loss, model.encoder, model.decoder)}
+        learner.prior, learner.posterior = learner.actor.copy(), learner.actor
+        learner.discriminator = Discriminator(self.settings.imitation, learner)
+        learner.target_penalty = self.settings.imitation.target_divergence
+
+        def guidance_loss() -> Tensor:
+            recorded, shown = self._sample(self._recorded), self._sample(self._shown)
+            learner.discriminator.update(recorded[0][:, 0], shown[0][:, 0])
+            return self._surprise(learner.prior, *recorded) + self._surprise(learner.actor, *shown)
+
+        loss = self._fit(guidance_loss, learner.prior, learner.actor)
+        learner.posterior = learner.actor.copy()  # so the policy starts as the posterior
+        yield "learning when to use them", {"loss": loss}
+
+    def explore(self) -> tuple[Policy, Exploration]:
+        return self.policy(), self._learner.exploration()
+
+    def learn(self, replay: Replay, steps: int) -> Metrics:
+        settings, learner = self.settings.learner, self._learner
+        due = int(steps * settings.updates_per_step) - learner.updates
+        if steps < settings.warm_up_steps or due <= 0:
+            return {}
+        losses = [
+            learner.update(batch, actor_too=learner.updates >= CRITIC_HEAD_START)
+            for batch in batches([self._skills], due, settings.batch_size)
+        ]
+        return {"critic_loss": float(np.mean(losses))}
+
+    def review(self, replay: Replay) -> Metrics:
+        self._skills.add([self._by_skill(episode) for episode in replay.newest()])
+        return {}
+
+    def policy(self) -> Policy:
+        selector, model = self._learner.policy(), self._model
+        if model is None:
+            return selector
+        mean = np.append(selector.mean, np.zeros(model.size, np.float32))
+        scale = np.append(selector.scale, np.ones(model.size, np.float32))
+        weights = model.decoder.flat[0].numpy().copy()
+        decoder = MlpPolicy(model.decoder.sizes, weights, mean, scale, ACTIONS)
+        return SkillPolicy(selector, decoder, model.steps)
+
+    @torch.no_grad()
+    def _by_skill(self, episode: Episode) -> Episode:
+        """One step for each skill, with the discriminator's reward added."""
+        logits = self._learner.discriminator.logits(
+            self._learner.normalise(episode.observations[1:])
+        )
+        rewards = episode.rewards + DISCRIMINATOR_REWARD * logits.clamp(-5, 5).numpy()
+        steps = np.arange(len(rewards))
+        discounted = rewards * self.settings.reward.discount ** (steps % self._steps)
+        starts = steps[:: self._steps]
+        return Episode(
+            episode.observations[[*starts, -1]],
+            episode.choices if self._model else episode.actions,
+            np.add.reduceat(discounted, starts),
+            episode.is_terminated,
+        )
+
+    def _sample(self, stretches: Stretches) -> tuple[Tensor, Tensor]:
+        observations, actions = stretches.sample(BATCH, self.random)
+        return self._learner.normalise(observations), as_tensor(actions)
+
+    def _surprise(self, guide: Mlp, observations: Tensor, actions: Tensor) -> Tensor:
+        with torch.no_grad():
+            code = (self._model.encode if self._model else plain_code)(observations, actions)
+        return code.divergence(gaussian_of(guide, observations[:, 0])).mean()
+
+    def _fit(self, loss_of: Callable[[], Tensor], *networks: Mlp) -> float:
+        optimiser, updates = Optimiser(LEARNING_RATE, *networks), self.settings.imitation.updates
+        for update in range(updates):
+            optimiser.learning_rate, loss = (
+                LEARNING_RATE * cosine_decay(update / updates),
+                loss_of(),
+            )
+            optimiser.descend(loss)
+        return loss.item()
