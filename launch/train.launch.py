@@ -1,4 +1,4 @@
-"""Train in simulation, with actors, trainer and replay buffer as separate nodes."""
+"""Train in simulation or on a real arm, with actors, trainer and replay buffer as nodes."""
 
 import os
 import secrets
@@ -13,6 +13,7 @@ TRAINER_ARGUMENTS = {
     "config": "YAML files, with colons between them.",
     "method": "The learning method; see `rl-robot methods`.",
     "demos": "A folder of demonstrations to learn from.",
+    "policy": "The trained policy that robot:=real starts from.",
     "seed": "The run's seed.",
     "steps": "A cap on environment steps.",
     "out": "The run folder, new or empty. Default: a new one in runs/.",
@@ -31,7 +32,10 @@ def generate_launch_description() -> LaunchDescription:
                 "actors", default_value=str(actors), description="Simulations in parallel."
             ),
             DeclareLaunchArgument(
-                "robot", default_value="sim", choices=["sim"], description="What the actors drive."
+                "robot",
+                default_value="sim",
+                choices=["sim", "real"],
+                description="What the actors drive.",
             ),
             DeclareLaunchArgument("gui", description="Show the first actor's window.", **SWITCH),
             OpaqueFunction(function=start_nodes),
@@ -40,6 +44,13 @@ def generate_launch_description() -> LaunchDescription:
 
 
 def start_nodes(context: LaunchContext) -> list[object]:
+    if context.launch_configurations["robot"] == "real":
+        real = {"robot": "real"}
+        return [
+            node("trainer_node", "trainer", None, real | texts(*TRAINER_ARGUMENTS), prefix="nice"),
+            node("replay_node", "replay", None, real, prefix="nice"),
+            node("actor_node", "actor", None, real),
+        ]
     given = context.launch_configurations["actors"]
     actors = int(given) if given.isdecimal() else 0
     if not 1 <= actors <= MAX_ACTORS:

@@ -5,6 +5,7 @@ import secrets
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -46,8 +47,7 @@ class Operator:
     def __init__(self, folder, **parameters):
         self.namespace, self.folder = f"/sim/test_{secrets.token_hex(4)}", folder
         self.bags, self._log = folder / "bags", folder / f"{self.name}.log"
-        parameters[self.folder_parameter] = self.bags
-        self.process = start_node(f"{self.name}_node", self.namespace, self._log, **parameters)
+        self.process = self._start_process(parameters)
         self.context = rclpy.Context()
         rclpy.init(context=self.context)
         self.node = rclpy.create_node("bench", namespace=self.namespace, context=self.context)
@@ -58,6 +58,10 @@ class Operator:
         self._clients = {
             name: self.node.create_client(Trigger, f"{self.name}/{name}") for name in self.services
         }
+
+    def _start_process(self, parameters):
+        parameters[self.folder_parameter] = self.bags
+        return start_node(f"{self.name}_node", self.namespace, self._log, **parameters)
 
     def connect(self):
         self.wait_for(
@@ -260,3 +264,40 @@ class RecorderBench(Bench):
             for message in filter(None, (self.joy, self.twist)):
                 if edited := self.edit_input(self._stamped(message, self.rig.time)):
                     self._inputs[type(edited)].publish(edited)
+
+
+class LearningBench(RecorderBench):
+    """The three training nodes with robot:=real. Its `process` is the actor's."""
+
+    name, services = "actor", ("start", "stop")
+
+    def _start_process(self, parameters):
+        self.out, clock = self.folder / "run", {"use_sim_time": parameters.pop("use_sim_time")}
+        self.bags, self.trainer_log = self.out / "attempts", self.folder / "trainer.log"
+        start = partial(start_node, namespace=self.namespace, robot="real")
+        self.trainer = start("trainer_node", log=self.trainer_log, out=self.out, **parameters)
+        self.replay = start("replay_node", log=self.folder / "replay.log")
+        for helper in (self.trainer, self.replay):
+            os.setpriority(os.PRIO_PROCESS, helper.pid, 10)  # as the launch file does
+        return start("actor_node", log=self._log, **clock)
+
+    def log(self):
+        return super().log() + self.trainer_log.read_text()
+
+    def learn(self, seconds=900):
+        """Until the run ends or pauses."""
+        deadline = time.monotonic() + seconds
+        self.call("start")
+        while self.process.poll() is None and self.status["state"] != "fault":
+            assert time.monotonic() < deadline, self.log()
+            if self.status["state"] != "swinging" and self.status["state"] != "braking":
+                self.rig.forget_touches()
+            self.run(0.05)
+            if self.status["state"] == "learning" and not self.is_real_time:
+                time.sleep(0.05)  # leaves the cores to the trainer
+
+    def close(self):
+        super().close()
+        for helper in (self.trainer, self.replay):
+            helper.kill()
+            helper.wait()

@@ -19,19 +19,31 @@ RATE_LIMITS = [
     [7500, 3750, 5000, 6250, 7500, 10000, 10000],
 ]
 TORQUES = [87] * 4 + [12] * 3
-STIFFNESS, DAMPING = 20_000, 300
+STIFF_GAINS = [20_000] * 7, [300] * 7
+# franka_ros2's trajectory controller, a PD on effort.
+SOFT_GAINS = [600, 600, 600, 600, 250, 150, 50], [30, 30, 30, 30, 10, 10, 5]
+# Each link's mass, centre and inertia, as Gaz and others (2019) identified them on a Panda,
+# from mujoco_menagerie.
+INERTIAS = [
+    (4.9707, "0.0039 0.0021 -0.0476", "0.70337 0.70661 0.009117 -0.000139 0.006772 0.019169"),
+    (0.6469, "-0.0031 -0.0287 0.0035", "0.007962 0.02811 0.025995 -0.003925 0.010254 0.000704"),
+    (3.2286, "0.0275 0.0393 -0.0665", "0.037242 0.036155 0.01083 -0.004761 -0.011396 -0.012805"),
+    (3.5879, "-0.0532 0.1044 0.0275", "0.025853 0.019552 0.028323 0.007796 -0.001332 0.008641"),
+    (1.2259, "-0.0120 0.0411 -0.0384", "0.035549 0.029474 0.008627 -0.002117 -0.004037 0.000229"),
+    (1.6666, "0.0601 -0.0141 -0.0105", "0.001964 0.004354 0.005433 0.000109 -0.001158 0.000341"),
+    (0.7355, "0.0105 -0.0043 0.0616", "0.012516 0.010027 0.004815 -0.000428 -0.001196 -0.000741"),
+]
 PANDA = Path(pybullet_data.getDataPath(), "franka_panda")
 
 
-def describe_rig(length):
+def describe_rig(length, gains):
     urdf, bodies = ElementTree.parse(PANDA / "panda.urdf"), ""
     for n, name in enumerate(NAMES, start=1):
         origin = urdf.find(f"joint[@name='{name}']/origin").attrib
-        inertial = urdf.find(f"link[@name='panda_link{n}']/inertial")
+        mass, centre, inertia = INERTIAS[n - 1]
         bodies += f"""<body pos="{origin["xyz"]}" euler="{origin["rpy"]}" gravcomp="1">
             <joint name="{name}" armature="0.1"/><geom type="mesh" mesh="{n}"/>
-            <inertial pos="{inertial[0].get("xyz")}" mass="{inertial[1].get("value")}"
-                      diaginertia="0.02 0.02 0.02"/>"""
+            <inertial pos="{centre}" mass="{mass}" fullinertia="{inertia}"/>"""
     staves = "".join(
         f'<geom type="box" size="0.002 0.0052 0.035" euler="0 0 {angle}" '
         f'pos="{0.037 * np.cos(angle)} {0.037 * np.sin(angle)} 0.035"/>'
@@ -41,8 +53,8 @@ def describe_rig(length):
         f'<mesh name="{n}" file="{PANDA}/meshes/collision/link{n}.obj"/>' for n in range(1, 8)
     )
     motors = "".join(
-        f'<position joint="{name}" kp="{STIFFNESS}" kv="{DAMPING}" forcerange="-{cap} {cap}"/>'
-        for name, cap in zip(NAMES, TORQUES, strict=True)
+        f'<position joint="{name}" kp="{p}" kv="{d}" forcerange="-{cap} {cap}"/>'
+        for name, cap, p, d in zip(NAMES, TORQUES, *gains, strict=True)
     )
     return f"""<mujoco><compiler angle="radian"/><asset>{meshes}</asset>
         <option timestep="{STEP}" integrator="implicitfast"/>
@@ -116,8 +128,11 @@ class Controller:
 
 
 class MujocoRig:
-    def __init__(self, seed=0, length=0.4, positions=HOME, delay=0.015):
-        self.model = mujoco.MjModel.from_xml_string(describe_rig(length))
+    def __init__(self, seed=0, length=0.4, positions=HOME, delay=0.015, offset=0.0, is_soft=False):
+        """`offset` is how far the sensor's frame is off (m)."""
+        gains = SOFT_GAINS if is_soft else STIFF_GAINS
+        self._offset, self._look_ahead = np.array(offset), np.divide(*gains[::-1])
+        self.model = mujoco.MjModel.from_xml_string(describe_rig(length, gains))
         self.data, self.random = mujoco.MjData(self.model), np.random.default_rng(seed)
         self.controller, self.delay = Controller(positions), delay
         self.data.qpos[:7] = self._target = positions
@@ -152,14 +167,14 @@ class MujocoRig:
         self.steps += 1
         before, command = self._target, self.controller.sample(self.time)
         self._target = before if self.is_stopped else command
-        self.data.ctrl = self._target + DAMPING / STIFFNESS * (self._target - before) / STEP
+        self.data.ctrl = self._target + self._look_ahead * (self._target - before) / STEP
         mujoco.mj_step(self.model, self.data)
         # Poses are those from before the step.
         stamp, ball, is_inside = self.time - STEP, self._ball.xpos.copy(), self._judge()
         if stamp >= self._frames / 120:
             self._frames += 1
             if not is_inside and self.random.random() >= 0.03:
-                self._on_the_way.append((stamp, ball + self.random.normal(0, 0.0005, 3)))
+                self._on_the_way.append((stamp, ball + self.random.normal(self._offset, 0.0005, 3)))
         arrived = [each for each in self._on_the_way if each[0] + self.delay <= self.time]
         del self._on_the_way[: len(arrived)]
         return arrived

@@ -29,7 +29,7 @@ def fly_in_pybullet(rig, offset, velocity, steps):
 def fly_in_the_model(rig, offset, velocity, steps):
     path = [offset]
     for _ in range(steps):
-        offset, velocity, _ = advance_ball(offset, velocity, STILL, STILL, STILL, LENGTH, STEP)
+        offset, velocity, _ = advance_ball(offset, velocity, STILL, STILL, STILL, LENGTH, STEP, 0.0)
         path.append(offset)
     return np.array(path)
 

@@ -5,15 +5,14 @@ import importlib.util
 import json
 
 from rl_robot.core.errors import InputError
-from rl_robot.core.files import write_atomically
+from rl_robot.core.files import check_new_file, write_atomically
 
 
 def export(arguments: argparse.Namespace) -> int:
     path = arguments.onnx
     if not importlib.util.find_spec("onnx"):
         raise InputError("export needs the onnx package. Run: pip install onnx")
-    if path.exists() or not path.parent.is_dir():
-        raise InputError(f"--onnx {path}: name a new file in a folder that exists.")
+    check_new_file(path, "--onnx")
     from rl_robot.policies.onnx_export import export_onnx
     from rl_robot.policies.policy_file import load_policy
 

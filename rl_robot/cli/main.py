@@ -10,6 +10,7 @@ from rl_robot import __version__
 from rl_robot.cli.demos import add_demos_commands
 from rl_robot.cli.evaluate import evaluate
 from rl_robot.cli.export import export
+from rl_robot.cli.identify import identify
 from rl_robot.cli.train import train
 from rl_robot.core.errors import run_program
 from rl_robot.core.methods import METHODS
@@ -80,6 +81,11 @@ def _parser() -> argparse.ArgumentParser:
     command.set_defaults(command=export)
 
     add_demos_commands(commands, output, task)
+
+    command = commands.add_parser("identify", parents=[task], help="fit the rig to logged attempts")
+    command.add_argument("logs", type=Path, metavar="LOG_DIR", help="bags from policy_node")
+    command.add_argument("--out", type=Path, required=True, metavar="FILE", help="a new config")
+    command.set_defaults(command=identify)
 
     command = commands.add_parser("methods", parents=[output], help="list the learning methods")
     command.set_defaults(command=list_methods)

@@ -21,6 +21,8 @@ def _train(settings: Settings, out: Path | None, *, as_json: bool) -> int:
     from rl_robot.runtime.actor import Actor
     from rl_robot.runtime.local import LocalActors
     from rl_robot.runtime.run import describe_ending, exit_status, run_training
+    from rl_robot.runtime.run_folder import create_run_folder
+    from rl_robot.runtime.trainer import Trainer
     from rl_robot.tasks.environment import BallInCup
 
     with progress_bar() as report:
@@ -28,6 +30,8 @@ def _train(settings: Settings, out: Path | None, *, as_json: bool) -> int:
         with BallInCup(rig) as environment:
             replay = make_replay(settings)
             actors = LocalActors(Actor(environment), replay)
-            summary = run_training(settings, rig, out, actors, replay, report)
+            trainer = Trainer(settings, rig, actors, replay)
+            # The folder comes last, so that bad input leaves nothing behind.
+            summary = run_training(trainer, create_run_folder(out, settings), report)
     print(json.dumps(summary) if as_json else describe_ending(summary))
     return exit_status(summary)

@@ -1,7 +1,9 @@
 """Settings from files and `KEY=VALUE` pairs. Each lists what it changes; later ones win."""
 
 import difflib
+import functools
 import json
+import operator
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -51,6 +53,15 @@ def assignments_for(
     return [f"{key}={value}" for key, value in options.items() if value not in (None, "")]
 
 
+def changed(settings: Schema, values: Mapping[str, Any]) -> Schema:
+    """A checked copy, with other values for these dotted keys."""
+    tree = settings.model_dump()
+    for key, value in values.items():
+        *sections, name = key.split(".")
+        functools.reduce(operator.getitem, sections, tree)[name] = value
+    return validate(type(settings), tree)
+
+
 def validate(
     schema: type[Schema], values: Mapping[str, Any], sources: Mapping[Key, str] | None = None
 ) -> Schema:
@@ -84,7 +95,7 @@ class _Changes:
 
     def apply(self, values: Mapping[str, Any], source: str, folder: Path = Path()) -> None:
         seen = set()
-        for key, value in _leaves((), values):
+        for key, value in leaves((), values):
             if key in seen:
                 raise InputError(f"{source}: {'.'.join(key)} appears twice. Keep one.")
             seen.add(key)
@@ -102,11 +113,12 @@ class _Changes:
             self.sources[key] = source
 
 
-def _leaves(prefix: Key, values: Mapping[str, Any]) -> Iterator[tuple[Key, Any]]:
+def leaves(prefix: Key, values: Mapping[str, Any]) -> Iterator[tuple[Key, Any]]:
+    """Each value of a tree, with its key."""
     for name, value in values.items():
         key = (*prefix, *str(name).split("."))
         if isinstance(value, Mapping):
-            yield from _leaves(key, value)
+            yield from leaves(key, value)
         elif value is not None or key not in SECTIONS:  # not a section with its lines commented out
             yield key, value
 

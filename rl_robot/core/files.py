@@ -20,6 +20,12 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return data
 
 
+def check_new_file(path: Path, option: str) -> None:
+    """A command never replaces a file of the user's."""
+    if path.exists() or not path.parent.is_dir():
+        raise InputError(f"{option}: {path} must be a new file, in a folder that exists.")
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """Replace `path`, so that a crash leaves either the old content or the new."""
     partial = path.with_name(f".{path.name}.partial")

@@ -2,13 +2,13 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from rl_robot.core.deploy_settings import Topic
 from rl_robot.core.task_settings import Section
 
 Index = Annotated[int, Field(ge=0, lt=128)]
-Sign = Literal[-1, 1]
+Sign = Annotated[Literal[-1, 1], BeforeValidator(lambda value: int(str(value)))]
 
 
 class GamepadSettings(Section):

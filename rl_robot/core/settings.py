@@ -14,6 +14,7 @@ from pydantic import (
 from rl_robot.core.deploy_settings import BallSensorSettings, DriverSettings, GuardSettings
 from rl_robot.core.methods import METHODS
 from rl_robot.core.recorder_settings import RecorderSettings
+from rl_robot.core.robot_settings import RobotSettings
 from rl_robot.core.task_settings import Section, TaskSettings
 
 Layers = Annotated[list[Annotated[int, Field(ge=1, le=1024)]], Field(min_length=1, max_length=8)]
@@ -164,6 +165,7 @@ class Settings(TaskSettings):
     ball_sensor: BallSensorSettings = BallSensorSettings()
     guards: GuardSettings = GuardSettings()
     recorder: RecorderSettings = RecorderSettings()
+    robot: RobotSettings = RobotSettings()
 
     @field_validator("method")
     @classmethod

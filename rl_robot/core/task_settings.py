@@ -47,6 +47,26 @@ class Section(BaseModel):
 READY_ARMS = {path.stem: path for path in sorted(Path(__file__).with_name("arms").glob("*.yaml"))}
 
 
+LOADS = 12  # on a soft servo; robots/softness.py lists them
+JointNumber = Annotated[int, Field(ge=0)]
+Compliance = Annotated[
+    list[Annotated[float, Field(ge=-0.2, le=0.2)]], Field(min_length=LOADS, max_length=LOADS)
+]
+
+
+class SoftnessSettings(Section):
+    """How soft servos give way. `identify` writes these. Lists have one value a joint, or none."""
+
+    moving_joints: tuple[JointNumber, JointNumber, JointNumber] = (0, 1, 2)
+    """The joints whose motion loads the servos, counted from 0."""
+    frequency: list[Annotated[float, Field(ge=1, le=1000)]] = Field(default=[])
+    """Of each joint's spring (rad/s)."""
+    damping: list[Annotated[float, Field(gt=0, le=100)]] = Field(default=[])
+    """Its damping ratio."""
+    compliance: list[Compliance] = Field(default=[])
+    """How far it gives way (rad) for each of their accelerations, speeds and speeds' products."""
+
+
 class ArmSettings(Section):
     """A serial arm. Lists have one value a joint, from base to flange."""
 
@@ -84,6 +104,7 @@ class ArmSettings(Section):
     """The direction in which the cup opens, in the flange's frame."""
     servo_lag: Delay = 0.0
     """Time constant with which the joints follow their command (s)."""
+    softness: SoftnessSettings = SoftnessSettings()
 
     @model_validator(mode="before")
     @classmethod
@@ -122,6 +143,8 @@ class RigSettings(Section):
     """From the centre of the cup's floor to the ball's centre (m)."""
     ball_mass: float = Field(default=0.024, ge=0.001, le=1)
     """kg."""
+    ball_drag: float = Field(default=0.0, ge=0, le=1)
+    """The air's deceleration of the ball, over its speed squared (1/m)."""
     ball_radius: float = Field(default=0.02, ge=0.005, le=0.2)
     """m."""
     cup_radius: float = Field(default=0.035, gt=0, le=0.3)

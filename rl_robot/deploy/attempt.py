@@ -17,18 +17,14 @@ from rl_robot.tasks.observation import BALL_OFFSET, IN_CUP, OBSERVATION_SIZE, TI
 class Attempt:
     def __init__(self, station: Station, policy: Policy) -> None:
         self._station, self._rig, self._reset = station, station.rig, Reset(station)
-        self.use(policy)
-
-    def use(self, policy: Policy) -> None:
-        """Run this policy from the next attempt on. It may compile, so call it at rest."""
-        policy.start()(np.zeros(OBSERVATION_SIZE, np.float32))
-        self.policy = policy
+        policy.start()(np.zeros(OBSERVATION_SIZE, np.float32))  # compiles
+        self._policy = policy
 
     def routine(self, *, is_dry: bool = False) -> Routine:
-        moves = partial(self._run, act=self.policy.start(), is_dry=is_dry)
+        moves = partial(self.run, act=self._policy.start(), is_dry=is_dry)
         return Routine("attempt", moves, needs_ball=True, is_dry=is_dry)
 
-    def _run(self, motion: Motion, act: Act, *, is_dry: bool) -> Move:
+    def run(self, motion: Motion, act: Act, *, is_dry: bool = False) -> Move:
         yield from self._reset.run(motion, is_dry=is_dry)
         if not is_dry:
             yield from self._swing(motion, act)

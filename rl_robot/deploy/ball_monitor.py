@@ -16,13 +16,16 @@ MISTIMED_RUN = 3  # sightings in a row, since one can be held up
 
 class BallMonitor:
     def __init__(self, settings: BallSensorSettings, base: str) -> None:
-        self._settings, self._frame = settings, settings.frame or base
-        matrix = settings.scale * rotation_of(np.array(settings.orientation))
-        self._transform = list(zip(matrix.tolist(), settings.position, strict=True))
+        self.calibrate(settings, base)
         self.problem, self._mistimed = "", 0
         self.position: Vector | None = None  # of the last sighting
         self.moved_at = -math.inf  # when it last differed from the one before
         self.delay = 0.0  # s from sighting to arrival, smoothed
+
+    def calibrate(self, settings: BallSensorSettings, base: str) -> None:
+        self._settings, self._frame = settings, settings.frame or base
+        matrix = settings.scale * rotation_of(np.array(settings.orientation))
+        self._transform = list(zip(matrix.tolist(), settings.position, strict=True))
 
     def add(self, frame: str, stamp: float, raw: Vector, now: float) -> tuple[float, Vector] | None:
         """When and where the ball was seen, if the sighting can be used."""

@@ -26,8 +26,6 @@ DELAY_WARNING = 0.02  # s beyond what training saw
 
 
 class Reset:
-    """Remembers between episodes whether the ball was left in the cup."""
-
     def __init__(self, station: Station) -> None:
         self._station, self._rig = station, station.rig
         self._damper, self._tipping_poses = Damper(self._rig), tipping_poses(self._rig)
@@ -37,16 +35,15 @@ class Reset:
         task = self._rig.task
         blur = NOISE_SLACK * max(task.sensing.noise, NOISE_FLOOR)
         self._widest_swing = STILL_SLACK * task.episode.start_angle * self._length + blur
-        self._caught_sighting: float | None = None
 
     def note_catch(self) -> None:
         """The ball is in the cup until it is seen again, wherever it was seen last."""
-        self._caught_sighting = self._station.ball.moved_at
+        self._station.caught_sighting = self._station.ball.moved_at
 
     def is_ball_in_cup(self, cup: Array) -> bool:
         """A ball that was never seen counts as hidden there. Tipping finds out."""
         ball = self._station.ball
-        if ball.position is None or ball.moved_at == self._caught_sighting:
+        if ball.position is None or ball.moved_at == self._station.caught_sighting:
             return True
         offset = np.subtract(ball.position, cup)
         return bool(offset[2] > 0 and np.linalg.norm(offset) < self.near_cup)

@@ -11,6 +11,7 @@ from rl_robot.core.vectors import Vector
 from rl_robot.deploy.trajectory_controller import TrajectoryController
 from rl_robot.robots.bullet import BulletRig
 from rl_robot.robots.rig import Rig
+from rl_robot.robots.servo import follow_input
 from rl_robot.tasks.attempt import ATTEMPT, start_attempt, witness
 from rl_robot.tasks.conditions import draw_conditions
 from rl_robot.tasks.environment import LONGEST_PHYSICS_STEP as STEP
@@ -33,9 +34,7 @@ class SimulatedDriver:
         attempt = new_record(ATTEMPT)
         start_attempt(attempt, rig.record, drawn)
         self._records = boxed(attempt), boxed(rig.record)
-        lag = rig.task.rig.arm.servo_lag
-        self._servo_gain = STEP / (STEP + lag)
-        self._targets = rig.home.copy()
+        self._input, self._targets = attempt.servo.input[0], attempt.servo.output[0]
         self._delay = drawn.command_delay / STEP
         self._commands = deque(
             [rig.home] * (math.floor(self._delay) + 2), math.floor(self._delay) + 2
@@ -51,16 +50,28 @@ class SimulatedDriver:
         self.steps += 1
         self._commands.append(self.controller.sample(self.time))
         older, newer = self._commands[0], self._commands[1]
-        delayed = newer + self._delay % 1 * (older - newer)
-        self._targets += self._servo_gain * (delayed - self._targets)
+        self._input[: len(newer)] = newer + self._delay % 1 * (older - newer)
+        _follow(*self._records)
         world = self.world
-        world.step(self._targets)
+        world.step(self._targets[: len(newer)])
         positions = world.joint_positions()
         self.state = np.array([positions, (positions - self.state[0]) / STEP])
         count, self.is_holding_ball = _watch(
             *self._records, self.time, world.ball, world.cup, world.opening, self._arrivals
         )
         return self._arrivals[:count]
+
+
+@kernel
+def _follow(attempts: Array, rigs: Array) -> None:
+    """Step the servo, whose input holds only positions so far."""
+    servo = attempts[0].servo
+    for joint in range(rigs[0].arm.joints):
+        for row in range(2):
+            servo.input[row + 1, joint] = (
+                servo.input[row, joint] - servo.before[row, joint]
+            ) / STEP
+    follow_input(servo, rigs[0], STEP)
 
 
 @kernel

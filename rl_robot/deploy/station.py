@@ -17,6 +17,7 @@ class Station:
     joints: JointMonitor
     ball: BallMonitor
     state: str = "idle"
+    caught_sighting: float | None = None  # `ball.moved_at` at the last catch
     last_state: str = ""  # in which the last routine ended
     result: str = ""
     warnings: list[str] = field(default_factory=list)

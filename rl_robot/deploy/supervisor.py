@@ -62,6 +62,11 @@ class Supervisor:
     def is_running(self) -> bool:
         return self._ticks is not None
 
+    def reconfigure(self, settings: Settings, rig: Rig) -> None:
+        """Take a better description of the same rig. Call it at rest."""
+        self.station.settings, self.station.rig, self._rig = settings, rig, rig
+        self.station.ball.calibrate(settings.ball_sensor, rig.chain.base)
+
     def start(self, routine: Routine, now: float, link: Link) -> None:
         """Raises `Fault` to refuse."""
         station = self.station

@@ -3,6 +3,8 @@
 The state is the first part of an observation. That is already predicted over every delay, so these
 dynamics have none, and a plan's feedback applies to observations as they are. Limits are costs
 here, which leaves the feedback some room before the limiter steps in.
+
+With soft servos the state goes on with their bend, which no observation holds.
 """
 
 import math
@@ -12,8 +14,9 @@ from rl_robot.core.compiled import Record, helper, kernel, layout
 from rl_robot.core.vectors import Vector, add, load, norm, subtract
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.robots.ball import GRAVITY, advance_ball, landing
-from rl_robot.robots.kinematics import PER_JOINT, POSE, cup_velocity, place_arm
+from rl_robot.robots.kinematics import MAX_JOINTS, POSE, cup_velocity, place_arm
 from rl_robot.robots.limiter import LIMITER_SCRATCH, braking_distance, swept_room
+from rl_robot.robots.softness import advance_bend, apply_bend
 from rl_robot.robots.workspace import distance_to_arm
 from rl_robot.tasks.cup_path import between
 from rl_robot.tasks.observation import (
@@ -22,6 +25,7 @@ from rl_robot.tasks.observation import (
     JOINT_ACCELERATION,
     JOINT_OFFSET,
     JOINT_VELOCITY,
+    STATE_SIZE,
     STRING_LENGTH,
 )
 
@@ -48,8 +52,14 @@ FALLING_SPEED = 1.0  # m/s, at least
 
 RESIDUALS = 4 * ACTIONS + 6
 CATCH_RESIDUALS = 6
+MAX_STATE_SIZE = STATE_SIZE + 2 * MAX_JOINTS
 
-PLAN_SCRATCH = layout(positions=PER_JOINT, velocities=PER_JOINT, pose=POSE, sweep=LIMITER_SCRATCH)
+PLAN_SCRATCH = layout(
+    waypoints=(float, (2, 3, MAX_JOINTS)),
+    actual=(float, (2, MAX_JOINTS)),
+    pose=POSE,
+    sweep=LIMITER_SCRATCH,
+)
 
 
 @kernel
@@ -71,8 +81,15 @@ def plan_step(
         residuals[2 * ACTIONS + axis] = _beyond(abs(action[axis]), PLANNED_SHARE) / LIMIT_TOLERANCE
         residuals[3 * ACTIONS + axis] = state[JOINT_OFFSET + axis] / OFFSET_TOLERANCE
 
-    start, start_velocity = _place_cup(rig, state, scratch)
-    end, end_velocity = _place_cup(rig, following, scratch)
+    before, after = scratch.waypoints[0], scratch.waypoints[1]
+    _read_waypoint(rig, state, before)
+    _read_waypoint(rig, following, after)
+    bend = following[STATE_SIZE : len(state)]
+    for entry in range(len(bend)):
+        bend[entry] = state[STATE_SIZE + entry]
+    start, start_velocity = _place_cup(rig, before, bend, scratch)
+    advance_bend(rig.softness, bend, before, after, rig.period)
+    end, end_velocity = _place_cup(rig, after, bend, scratch)
     cup, jolt, step = start, 0.0, rig.period / SUBSTEPS
     ball = add(start, load(state[BALL_OFFSET:]))
     ball_velocity = add(start_velocity, load(state[BALL_VELOCITY:]))
@@ -84,7 +101,7 @@ def plan_step(
             start, start_velocity, end, end_velocity, rig.period, substep / SUBSTEPS
         )
         ball, ball_velocity, pulled = advance_ball(
-            ball, ball_velocity, cup, next_cup, carried, length, step
+            ball, ball_velocity, cup, next_cup, carried, length, step, rig.ball_drag
         )
         cup, jolt = next_cup, jolt + _beyond(pulled, SMOOTH_TENSION * step)
     offset, relative = subtract(ball, end), subtract(ball_velocity, end_velocity)
@@ -97,7 +114,7 @@ def plan_step(
 
     too_fast = too_far = 0.0
     for joint in range(rig.arm.joints):
-        position, velocity = scratch.positions[joint], scratch.velocities[joint]
+        position, velocity = after[0, joint], after[1, joint]
         too_fast += _beyond(abs(velocity) / rig.limits.velocity[joint], PLANNED_SHARE)
         braking = braking_distance(velocity, rig.limits.acceleration[joint], rig.period)
         scratch.sweep.centre[joint] = position + braking / 2
@@ -154,18 +171,30 @@ def _beyond(value: float, bound: float) -> float:
 
 
 @helper
-def _place_cup(rig: Record, state: Array, scratch: Record) -> tuple[Vector, Vector]:
-    """The cup's position and velocity at the end of the command that `state` describes."""
+def _read_waypoint(rig: Record, state: Array, waypoint: Array) -> None:
+    """Write the end of the command that `state` describes."""
     for joint in range(rig.arm.joints):
-        scratch.positions[joint], scratch.velocities[joint] = rig.actions.home[joint], 0.0
+        waypoint[0, joint], waypoint[1, joint], waypoint[2, joint] = rig.actions.home[joint], 0, 0
     for axis in range(ACTIONS):
         driven = rig.actions.driven[axis]
         velocity = state[JOINT_VELOCITY + axis] * rig.limits.velocity[driven]
-        change = state[JOINT_ACCELERATION + axis] * rig.limits.acceleration[driven] * rig.period
+        acceleration = state[JOINT_ACCELERATION + axis] * rig.limits.acceleration[driven]
+        change = acceleration * rig.period
         # From the last control point back to the last waypoint.
         offset = state[JOINT_OFFSET + axis] - rig.period * (velocity - change / 6)
         for joint in range(rig.arm.joints):
-            scratch.positions[joint] += rig.actions.coupling[joint, axis] * offset
-            scratch.velocities[joint] += rig.actions.coupling[joint, axis] * (velocity - change / 2)
-    place_arm(rig.arm, scratch.positions[:], scratch.pose)
-    return load(scratch.pose.cup), cup_velocity(rig.arm, scratch.pose, scratch.velocities[:])
+            share = rig.actions.coupling[joint, axis]
+            waypoint[0, joint] += share * offset
+            waypoint[1, joint] += share * (velocity - change / 2)
+            waypoint[2, joint] += share * acceleration
+
+
+@helper
+def _place_cup(rig: Record, waypoint: Array, bend: Array, scratch: Record) -> tuple[Vector, Vector]:
+    """The cup's position and velocity."""
+    actual = waypoint
+    if len(bend):
+        actual = scratch.actual[:]
+        apply_bend(rig.arm.joints, waypoint, bend, actual)
+    place_arm(rig.arm, actual[0], scratch.pose)
+    return load(scratch.pose.cup), cup_velocity(rig.arm, scratch.pose, actual[1])

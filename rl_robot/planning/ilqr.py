@@ -9,6 +9,7 @@ from rl_robot.core.compiled import Record, kernel, layout, new_record
 from rl_robot.core.vectors import clip
 from rl_robot.planning.dynamics import (
     CATCH_RESIDUALS,
+    MAX_STATE_SIZE,
     PLAN_SCRATCH,
     RESIDUALS,
     catch_residuals,
@@ -20,30 +21,30 @@ from rl_robot.robots.action_map import ACTIONS
 from rl_robot.robots.rig import Rig
 from rl_robot.tasks.observation import STATE_SIZE
 
-INPUTS = ACTIONS + STATE_SIZE
-OUTPUTS = STATE_SIZE + 1 + RESIDUALS
 NUDGE = 1e-6  # of finite differences
 STEP_SIZES = (1.0, 0.5, 0.2, 0.05)
 CONVERGED = 0.002  # the share of the cost that an iteration must save
 
-ILQR_SCRATCH = layout(inputs=(float, INPUTS), outputs=(float, (2, OUTPUTS)), plan=PLAN_SCRATCH)
+ILQR_SCRATCH = layout(
+    inputs=(float, ACTIONS + MAX_STATE_SIZE),
+    outputs=(float, (2, MAX_STATE_SIZE + 1 + RESIDUALS)),
+    plan=PLAN_SCRATCH,
+)
 
 
 @dataclass(frozen=True)
 class Plan:
     """A motion with feedback: action = actions[t] + gains[t] @ (state - states[t])."""
 
-    states: Array  # (steps + 1, STATE_SIZE)
+    states: Array  # (steps + 1, state size)
     actions: Array  # (steps, ACTIONS)
-    gains: Array  # (steps, ACTIONS, STATE_SIZE)
+    gains: Array  # (steps, ACTIONS, state size)
     cost: float = np.inf
 
     @staticmethod
-    def open_loop(actions: Array) -> "Plan":
+    def open_loop(actions: Array, size: int = STATE_SIZE) -> "Plan":
         steps = len(actions)
-        return Plan(
-            np.zeros((steps + 1, STATE_SIZE)), actions, np.zeros((steps, ACTIONS, STATE_SIZE))
-        )
+        return Plan(np.zeros((steps + 1, size)), actions, np.zeros((steps, ACTIONS, size)))
 
     def from_step(self, step: int) -> "Plan":
         """The rest of the plan."""
@@ -58,13 +59,16 @@ class Tether:
     tolerance: float  # the difference of an action that costs 1
 
     def residuals(self, states: Array, actions: Array) -> Array:
-        feedback = np.einsum("tas,ts->ta", self.law.gains, (states - self.law.states)[:-1])
+        feedback = np.einsum(
+            "tas,ts->ta", self.law.gains, (states[:, :STATE_SIZE] - self.law.states)[:-1]
+        )
         return np.asarray((actions - self.law.actions - feedback) / self.tolerance)
 
     def linearised(self, states: Array, actions: Array) -> Array:
         """The residuals' rows for `solve_gains`."""
         own = np.broadcast_to(np.eye(ACTIONS), (len(actions), ACTIONS, ACTIONS))
-        slopes = np.dstack([own, -self.law.gains]) / self.tolerance
+        unseen = np.zeros((len(actions), ACTIONS, states.shape[1] - STATE_SIZE))
+        slopes = np.dstack([own, -self.law.gains, unseen]) / self.tolerance
         return np.dstack([slopes, self.residuals(states, actions)])
 
 
@@ -109,14 +113,14 @@ def _improvement(
     rig: Rig, plan: Plan, damping: float, scratch: Record, tether: Tether | None
 ) -> tuple[Array, Array, Array]:
     """Feedback gains, the change of actions and their curvatures, from one Gauss-Newton step."""
-    steps = len(plan.actions)
-    linearised = np.zeros((steps, OUTPUTS, INPUTS + 1))
-    final = np.zeros((CATCH_RESIDUALS, STATE_SIZE + 1))
+    steps, size = len(plan.actions), plan.states.shape[1] + 1  # the state, and a 1
+    linearised = np.zeros((steps, size + RESIDUALS, ACTIONS + size))
+    final = np.zeros((CATCH_RESIDUALS, size))
     _linearise(rig.record, plan.states, plan.actions, linearised, final, scratch)
     if tether:
         linearised = np.hstack([linearised, tether.linearised(plan.states, plan.actions)])
-    gains, curvatures = (np.empty((steps, ACTIONS, size)) for size in (STATE_SIZE + 1, ACTIONS))
-    product, quadratic = np.empty((STATE_SIZE + 1, INPUTS + 1)), np.empty((INPUTS + 1, INPUTS + 1))
+    gains, curvatures = (np.empty((steps, ACTIONS, width)) for width in (size, ACTIONS))
+    product, quadratic = (np.empty((rows, ACTIONS + size)) for rows in (size, ACTIONS + size))
     solve_gains(linearised, final.T @ final, damping, gains, curvatures, product, quadratic)
     return gains[..., :-1].copy(), gains[..., -1], curvatures
 
@@ -130,7 +134,7 @@ def _follow(
     for step in range(len(actions)):
         for axis in range(ACTIONS):
             action = actions[step, axis]
-            for index in range(STATE_SIZE):
+            for index in range(states.shape[1]):
                 action += gains[step, axis, index] * (states[step, index] - planned[step, index])
             actions[step, axis] = clip(action, -1.0, 1.0)
         plan_step(rig, states[step], actions[step], states[step + 1], residuals, scratch.plan)
@@ -144,32 +148,33 @@ def _linearise(
     rig: Record, states: Array, actions: Array, linearised: Array, final: Array, scratch: Record
 ) -> None:
     """Forward differences of every step and of the catch, in the form of `solve_gains`."""
-    inputs, base, nudged = scratch.inputs[:], scratch.outputs[0], scratch.outputs[1]
+    size = states.shape[1]
+    inputs, base, nudged = scratch.inputs[: ACTIONS + size], scratch.outputs[0], scratch.outputs[1]
     action, state = inputs[:ACTIONS], inputs[ACTIONS:]
-    base[STATE_SIZE] = nudged[STATE_SIZE] = 1.0
+    base[size] = nudged[size] = 1.0
     for step in range(len(actions)):
-        for index in range(INPUTS):
+        for index in range(len(inputs)):
             inputs[index] = (
                 actions[step, index] if index < ACTIONS else states[step, index - ACTIONS]
             )
-        plan_step(rig, state, action, base, base[STATE_SIZE + 1 :], scratch.plan)
-        for row in range(STATE_SIZE, OUTPUTS):
-            linearised[step, row, INPUTS] = base[row]
-        for column in range(INPUTS):
+        plan_step(rig, state, action, base, base[size + 1 :], scratch.plan)
+        for row in range(size, linearised.shape[1]):
+            linearised[step, row, len(inputs)] = base[row]
+        for column in range(len(inputs)):
             inputs[column] += NUDGE
-            plan_step(rig, state, action, nudged, nudged[STATE_SIZE + 1 :], scratch.plan)
+            plan_step(rig, state, action, nudged, nudged[size + 1 :], scratch.plan)
             inputs[column] -= NUDGE
-            for row in range(OUTPUTS):
+            for row in range(linearised.shape[1]):
                 linearised[step, row, column] = (nudged[row] - base[row]) / NUDGE
-    for index in range(STATE_SIZE):
+    for index in range(size):
         state[index] = states[-1, index]
     catch_residuals(rig, state, base)
-    for column in range(STATE_SIZE):
+    for column in range(size):
         state[column] += NUDGE
         catch_residuals(rig, state, nudged)
         state[column] -= NUDGE
         for row in range(CATCH_RESIDUALS):
-            final[row, column], final[row, STATE_SIZE] = (
+            final[row, column], final[row, size] = (
                 (nudged[row] - base[row]) / NUDGE,
                 base[row],
             )

@@ -109,7 +109,9 @@ def _advance(world: Record, rig: Record) -> None:
     attempt, pose = world.attempt, world.attempt.measured
     start_time, step = attempt.steps * rig.period, rig.period / SUBSTEPS
     start, start_velocity = load(pose.cup), load(world.cup_velocity)
-    advance_servo(attempt.servo, attempt.controller.command, start_time + rig.period, rig.period)
+    advance_servo(
+        attempt.servo, rig, attempt.controller.command, start_time + rig.period, rig.period
+    )
     place_arm(rig.arm, attempt.servo.output[0], pose)
     end, end_velocity = load(pose.cup), cup_velocity(rig.arm, pose, attempt.servo.output[1])
 
@@ -123,7 +125,7 @@ def _advance(world: Record, rig: Record) -> None:
             ball, velocity = along(next_cup, opening, rig.ball_radius), carried
         else:
             ball, velocity, _ = advance_ball(
-                ball, velocity, cup, next_cup, carried, world.string_length, step
+                ball, velocity, cup, next_cup, carried, world.string_length, step, rig.ball_drag
             )
             world.is_over |= _touches_cup(rig, subtract(ball, next_cup), opening)
         cup = next_cup

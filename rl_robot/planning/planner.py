@@ -34,10 +34,10 @@ class PlanTable:
         for episode, (plan, first) in enumerate(zip(plans, first_steps, strict=True)):
             span = slice(first, first + len(plan.actions)), episode
             self.is_active[span] = True
-            self._offsets[span] = plan.actions - np.einsum(
-                "tas,ts->ta", plan.gains, plan.states[:-1]
-            )
-            self._gains[span] = plan.gains
+            # Any bend of the servos is taken to be as planned.
+            gains, states = plan.gains[..., :STATE_SIZE], plan.states[:-1, :STATE_SIZE]
+            self._offsets[span] = plan.actions - np.einsum("tas,ts->ta", gains, states)
+            self._gains[span] = gains
 
     def act(self, step: int | slice, episodes: slice, observations: Array) -> Array:
         """A `Behaviour`. Outside its plan an episode coasts."""
@@ -55,14 +55,17 @@ def plan_swing(
 
     The first searches begin at demonstrations, which `shown` gives as their observations.
     """
-    start = np.zeros(STATE_SIZE)
+    start = np.zeros(STATE_SIZE + 2 * rig.record.softness.joints)
     start[STRING_LENGTH] = rig.task.rig.string_length
     start[BALL_OFFSET + 2] = -start[STRING_LENGTH]
     trials = draw_conditions(rig.task, random, TRIAL_EPISODES, swinging=True)
 
     def search(stream: np.random.Generator, seed: Array | None) -> tuple[Plan, float]:
         plan = optimise(
-            rig, start, Plan.open_loop(find_swing(rig, start, stream, seed)), POLISH_ITERATIONS
+            rig,
+            start,
+            Plan.open_loop(find_swing(rig, start, stream, seed), len(start)),
+            POLISH_ITERATIONS,
         )
         plan = _best_duration(rig, plan)
         table = PlanTable([plan], [0], rig.task.episode_steps)
@@ -107,7 +110,8 @@ def replan(rig: Rig, plan: Plan, steps: Array, observations: Array) -> PlanTable
     """Plan again from each of `observations`, seen at `steps` of as many episodes."""
 
     def from_state(episode: int) -> Plan:
-        state = observations[episode, :STATE_SIZE].astype(float)
+        state = plan.states[steps[episode]].copy()
+        state[:STATE_SIZE] = observations[episode, :STATE_SIZE]
         return optimise(rig, state, plan.from_step(steps[episode]), REPLAN_ITERATIONS)
 
     plans = map_on_cores(from_state, range(len(steps)))

@@ -13,6 +13,7 @@ from rl_robot.core.compiled import Record, helper, kernel, layout, new_record
 from rl_robot.core.vectors import clip, dot, load, norm, subtract
 from rl_robot.planning.dynamics import (
     FALLING_SPEED,
+    MAX_STATE_SIZE,
     PLAN_SCRATCH,
     PLANNED_SHARE,
     RESIDUALS,
@@ -27,7 +28,6 @@ from rl_robot.tasks.observation import (
     BALL_OFFSET,
     BALL_VELOCITY,
     JOINT_VELOCITY,
-    STATE_SIZE,
     STRING_LENGTH,
 )
 
@@ -38,7 +38,7 @@ FIRST_SPREAD, SHOWN_SPREAD, LEAST_SPREAD = 0.35, 0.1, 0.03  # shares of the spee
 DISTANCE_COST = 500.0  # a metre; linear, since samples start far from the cup
 
 SAMPLE_SCRATCH = layout(
-    states=(float, (2, STATE_SIZE)), residuals=(float, RESIDUALS), plan=PLAN_SCRATCH
+    states=(float, (2, MAX_STATE_SIZE)), residuals=(float, RESIDUALS), plan=PLAN_SCRATCH
 )
 
 
@@ -86,11 +86,11 @@ def _score(
     scratch: Record,
 ) -> None:
     for sample in range(len(samples)):
-        for index in range(STATE_SIZE):
+        for index in range(len(start)):
             scratch.states[0, index] = start[index]
         costs[sample], running = math.inf, 0.0
         for step in range(actions.shape[1]):
-            state, following = scratch.states[step % 2], scratch.states[1 - step % 2]
+            state, following = scratch.states[step % 2, : len(start)], scratch.states[1 - step % 2]
             action, residuals = actions[sample, step], scratch.residuals[:]
             _follow_velocities(rig, samples[sample], step, state, action)
             plan_step(rig, state, action, following, residuals, scratch.plan)

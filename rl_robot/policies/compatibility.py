@@ -8,25 +8,28 @@ from rl_robot.core.errors import InputError
 from rl_robot.core.task_settings import TaskSettings
 from rl_robot.robots.kinematics import pose_at
 from rl_robot.robots.rig import Rig
-from rl_robot.robots.urdf import Chain
 
 SAME_ARM = 0.005  # m or rad; calibrated URDFs of one model differ by less
-ACTION_KEYS = ("home", "max_velocity", "max_acceleration", "max_jerk")
+ACTION_KEYS = ("home", "max_acceleration", "max_jerk")
+
+
+class MismatchError(InputError):
+    """The rig is possible, but the policy was made for another."""
 
 
 def configured_rig(trained: Rig, task: TaskSettings) -> Rig:
     """The rig of `task`, which reads no URDF unless it names another than the policy's."""
     ours, theirs = trained.task.rig.arm, task.rig.arm
     is_same_chain = (ours.urdf, ours.base, ours.flange) == (theirs.urdf, theirs.base, theirs.flange)
-    chain: Chain | None = trained.chain if is_same_chain else None
-    return Rig(task, chain)
+    return Rig(task, trained.chain if is_same_chain else None)
 
 
-def rig_for_policy(trained: Rig, actual: Rig) -> Rig:
-    """The actual rig, with the limits and rate that give the policy's actions their meaning."""
+def rig_for_policy(trained: Rig, task: TaskSettings) -> Rig:
+    """The rig of `task`, with the limits and rate that give the policy's actions their meaning."""
+    actual = configured_rig(trained, task)
     if not _is_same_arm(trained, actual):
         names = trained.task.rig.arm.name, actual.task.rig.arm.name
-        raise InputError(
+        raise MismatchError(
             "rig.arm: the policy was made for another arm or home pose ({} against {}). "
             "Train one with this config.".format(*names)
         )
@@ -39,13 +42,15 @@ def rig_for_policy(trained: Rig, actual: Rig) -> Rig:
         )
         if excess.any():
             joint = actual.chain.joints[excess.argmax()].name
-            raise InputError(
+            raise MismatchError(
                 f"rig.arm: the policy was made for wider limits ({name} of {joint}). "
                 "Train one with this config."
             )
     for key in ("rate", "limit_margin"):
         if getattr(trained.task.control, key) != getattr(actual.task.control, key):
-            raise InputError(f"control.{key}: the policy was made for another value. Train again.")
+            raise MismatchError(
+                f"control.{key}: the policy was made for another value. Train again."
+            )
     values = actual.task.model_dump()
     values["rig"]["arm"] |= {key: getattr(trained.task.rig.arm, key) for key in ACTION_KEYS}
     values["rig"]["arm"]["max_velocity"] = trained.limits.velocity.tolist()

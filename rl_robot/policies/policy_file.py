@@ -6,6 +6,7 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.config import validate
+from rl_robot.core.deploy_settings import BallSensorSettings
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import MEBIBYTE, read_bytes, write_atomically
 from rl_robot.core.packing import Header, pack, unpack
@@ -22,7 +23,9 @@ FORMAT, VERSION = "rl_robot.policy", 1
 SIZE_LIMIT = 64 * MEBIBYTE
 
 
-def save_policy(path: Path, policy: Policy, rig: Rig) -> None:
+def save_policy(
+    path: Path, policy: Policy, rig: Rig, sensor: BallSensorSettings | None = None
+) -> None:
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -30,12 +33,19 @@ def save_policy(path: Path, policy: Policy, rig: Rig) -> None:
         "task": rig.task.model_dump(mode="json"),
         "urdf": rig.chain.urdf,
     }
+    if sensor and (any(sensor.position) or any(sensor.orientation) or sensor.delay):
+        header["ball_sensor"] = sensor.model_dump(mode="json", exclude={"topic", "message"})
     action_map = {"driven_joints": rig.action_map.driven, "coupling": rig.action_map.coupling}
     write_atomically(path, pack(header, policy.arrays() | action_map))
 
 
 def load_policy(path: Path | str) -> tuple[Policy, Rig]:
     """Read a policy, and the rig that it was made for, from a policy file or a run folder."""
+    return load_with_settings(path)[:2]
+
+
+def load_with_settings(path: Path | str) -> tuple[Policy, Rig, Header]:
+    """Also the settings that a deployment starts from: the task, and any sensor calibration."""
     path = Path(path, FILE_NAME) if Path(path).is_dir() else Path(path)
     data = read_bytes(path, SIZE_LIMIT)
     try:
@@ -43,7 +53,12 @@ def load_policy(path: Path | str) -> tuple[Policy, Rig]:
         if header.get("format") != FORMAT:
             raise ValueError("it is of another kind")
         if header["version"] <= VERSION and header["kind"] in KINDS:
-            return _read_policy(header, arrays), _read_rig(header, arrays)
+            rig, sensor = _read_rig(header, arrays), dict(header.get("ball_sensor", {}))
+            return (
+                _read_policy(header, arrays),
+                rig,
+                rig.task.model_dump() | {"ball_sensor": sensor},
+            )
     except (ValueError, KeyError, TypeError) as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InputError(

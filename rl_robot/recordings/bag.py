@@ -27,14 +27,20 @@ DAMAGE = ReaderError, apsw.Error, struct.error, OSError, ValueError, IndexError,
 
 
 def read_bag(
-    path: Path, files: Sequence[Path] = (), assignments: Sequence[str] = ()
+    path: Path,
+    files: Sequence[Path] = (),
+    assignments: Sequence[str] = (),
+    settings: Settings | None = None,
 ) -> tuple[Recording, Settings]:
-    """`files` and `assignments` change the settings that the bag holds, or else the defaults."""
+    """`files` and `assignments` change the settings that the bag holds, or else the defaults.
+
+    `settings` takes the place of all three.
+    """
     with naming(path):
         try:
             with Reader(path) as bag:
                 recorded = _recorded_settings(bag)
-                settings = load_settings(files, assignments, recorded)
+                settings = settings or load_settings(files, assignments, recorded)
                 return _Contents(bag, settings, is_ours=bool(recorded)).read(path.name), settings
         except InputError:
             raise

@@ -28,6 +28,13 @@ def string_pull(
 
 
 @helper
+def free_acceleration(velocity: Vector, drag: float) -> Vector:
+    """By gravity and the air."""
+    gravity = scale(DOWN, GRAVITY)
+    return along(gravity, velocity, -drag * norm(velocity)) if drag else gravity
+
+
+@helper
 def advance_ball(
     ball: Vector,
     velocity: Vector,
@@ -36,13 +43,14 @@ def advance_ball(
     next_anchor_velocity: Vector,
     length: float,
     step: float,
+    drag: float,
 ) -> tuple[Vector, Vector, float]:
     """Position and velocity after `step`, and the speed that the string took away (RATTLE)."""
-    velocity = along(velocity, DOWN, GRAVITY * step / 2)
+    velocity = along(velocity, free_acceleration(velocity, drag), step / 2)
     pull = string_pull(ball, velocity, anchor, next_anchor, length, step)
     velocity = along(velocity, pull, 1.0)
     ball = along(ball, velocity, step)
-    velocity = along(velocity, DOWN, GRAVITY * step / 2)
+    velocity = along(velocity, free_acceleration(velocity, drag), step / 2)
     pulled = norm(pull)
     if pulled > 0.0:
         outwards = scale(subtract(ball, next_anchor), 1 / length)

@@ -11,7 +11,7 @@ from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import boxed, kernel, new_record
 from rl_robot.core.errors import InputError
 from rl_robot.core.vectors import Vector, add, along, load, scale, subtract
-from rl_robot.robots.ball import DOWN, GRAVITY, string_pull
+from rl_robot.robots.ball import DOWN, GRAVITY, free_acceleration, string_pull
 from rl_robot.robots.bullet_urdf import simulation_urdf
 from rl_robot.robots.kinematics import POSE, place_arm
 from rl_robot.robots.rig import Rig
@@ -57,6 +57,7 @@ class BulletRig:
             "physicsClientId": self.client,
         }
         parts = rig.task.rig
+        self._drag = parts.ball_drag
         self.reset(
             rig.home, (0, 0, -parts.string_length), (0, 0, 0), parts.string_length, parts.ball_mass
         )
@@ -92,7 +93,7 @@ class BulletRig:
         pybullet.setJointMotorControlArray(
             self.arm, self.joints, pybullet.POSITION_CONTROL, targets.tolist(), **self._motors
         )
-        force = _string_force(
+        force = _ball_force(
             self._arms,
             self._target_poses,
             targets,
@@ -101,6 +102,7 @@ class BulletRig:
             self.ball_velocity,
             self.string_length,
             self._ball_mass,
+            self._drag,
             self.step_time,
         )
         pybullet.applyExternalForce(
@@ -197,7 +199,7 @@ class BulletRig:
 
 
 @kernel
-def _string_force(
+def _ball_force(
     arms: Array,
     target_poses: Array,
     targets: Array,
@@ -206,12 +208,14 @@ def _string_force(
     velocity: Vector,
     length: float,
     mass: float,
+    drag: float,
     step: float,
 ) -> Vector:
-    """The string's force over the next step, in which the cup moves as far as its target does."""
+    """Of string and air over the next step, in which the cup moves as far as its target does."""
     target_pose = target_poses[0]
     behind_target = subtract(cup, load(target_pose.cup))
     place_arm(arms[0], targets, target_pose)
     next_cup = add(load(target_pose.cup), behind_target)
-    falling = along(velocity, DOWN, GRAVITY * step)
-    return scale(string_pull(ball, falling, cup, next_cup, length, step), mass / step)
+    free = free_acceleration(velocity, drag)
+    pull = string_pull(ball, along(velocity, free, step), cup, next_cup, length, step)
+    return scale(along(along(free, DOWN, -GRAVITY), pull, 1 / step), mass)

@@ -1,15 +1,19 @@
 """The one description of the rig, checked and laid out for kernels."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from rl_robot.core.compiled import Record, layout, new_record
-from rl_robot.core.config import validate
+from rl_robot.core.config import changed
 from rl_robot.core.errors import InputError
 from rl_robot.core.task_settings import ArmSettings, TaskSettings
 from rl_robot.robots.action_map import ACTION_MAP, ACTIONS, ActionMap, find_action_map
 from rl_robot.robots.joint_limits import absorb_limits_file, joint_limits, usable_limits
 from rl_robot.robots.kinematics import ARM, MAX_JOINTS, build_arm, pose_at
 from rl_robot.robots.limiter import LIMITS
+from rl_robot.robots.softness import SOFTNESS, softness_record
 from rl_robot.robots.urdf import Chain, read_chain
 from rl_robot.robots.workspace import TRAVEL, WORKSPACE, build_workspace, free_room
 
@@ -21,11 +25,13 @@ RIG = layout(
     limits=LIMITS,
     space=WORKSPACE,
     actions=ACTION_MAP,
+    softness=SOFTNESS,
     period=float,
     lead_steps=int,
     servo_lag=float,
     expected_lag=float,  # s from command to motion, before any has been measured
     string_length=float,
+    ball_drag=float,
     ball_radius=float,
     cup_radius=float,
     cup_depth=float,
@@ -73,11 +79,13 @@ class Rig:
             limits=usable,
             space=space,
             actions=self.action_map.record(self.home),
+            softness=softness_record(settings.softness, joints),
             period=self.period,
             lead_steps=task.control.lead_steps,
             servo_lag=settings.servo_lag,
             expected_lag=settings.servo_lag + np.mean(task.episode.command_delay),
             string_length=parts.string_length,
+            ball_drag=parts.ball_drag,
             ball_radius=parts.ball_radius,
             cup_radius=parts.cup_radius,
             cup_depth=parts.cup_depth,
@@ -88,11 +96,9 @@ class Rig:
             dropout=task.sensing.dropout,
         )
 
-    def with_string_length(self, length: float) -> "Rig":
-        """The same rig with another string."""
-        values = self.task.model_dump()
-        values["rig"]["string_length"] = length
-        return Rig(validate(TaskSettings, values), self.chain, self.action_map)
+    def changed(self, values: Mapping[str, Any]) -> "Rig":
+        """The same arm and actions, with other values for these dotted keys."""
+        return Rig(changed(self.task, values), self.chain, self.action_map)
 
     def _check_home(self, arm: Record, usable: Record, space: Record) -> None:
         for index, joint in enumerate(self.chain.joints):

@@ -1,4 +1,4 @@
-"""How simulated joints follow their command: a pure delay, then a first-order lag."""
+"""How simulated joints follow their command: a pure delay, a first-order lag, and any softness."""
 
 import math
 
@@ -6,32 +6,44 @@ from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, helper, layout
 from rl_robot.robots.command import sample_command
 from rl_robot.robots.kinematics import MAX_JOINTS
+from rl_robot.robots.softness import BEND, advance_bend, apply_bend
 
 SERVO = layout(
     delay=float,
-    lag=float,
-    output=(float, (2, MAX_JOINTS)),  # positions and velocities
-    before=(float, (2, MAX_JOINTS)),  # the input one step ago
-    input=(float, (3, MAX_JOINTS)),
+    input=(float, (3, MAX_JOINTS)),  # positions, velocities and accelerations
+    before=(float, (3, MAX_JOINTS)),  # the input one step ago
+    lagged=(float, (3, MAX_JOINTS)),
+    bend=BEND,
+    output=(float, (2, MAX_JOINTS)),
 )
 
 
 @helper
-def start_servo(servo: Record, positions: Array, delay: float, lag: float) -> None:
-    servo.delay, servo.lag = delay, lag
+def start_servo(servo: Record, positions: Array, delay: float) -> None:
+    servo.delay = delay
     for joint in range(len(positions)):
-        servo.output[0, joint] = servo.before[0, joint] = positions[joint]
-        servo.output[1, joint] = servo.before[1, joint] = 0.0
+        servo.bend[2 * joint] = servo.bend[2 * joint + 1] = 0.0
+        for row in range(3):
+            servo.lagged[row, joint] = servo.before[row, joint] = 0.0 if row else positions[joint]
+    apply_bend(len(positions), servo.lagged[:], servo.bend[:], servo.output[:])
 
 
 @helper
-def advance_servo(servo: Record, command: Record, time: float, step: float) -> None:
-    """Move the output by `step` to `time`. Exact for input that is linear over the step."""
+def advance_servo(servo: Record, rig: Record, command: Record, time: float, step: float) -> None:
+    """Move the output by `step` to `time`."""
     sample_command(command, time - servo.delay, servo.input[:])
-    decay = math.exp(-step / servo.lag) if servo.lag > 0.0 else 0.0
-    trailing = servo.lag * (1 - decay) / step
-    for row in range(2):
-        for joint in range(command.joints):
+    follow_input(servo, rig, step)
+
+
+@helper
+def follow_input(servo: Record, rig: Record, step: float) -> None:
+    """The lag is exact for input that is linear over the step."""
+    advance_bend(rig.softness, servo.bend[:], servo.before[:], servo.input[:], step)
+    decay = math.exp(-step / rig.servo_lag) if rig.servo_lag > 0.0 else 0.0
+    trailing = rig.servo_lag * (1 - decay) / step
+    for row in range(3):
+        for joint in range(rig.arm.joints):
             now, before = servo.input[row, joint], servo.before[row, joint]
-            behind = decay * (before - servo.output[row, joint]) + trailing * (now - before)
-            servo.output[row, joint], servo.before[row, joint] = now - behind, now
+            behind = decay * (before - servo.lagged[row, joint]) + trailing * (now - before)
+            servo.lagged[row, joint], servo.before[row, joint] = now - behind, now
+    apply_bend(rig.arm.joints, servo.lagged[:], servo.bend[:], servo.output[:])

@@ -1,6 +1,7 @@
-"""actor_node: runs its share of each job in its own PyBullet simulation."""
+"""actor_node: runs its share of each job in its own PyBullet simulation, or on the arm."""
 
 from contextlib import closing
+from pathlib import Path
 from typing import NoReturn
 
 from rl_robot.core.errors import InputError
@@ -17,10 +18,21 @@ def main() -> int:
     return run_training_node("actor", _act)
 
 
-def _act(node: TrainingNode) -> NoReturn:
+def _act(node: TrainingNode) -> int:
+    if not node.is_real:
+        _simulate(node)
+    from rl_robot.ros.robot_actor import RobotActor
+
+    settings, announced = node.join_run()
+    RobotActor(node, settings, Path(announced["policy"]), Path(announced["logs"])).runner.spin()
+    return 0
+
+
+def _simulate(node: TrainingNode) -> NoReturn:
     index, has_window = parameter(node, "index", 0), switch(node, "gui")
     send = node.sender(EPISODES)
-    settings, actors = node.join_run()
+    settings, announced = node.join_run()
+    actors = announced["actors"]
     if not isinstance(index, int) or not 0 <= index < actors:
         raise InputError(f"index: give a whole number below {actors}, the trainer's `actors`.")
     node.listen(JOBS)

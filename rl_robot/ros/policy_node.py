@@ -16,8 +16,8 @@ from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.rehearsal import Rehearsal
 from rl_robot.deploy.routine import Routine
 from rl_robot.deploy.supervisor import Supervisor
-from rl_robot.policies.compatibility import configured_rig, rig_for_policy
-from rl_robot.policies.policy_file import load_policy
+from rl_robot.policies.compatibility import MismatchError, rig_for_policy
+from rl_robot.policies.policy_file import load_with_settings
 from rl_robot.ros.process import config_files, parameter, run_node, switch
 from rl_robot.ros.routine_runner import RoutineRunner
 
@@ -40,15 +40,14 @@ class Deployment:
         policy_path = str(parameter(node, "policy", ""))
         if not policy_path:
             raise InputError("policy: give a run folder or a policy file.")
-        policy, trained = load_policy(Path(policy_path).expanduser())
-        settings = load_settings(config_files(node), base=trained.task.model_dump())
+        policy, trained, stored = load_with_settings(Path(policy_path).expanduser())
+        settings = load_settings(config_files(node), base=stored)
         self._refusal = ""
-        actual = configured_rig(trained, settings.task)
         try:
-            rig = rig_for_policy(trained, actual)
-        except InputError as error:  # the node stays up, to say why it will not start
+            rig = rig_for_policy(trained, settings.task)
+        except MismatchError as error:  # the node stays up, to say why it will not start
             self._refusal = str(error)
-            rig, settings = trained, load_settings(base=trained.task.model_dump())
+            rig, settings = trained, load_settings(base=stored)
         supervisor = Supervisor(settings, rig, is_dry=switch(node, "dry_run"))
         supervisor.stop(self._refusal)
         self._station = station = supervisor.station

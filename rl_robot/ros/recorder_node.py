@@ -138,12 +138,7 @@ class Recorder:
     def _on_joy(self, message: Any, stamp: float, now: float) -> bool:
         is_sound = self._gamepad.add(message.axes, message.buttons, stamp, now)
         self._pass_on_problem()
-        for name in self._gamepad.presses:
-            if name in self._buttons:
-                try:
-                    self._logger.info(self._buttons[name]())
-                except Fault as refusal:
-                    self._logger.warning(str(refusal))
+        self._runner.press(self._gamepad.presses, self._buttons)
         return is_sound
 
     def _on_twist(self, message: Any, stamp: float, now: float) -> bool:

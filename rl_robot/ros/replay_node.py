@@ -23,8 +23,8 @@ def main() -> int:
 
 def _serve(node: TrainingNode) -> NoReturn:
     reply = node.sender(REPLIES)
-    settings, actors = node.join_run()
-    replay = make_replay(settings)
+    settings, announced = node.join_run()
+    replay, actors = make_replay(settings), announced["actors"]
     node.listen(EPISODES, senders=actors)
     node.listen(REQUESTS)
     shares: dict[int, list[Episode]] = {}  # of the current job, by actor

@@ -3,7 +3,7 @@
 import gc
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +46,8 @@ class RoutineRunner:
     ) -> None:
         self._node, self._supervisor, self._log, self._on_end = node, supervisor, log, on_end
         self._timeline = Timeline(node)
+        self.now = self._timeline.now
+        self.on_stop: Callable[[], None] = lambda: None  # also called while no routine runs
         self._status = Status(node, confined(node, "/diagnostics"), counted)
         self.link = DriverLink(node, supervisor, self._timeline, log, self.fail)
         node.create_timer(supervisor.station.rig.period, self._tick)
@@ -64,6 +66,15 @@ class RoutineRunner:
             return response
 
         self._node.create_service(Trigger, f"~/{name}", answer)
+
+    def press(self, buttons: Iterable[str], commands: Mapping[str, Command]) -> None:
+        """Run the commands of these gamepad buttons, and log their answers."""
+        for name in buttons:
+            if name in commands:
+                try:
+                    self._node.get_logger().info(commands[name]())
+                except Fault as refusal:
+                    self._node.get_logger().warning(str(refusal))
 
     def spin(self) -> None:
         """Run until Ctrl-C or SIGTERM, which ends a routine as a fault does."""
@@ -102,6 +113,7 @@ class RoutineRunner:
         return f"Started the {routine.name}."
 
     def stop(self) -> str:
+        self.on_stop()
         if self._supervisor.is_running:
             self._supervisor.station.result = "stopped"
             self._supervisor.stop()

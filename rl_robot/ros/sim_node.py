@@ -2,6 +2,7 @@
 
 import array
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import PointStamped
@@ -17,7 +18,7 @@ from rl_robot.deploy.simulated_driver import SimulatedDriver
 from rl_robot.deploy.supervisor import driver_joint_names
 from rl_robot.deploy.window_gamepad import WindowGamepad
 from rl_robot.policies.compatibility import configured_rig
-from rl_robot.policies.policy_file import load_policy
+from rl_robot.policies.policy_file import load_with_settings
 from rl_robot.robots.rig import Rig
 from rl_robot.robots.urdf import rotation_of
 from rl_robot.ros.driver_link import SIGHTING_TYPES
@@ -56,10 +57,10 @@ class Simulation:
 
     def __init__(self, node: Node) -> None:
         policy_path = str(parameter(node, "policy", ""))
-        trained = load_policy(Path(policy_path).expanduser())[1] if policy_path else None
-        settings = load_settings(
-            config_files(node), base=trained.task.model_dump() if trained else {}
-        )
+        trained, stored = None, dict[str, Any]()
+        if policy_path:
+            _, trained, stored = load_with_settings(Path(policy_path).expanduser())
+        settings = load_settings(config_files(node), base=stored)
         rig = configured_rig(trained, settings.task) if trained else Rig(settings.task)
         names = driver_joint_names(settings, rig)
         self._node, self._sensor, self._base = node, settings.ball_sensor, rig.chain.base

@@ -7,13 +7,16 @@ from rclpy.duration import Duration
 
 from rl_robot.core.config import assignments_for, load_settings
 from rl_robot.core.errors import InputError
+from rl_robot.policies.compatibility import rig_for_policy
+from rl_robot.policies.policy_file import load_with_settings
 from rl_robot.robots.rig import Rig
 from rl_robot.ros.messages import MAX_ACTORS, SETUP, Message
 from rl_robot.ros.process import config_files, parameter
 from rl_robot.ros.remote import Remote
 from rl_robot.ros.training_node import TrainingNode, run_training_node
 from rl_robot.runtime.run import describe_ending, exit_status, run_training
-from rl_robot.runtime.trainer import Progress
+from rl_robot.runtime.run_folder import create_run_folder
+from rl_robot.runtime.trainer import Progress, Trainer, Training
 
 
 def main() -> int:
@@ -27,27 +30,55 @@ def _lead(node: TrainingNode) -> int:
     finally:
         announce(Message({"is_over": True}, {}))
         for publisher in node.publishers:
-            if publisher.topic_name == node.resolve_topic_name(SETUP):
+            if publisher.topic_name == node.full_name(SETUP):
                 publisher.wait_for_all_acked(Duration(seconds=1))
 
 
 def _train(node: TrainingNode, announce: Callable[[Message], None]) -> int:
-    out = str(parameter(node, "out", ""))
+    out, policy = (str(parameter(node, name, "")) for name in ("out", "policy"))
     names = "method", "seed", "steps", "demos"
     options = assignments_for(*(parameter(node, name, "") for name in names))
-    settings = load_settings(config_files(node), options)
-    actors = parameter(node, "actors", 1)
-    if not isinstance(actors, int) or not 1 <= actors <= MAX_ACTORS:
-        raise InputError(f"actors: give a whole number from 1 to {MAX_ACTORS}.")
-    rig = Rig(settings.task)
-    folder = Path(out).expanduser() if out else None
-    remote = Remote(node)
-    announce(Message({"settings": settings.model_dump(mode="json"), "actors": actors}, {}))
+    actors, most = parameter(node, "actors", 1), 1 if node.is_real else MAX_ACTORS
+    if not isinstance(actors, int) or not 1 <= actors <= most:
+        raise InputError(f"actors: give a whole number from 1 to {most}.")
+    if bool(policy) != node.is_real:
+        raise InputError("policy: robot:=real starts from a trained policy, and only it takes one.")
+    path, remote = Path(out).expanduser() if out else None, Remote(node)
+    trainer: Training
+    if node.is_real:
+        trainer, folder, places = _on_the_robot(
+            node, Path(policy).expanduser(), options, path, remote
+        )
+    else:
+        settings = load_settings(config_files(node), options)
+        trainer = Trainer(settings, Rig(settings.task), remote, remote)
+        folder, places = create_run_folder(path, settings), {}
+    settings_values = trainer.settings.model_dump(mode="json")
+    announce(Message({"settings": settings_values, "actors": actors, **places}, {}))
 
     def report(progress: Progress) -> None:
         if progress.milestone:
             node.get_logger().info(progress.milestone)
 
-    summary = run_training(settings, rig, folder, remote, remote, report)
+    summary = run_training(trainer, folder, report)
     node.get_logger().info(describe_ending(summary))
     return exit_status(summary)
+
+
+def _on_the_robot(
+    node: TrainingNode, start: Path, options: list[str], out: Path | None, remote: Remote
+) -> tuple[Training, Path, dict[str, str]]:
+    """The trainer, its folder, and the paths that the actor needs."""
+    from rl_robot.adaptation.logs import ATTEMPTS_FOLDER
+    from rl_robot.adaptation.robot_trainer import RobotTrainer
+
+    policy, trained, stored = load_with_settings(start)
+    settings = load_settings(config_files(node), options, stored)
+    if settings.method != "guided" or settings.demos or settings.training.steps is not None:
+        raise InputError(
+            "robot:=real takes no method, demos or steps. Its budget is robot.attempts."
+        )
+    rig = rig_for_policy(trained, settings.task)
+    folder = create_run_folder(out, settings)
+    places = {"policy": str(start.absolute()), "logs": str(folder.absolute() / ATTEMPTS_FOLDER)}
+    return RobotTrainer(settings, rig, policy, folder, remote, remote), folder, places

@@ -1,6 +1,7 @@
 """What the training nodes share: isolation from real robots, reliable topics and a clean exit."""
 
 import array
+import os
 import time
 from collections import deque
 from collections.abc import Callable
@@ -12,12 +13,13 @@ from std_msgs.msg import UInt8MultiArray
 
 from rl_robot.core.config import validate
 from rl_robot.core.errors import LearningError
-from rl_robot.core.packing import pack, unpack
+from rl_robot.core.packing import Header, pack, unpack
 from rl_robot.core.settings import Settings
 from rl_robot.ros.messages import SETUP, Message
-from rl_robot.ros.process import POLL_TIME, run_node, stay_on_this_machine
+from rl_robot.ros.process import POLL_TIME, choice, run_node, stay_on_this_machine
 
 START_PATIENCE = 120.0  # s for a peer to appear
+REAL = -1  # in place of an exit status
 
 
 class RunOver(Exception):  # noqa: N818
@@ -30,8 +32,9 @@ class TrainingNode(Node):  # type: ignore[misc]
     A sender has one message outstanding on each topic, which is kept for late joiners.
     """
 
-    def __init__(self, name: str) -> None:
-        super().__init__(name, namespace="sim", start_parameter_services=False)
+    def __init__(self, name: str, *, is_real: bool) -> None:
+        super().__init__(name, namespace="" if is_real else "sim", start_parameter_services=is_real)
+        self.is_real, self._prefix = is_real, "training/" if is_real else ""
         self._spinner = SingleThreadedExecutor()
         self._spinner.add_node(self)
         self._inbox: deque[tuple[str, Message]] = deque()
@@ -39,8 +42,11 @@ class TrainingNode(Node):  # type: ignore[misc]
         self._met: set[str] = set()
         self._started = time.monotonic()
 
+    def full_name(self, topic: str) -> str:
+        return str(self.resolve_topic_name(self._prefix + topic))
+
     def sender(self, topic: str) -> Callable[[Message], None]:
-        publisher = self.create_publisher(UInt8MultiArray, topic, _kept(1))
+        publisher = self.create_publisher(UInt8MultiArray, self.full_name(topic), _kept(1))
 
         def send(message: Message) -> None:
             packed = UInt8MultiArray()
@@ -53,7 +59,7 @@ class TrainingNode(Node):  # type: ignore[misc]
         def keep(packed: UInt8MultiArray) -> None:
             self._inbox.append((topic, Message(*unpack(packed.data.tobytes()))))
 
-        self.create_subscription(UInt8MultiArray, topic, keep, _kept(senders))
+        self.create_subscription(UInt8MultiArray, self.full_name(topic), keep, _kept(senders))
         self._senders[topic] = senders
 
     def receive(self) -> tuple[str, Message]:
@@ -62,34 +68,55 @@ class TrainingNode(Node):  # type: ignore[misc]
             self._spinner.spin_once(POLL_TIME)
             if not self._inbox:
                 self._check_peers()
+        return self._next()
+
+    def poll(self) -> tuple[str, Message] | None:
+        """`receive` without waiting, for a node that someone else spins."""
+        if self._inbox:
+            return self._next()
+        self._check_peers()
+        return None
+
+    def _next(self) -> tuple[str, Message]:
         topic, message = self._inbox.popleft()
         if topic == SETUP and message.header.get("is_over"):
             raise RunOver
         return topic, message
 
-    def join_run(self) -> tuple[Settings, int]:
-        """Wait for the trainer's settings and its number of actors."""
+    def join_run(self) -> tuple[Settings, Header]:
+        """Wait for the trainer's settings, and the rest of its announcement."""
         self.listen(SETUP)
         header = self.receive()[1].header
-        return validate(Settings, header["settings"]), header["actors"]
+        return validate(Settings, header["settings"]), header
 
     def _check_peers(self) -> None:
         is_late = time.monotonic() - self._started > START_PATIENCE
         for topic, wanted in self._senders.items():
-            found = self.count_publishers(topic)
+            found = self.count_publishers(self.full_name(topic))
             if found == wanted:
                 self._met.add(topic)
             elif found > wanted or is_late or topic in self._met:
                 raise LearningError(
-                    f"{found} nodes publish on {self.resolve_topic_name(topic)}, not {wanted}. "
+                    f"{found} nodes publish on {self.full_name(topic)}, not {wanted}. "
                     "A node has died or never started, or two runs share this namespace."
                 )
 
 
 def run_training_node(name: str, work: Callable[[TrainingNode], int]) -> int:
+    """The node is held to this machine until it has read that `robot` is `real`."""
+
+    def work_if_simulated(node: TrainingNode) -> int:
+        return REAL if choice(node, "robot", "sim", "real") == "real" else work(node)
+
+    environment = os.environ.copy()
     stay_on_this_machine()
     try:
-        return run_node(lambda: TrainingNode(name), work)
+        status = run_node(lambda: TrainingNode(name, is_real=False), work_if_simulated)
+        if status != REAL:
+            return status
+        os.environ.clear()
+        os.environ.update(environment)
+        return run_node(lambda: TrainingNode(name, is_real=True), work)
     except RunOver:
         return 0
 

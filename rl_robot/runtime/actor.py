@@ -8,6 +8,7 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Episode, Outcome
+from rl_robot.core.settings import Settings
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
 
@@ -20,6 +21,7 @@ class Job:
     seeds: list[int]
     exploration: Exploration | None = None  # None evaluates, and nothing is stored
     step_limit: int | None = None  # for each episode
+    settings: Settings | None = None  # on a real arm, with the rig as last fitted
 
 
 class Actors(Protocol):

@@ -9,14 +9,10 @@ from typing import Any
 
 from tensorboard.summary import Writer
 
-from rl_robot.core.experience import Replay
-from rl_robot.core.settings import Settings
 from rl_robot.policies.policy_file import FILE_NAME, save_policy
-from rl_robot.robots.rig import Rig
-from rl_robot.runtime.actor import Actors
 from rl_robot.runtime.film import film_policy
-from rl_robot.runtime.run_folder import create_run_folder, write_summary
-from rl_robot.runtime.trainer import Progress, Trainer
+from rl_robot.runtime.run_folder import write_summary
+from rl_robot.runtime.trainer import Progress, Training
 
 Summary = dict[str, Any]  # the content of run.json, and the folder as "run"
 
@@ -28,17 +24,9 @@ VERDICTS = {
 }
 
 
-def run_training(
-    settings: Settings,
-    rig: Rig,
-    out: Path | None,
-    actors: Actors,
-    replay: Replay,
-    report: Callable[[Progress], None],
-) -> Summary:
+def run_training(trainer: Training, folder: Path, report: Callable[[Progress], None]) -> Summary:
     """Train until the trainer stops. However the run ends, the best policy so far is on disk."""
-    started, trainer = time.monotonic(), Trainer(settings, rig, actors, replay)
-    folder = create_run_folder(out, settings)  # last, so that bad input leaves nothing behind
+    started, settings = time.monotonic(), trainer.settings
 
     def record(status: str) -> Summary:
         results = {
@@ -62,20 +50,16 @@ def run_training(
                     curves.add_scalar(f"{progress.phase}/{name}", value, position)
                 if trainer.best and trainer.best is not saved:
                     saved = trainer.best
-                    save_policy(folder / FILE_NAME, saved[0], rig)
+                    save_policy(
+                        folder / FILE_NAME, saved[0], trainer.rig, trainer.settings.ball_sensor
+                    )
                     record("running")
                 report(progress)
-        is_capped = (
-            settings.training.steps is not None or trainer.episodes == settings.training.attempts
-        )
-        ran_out = "capped" if is_capped else "not learned"
-        status = (
-            "learned" if trainer.has_learned else "finished" if trainer.is_finished else ran_out
-        )
+        status = trainer.status
     finally:
         summary = record(status)
     if saved and settings.training.gif:
-        film_policy(saved[0], rig, folder / "policy.gif")
+        film_policy(saved[0], trainer.rig, folder / "policy.gif")
     return summary | {"run": str(folder)}
 
 
@@ -83,8 +67,8 @@ def describe_ending(summary: Summary) -> str:
     score = summary["evaluation"]
     return (
         f"{VERDICTS[summary['status']]}: the best policy caught {score['catch_rate']:.0%} of "
-        f"{score['episodes']} episodes, with {score['limit_violations']} limit violations. "
-        f"It is in {summary['run']}."
+        f"{score['episodes']} simulated episodes, with {score['limit_violations']} limit "
+        f"violations. It is in {summary['run']}."
     )
 
 

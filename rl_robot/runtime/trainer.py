@@ -1,6 +1,7 @@
 """The trainer: hands out jobs, updates the method, keeps the best policy and ends the run."""
 
 import pkgutil
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Literal, NamedTuple
@@ -23,7 +24,7 @@ HOPELESS_GAP = 0.21  # below the target catch rate, at which an evaluation is cu
 class Progress(NamedTuple):
     """A finished piece of work."""
 
-    phase: Literal["preparation", "exploration", "evaluation"]
+    phase: Literal["preparation", "exploration", "evaluation", "robot"]
     activity: str
     done: int
     total: int
@@ -40,17 +41,29 @@ class Progress(NamedTuple):
         return f"{self.activity}: {', '.join(figures)}"
 
 
-class Trainer:
+class Training(ABC):
+    """A run's state, as its folder records it."""
+
+    def __init__(self, settings: Settings, rig: Rig) -> None:
+        self.settings, self.rig, self.status = settings, rig, "running"
+        self.steps = self.episodes = self.evaluation_steps = 0
+        self.best: tuple[Policy, Score] | None = None
+
+    @abstractmethod
+    def run(self) -> Iterator[Progress]:
+        """Train, pausing after each piece of work. At the end, `status` says how it went."""
+
+
+class Trainer(Training):
     """Knows no transport, no clock and no file."""
 
     def __init__(self, settings: Settings, rig: Rig, actors: Actors, replay: Replay) -> None:
+        super().__init__(settings, rig)
         method_class = pkgutil.resolve_name(f"rl_robot.methods.{METHODS[settings.method].location}")
         self.method: Method = method_class(
             settings, rig, random_stream(settings.seed, Stream.METHOD)
         )
-        self.steps = self.episodes = self.evaluation_steps = 0
-        self.best: tuple[Policy, Score] | None = None
-        self.has_learned = self.is_finished = False
+        self.has_learned = False
         self._settings, self._actors, self._replay = settings.training, actors, replay
         self._episode_steps = settings.episode_steps
         cap = settings.training.steps
@@ -59,7 +72,6 @@ class Trainer:
         self._evaluation_seeds = random_stream(settings.seed, Stream.STOPPING)
 
     def run(self) -> Iterator[Progress]:
-        """Train, pausing after each piece of work."""
         stages = self.method.preparation_stages
         for stage, (activity, metrics) in enumerate(self.method.prepare(self._replay), start=1):
             yield Progress("preparation", activity, stage, stages, metrics)
@@ -69,12 +81,14 @@ class Trainer:
         while not (self.has_learned or self._is_spent()):
             behaviour = self.method.explore()
             if behaviour is None:
-                self.is_finished = True
+                self.status = "finished"
                 return
             yield self._explore(*behaviour)
             if self.steps >= due or self._is_spent():
                 due = self.steps + self._settings.evaluation_interval
                 yield from self._evaluate()
+        is_capped = self._settings.steps is not None or self.episodes == self._settings.attempts
+        self.status = "learned" if self.has_learned else "capped" if is_capped else "not learned"
 
     def _is_spent(self) -> bool:
         return self.steps >= self._budget or self.episodes == self._settings.attempts

@@ -27,7 +27,7 @@ ATTEMPT = layout(
 def start_attempt(attempt: Record, rig: Record, conditions: Record) -> None:
     home = rig.actions.home[: rig.arm.joints]
     start_controller(attempt.controller, rig, home)
-    start_servo(attempt.servo, home, conditions.command_delay, rig.servo_lag)
+    start_servo(attempt.servo, home, conditions.command_delay)
     place_arm(rig.arm, home, attempt.measured)
     offset = load(conditions.ball_offset)
     ball = add(load(attempt.measured.cup), offset)

@@ -19,6 +19,7 @@ from rl_robot.robots.command import (
 )
 from rl_robot.robots.kinematics import MAX_JOINTS, PER_JOINT, POSE, cup_velocity, place_arm
 from rl_robot.robots.limiter import LIMITER_SCRATCH, extend_command
+from rl_robot.robots.softness import BEND, advance_bend, apply_bend
 from rl_robot.tasks import observation as index
 from rl_robot.tasks.cup_path import CUP_PATH, cup_at, extend_path, path_end, start_path
 from rl_robot.tasks.tracker import TRACKER, predict_ball, start_tracker
@@ -29,6 +30,9 @@ CONTROLLER = layout(
     tracker=TRACKER,
     is_in_cup=bool,
     waypoint=(float, (3, MAX_JOINTS)),  # position, velocity and acceleration at the command's end
+    before=(float, (3, MAX_JOINTS)),  # the waypoint before that
+    bend=BEND,
+    expected=(float, (2, MAX_JOINTS)),  # where soft joints will be at the waypoint
     action=(float, ACTIONS),
     request=PER_JOINT,
     pose=POSE,
@@ -45,6 +49,8 @@ def start_controller(controller: Record, rig: Record, positions: Array) -> None:
     start_path(controller.path, rig, controller.pose)
     start_tracker(controller.tracker, rig, load(controller.pose.cup), 0.0)
     controller.is_in_cup = False
+    for entry in range(len(controller.bend)):
+        controller.bend[entry] = 0.0
 
 
 @helper
@@ -103,6 +109,11 @@ def accelerate(controller: Record, rig: Record, request: Array) -> None:
     command = controller.command
     extend_command(rig, command, request, controller.scratch)
     sample_command(command, fixed_until(command), controller.waypoint[:])
-    place_arm(rig.arm, controller.waypoint[0], controller.pose)
-    velocity = cup_velocity(rig.arm, controller.pose, controller.waypoint[1])
+    waypoint, bend = controller.waypoint[:], controller.bend[:]
+    if rig.softness.joints:
+        sample_command(command, fixed_until(command) - rig.period, controller.before[:])
+        advance_bend(rig.softness, bend, controller.before[:], waypoint, rig.period)
+    apply_bend(command.joints, waypoint, bend, controller.expected[:])
+    place_arm(rig.arm, controller.expected[0], controller.pose)
+    velocity = cup_velocity(rig.arm, controller.pose, controller.expected[1])
     extend_path(controller.path, load(controller.pose.cup), velocity)

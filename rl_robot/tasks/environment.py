@@ -90,7 +90,7 @@ class BallInCup(gymnasium.Env[Array, Array]):
         step = world.step_time
         for substep in range(1, self._substeps + 1):
             time = self._steps * rig.period + substep * step
-            _drive(attempts, time, step)
+            _drive(attempts, rigs, time, step)
             world.step(self._targets)
             _witness(attempts, rigs, time, step, world.ball, world.cup, world.opening)
         self._steps += 1
@@ -125,8 +125,8 @@ class BallInCup(gymnasium.Env[Array, Array]):
 
 
 @kernel
-def _drive(attempts: Array, time: float, step: float) -> None:
-    advance_servo(attempts[0].servo, attempts[0].controller.command, time, step)
+def _drive(attempts: Array, rigs: Array, time: float, step: float) -> None:
+    advance_servo(attempts[0].servo, rigs[0], attempts[0].controller.command, time, step)
 
 
 @kernel

@@ -150,7 +150,7 @@ def _fly(
         before = subtract(position, cup)
         length = norm(before) if is_taut else max(norm(before), tracker.length)
         position, velocity, pulled = advance_ball(
-            position, velocity, cup, next_cup, cup_velocity, length, step
+            position, velocity, cup, next_cup, cup_velocity, length, step, rig.ball_drag
         )
         is_taut, total_pull, cup = pulled > 0.0, total_pull + pulled, next_cup
         if rim_crossing(rig, before, subtract(position, cup), load(path.opening)) < rig.cup_radius:

@@ -46,7 +46,11 @@ class OffPolicy(Method):
             return {}
         if self.learner.updates == 0:
             self.end_warm_up(sources)
-        losses = [self.update(batch) for batch in batches(sources, due, settings.batch_size)]
+        return self.update_many(sources, due)
+
+    def update_many(self, sources: Sequence[Replay], count: int) -> Metrics:
+        size = self.settings.learner.batch_size
+        losses = [self.update(batch) for batch in batches(sources, count, size)]
         return {"critic_loss": float(np.mean(losses))}
 
     def end_warm_up(self, sources: Sequence[Replay]) -> None:

@@ -10,6 +10,7 @@ from rl_robot.core.settings import Settings
 from rl_robot.methods.actor_critic.learner import q_values
 from rl_robot.methods.actor_critic.method import OffPolicy
 from rl_robot.methods.actor_critic.td3 import Td3
+from rl_robot.methods.interface import Metrics
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
 from rl_robot.policies.mlp import MlpPolicy
@@ -58,3 +59,11 @@ class Refinement(OffPolicy):
 
     def explore(self) -> tuple[Policy, Exploration]:
         return self.policy(), self.learner.exploration()
+
+
+class RobotRefinement(Refinement):
+    """Real steps are too few to pace updates by, so each call makes a fixed number."""
+
+    def learn(self, replay: Replay, steps: int) -> Metrics:
+        due = self.settings.robot.critic_updates + max(CRITIC_HEAD_START - self.learner.updates, 0)
+        return self.update_many([replay, *self.shown], due)

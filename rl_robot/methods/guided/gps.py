@@ -38,7 +38,7 @@ class GuidedPolicySearch(Method):
     def __init__(self, settings: Settings, rig: Rig, random: np.random.Generator) -> None:
         super().__init__(settings, rig, random)
         use_one_thread()
-        self._shown = shown_motions(settings, rig)
+        self._shown = [each.observations for each in shown_motions(settings, rig)]
         self._regulariser, self._best_return = REGULARISER_RANGE[1], -math.inf
         self._samples: list[tuple[Guide | NoisyPolicy, list[Episode]]] = []
 

@@ -21,16 +21,17 @@ class Guided(Method):
         self.preparation_stages = settings.guided.rounds + 2
         super().__init__(settings, rig, random)
         self._shown = shown_motions(settings, rig)
+        self.first_guesses = [each.observations for each in self._shown]  # for the optimiser
         self._is_refining = False
         length = settings.guided.model_string_length
         try:
-            self._model = rig if length is None else rig.with_string_length(length)
+            self._model = rig if length is None else rig.changed({"rig.string_length": length})
         except InputError as error:
             raise InputError(f"guided.model_string_length does not fit: {error}") from error
 
     def prepare(self, replay: Replay) -> Stages:
         settings, random = self.settings.guided, self.random
-        teacher = Teacher(self._model, settings.swings, random, self._shown)
+        teacher = Teacher(self._model, settings.swings, random, self.first_guesses)
         yield "planning", {"plan_catch_rate": teacher.catch_rate}
         lesson = teacher.demonstrate(4 * settings.episodes)
         observations, actions = lesson.observations, lesson.actions

@@ -11,7 +11,6 @@ from rl_robot.core.task_settings import TaskSettings
 from rl_robot.planning.model import Rollouts, roll_out
 from rl_robot.planning.planner import PlanTable, plan_swing, replan
 from rl_robot.policies.mlp import MlpPolicy
-from rl_robot.replay.demonstrations import Demonstration
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.robots.rig import Rig
 from rl_robot.tasks.conditions import draw_conditions
@@ -31,19 +30,17 @@ class Lesson:
 
 
 class Teacher:
-    """Plans a swing for the rig when it is made, starting from any demonstrations."""
+    """Plans a swing for the rig when it is made, starting from the observations of any shown."""
 
     def __init__(
         self,
         rig: Rig,
         searches: int,
         random: np.random.Generator,
-        shown: Sequence[Demonstration] = (),
+        shown: Sequence[Array] = (),
     ) -> None:
         self._rig, self._random = rig, random
-        self.plan, self.catch_rate = plan_swing(
-            rig, searches, random, [each.observations for each in shown]
-        )
+        self.plan, self.catch_rate = plan_swing(rig, searches, random, shown)
 
     def demonstrate(self, count: int) -> Lesson:
         """Run the swing from `count` random starts."""

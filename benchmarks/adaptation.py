@@ -1,0 +1,122 @@
+"""Ten attempts on rigs that are not what the config says, in MuJoCo. It resumes.
+
+It needs the test tools. The `live` part runs in real time, so give it a quiet machine.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+from ball_in_cup import HERE, RL_ROBOT, Result
+
+sys.path.append(str(HERE.parent / "test"))
+RIGS, SOFT_RIGS, LIVE_RIGS = 5, 2, (1, 2)
+LEARNING_ATTEMPTS, TEST_ATTEMPTS = 10, 20
+
+
+def draw_rig(number: int) -> dict[str, Any]:
+    random = np.random.default_rng([2027, number])
+    direction = random.normal(size=3)
+    offset = direction / np.linalg.norm(direction) * 0.015 * random.random() ** (1 / 3)
+    return {
+        "length": round(random.uniform(0.33, 0.47), 4),
+        "delay": round(random.uniform(0.01, 0.045), 3),
+        "offset": offset.round(4).tolist(),
+        "is_soft": number < SOFT_RIGS,
+    }
+
+
+def attempt(folder: Path, arm: Any, policy: Path, count: int, *, is_real_time: bool) -> Result:
+    """Through policy_node, with no outside reset. A fault counts as a miss."""
+    from driver_bench import Bench
+
+    folder.mkdir()
+    with closing(Bench(folder, arm, is_real_time=is_real_time, policy=policy)) as bench:
+        bench.run(0.3)
+        faults = [bench.attempt()["state"] for _ in range(count)].count("fault")
+    return {"catches": arm.catches, "faults": faults, "violations": arm.controller.violations()}
+
+
+def identify_then_train(policy: Path, folder: Path, number: int) -> Result:
+    from mujoco_rig import MujocoRig
+
+    rig, config, run = draw_rig(number), folder / "fit.yaml", folder / "run"
+    arms = MujocoRig(number, **rig), MujocoRig(100 + number, **rig)
+    before = attempt(folder / "before", arms[0], policy, LEARNING_ATTEMPTS, is_real_time=False)
+    started = time.monotonic()
+    identify = [*RL_ROBOT, "identify", str(folder / "before" / "bags"), f"--out={config}"]
+    subprocess.run(identify, check=True, stdout=sys.stderr)
+    seconds = time.monotonic() - started
+    train = [*RL_ROBOT, "train", f"--config={config}", f"--out={run}"]
+    subprocess.run(train, check=True, stdout=sys.stderr)
+    error = yaml.safe_load(config.read_text())["rig"]["string_length"] - rig["length"]
+    return {
+        "rig": rig,
+        "before": before,
+        "string_error_mm": round(1000 * error, 1),
+        "identify_seconds": round(seconds, 1),
+        "after": attempt(folder / "after", arms[1], run, TEST_ATTEMPTS, is_real_time=False),
+    }
+
+
+def learn_live(policy: Path, folder: Path, number: int) -> Result:
+    from driver_bench import LearningBench
+    from mujoco_rig import MujocoRig
+
+    rig, restarts = draw_rig(number), -1
+    arm = MujocoRig(number, **rig)
+    with closing(LearningBench(folder, arm, is_real_time=True, policy=policy)) as bench:
+        while bench.process.poll() is None:
+            bench.learn()
+            restarts += 1
+        bench.trainer.wait(60)
+    summary, fresh = (
+        json.loads((bench.out / "run.json").read_text()),
+        MujocoRig(100 + number, **rig),
+    )
+    return {
+        "rig": rig,
+        "learning": {
+            "attempts": summary["episodes"],
+            "catches": arm.catches,
+            "faults": restarts,
+            "violations": arm.controller.violations(),
+            "seconds": summary["seconds"],
+            "tick_p99_ms": bench.status["tick_p99_ms"],
+            "tick_max_ms": bench.status["tick_max_ms"],
+        },
+        "after": attempt(folder / "after", fresh, bench.out, TEST_ATTEMPTS, is_real_time=True),
+    }
+
+
+PARTS = {"identify": (identify_then_train, range(RIGS)), "live": (learn_live, LIVE_RIGS)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="*", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--results", type=Path, default=HERE / "results" / "adaptation")
+    arguments = parser.parse_args()
+    run = arguments.results.absolute() / "run"
+    if not run.exists():
+        subprocess.run([*RL_ROBOT, "train", f"--out={run}"], check=True)
+    for part in arguments.parts:
+        measure, numbers = PARTS[part]
+        for number in numbers:
+            path = arguments.results / f"{part}-{number}.json"
+            if not path.exists():
+                with tempfile.TemporaryDirectory() as scratch:
+                    path.write_text(json.dumps(measure(run, Path(scratch), number)))
+            print(part, number, path.read_text(), flush=True)
+
+
+if __name__ == "__main__":
+    main()

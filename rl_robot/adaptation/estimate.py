@@ -1,0 +1,35 @@
+"""Fitted values, with how sure they are."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rl_robot.core.arrays import Array
+
+
+class Estimate(NamedTuple):
+    name: str
+    unit: str
+    configured: float
+    value: float
+    error: float  # about one standard deviation
+    is_determined: bool
+
+    def as_json(self) -> dict[str, Any]:
+        """With None for a figure that does not apply."""
+        figures = {name: float(getattr(self, name)) for name in ("configured", "value", "error")}
+        known = {name: value if np.isfinite(value) else None for name, value in figures.items()}
+        return self._asdict() | known | {"is_determined": bool(self.is_determined)}
+
+
+def standard_errors(jacobian: Array, residuals: Array, prior_rows: int) -> Array:
+    """Of a least-squares fit whose last rows are priors, each scaled by its spread.
+
+    A model's errors are smooth, so neighbouring residuals count as fewer independent ones.
+    """
+    data, priors = jacobian[:-prior_rows], jacobian[-prior_rows:]
+    errors = residuals[:-prior_rows]
+    variance = max(float(np.mean(errors**2)), 1e-2)
+    alike = np.clip(np.mean(errors[1:] * errors[:-1]) / variance, 0, 0.99)
+    information = data.T @ data * (1 - alike) / (1 + alike) / variance + priors.T @ priors
+    return np.asarray(np.sqrt(np.diag(np.linalg.inv(information))))

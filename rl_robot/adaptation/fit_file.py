@@ -1,0 +1,38 @@
+"""An identified rig as a config file that stands alone."""
+
+from typing import Any
+
+import yaml
+
+from rl_robot.adaptation.identification import Identification
+from rl_robot.core.config import leaves
+from rl_robot.core.settings import Settings
+from rl_robot.core.task_settings import READY_ARMS
+
+RIG_SECTIONS = {"rig", "control", "sensing", "episode", "driver", "ball_sensor", "guards"}
+
+
+def config_text(found: Identification) -> str:
+    """What was fitted, and what else differs from the defaults, such as keep-out boxes."""
+    arm = found.settings.rig.arm.name
+    usual = Settings.model_validate({"rig": {"arm": arm}} if arm in READY_ARMS else {})
+    defaults = dict(leaves((), usual.model_dump(mode="json")))
+    if arm != "panda":
+        kept = arm in READY_ARMS
+        defaults = {key: value for key, value in defaults.items() if kept or key[1:2] != ("arm",)}
+        defaults.pop(("rig", "arm", "name"), None)
+    fitted, tree = tuple(found.changes), dict[str, Any]()
+    for key, value in leaves((), found.settings.model_dump(mode="json", include=RIG_SECTIONS)):
+        is_unusual = value != defaults.get(key) and key != ("episode", "start_angle")
+        if is_unusual or ".".join(key).startswith(fitted):
+            section = tree
+            for name in key[:-1]:
+                section = section.setdefault(name, {})
+            section[key[-1]] = value
+    open_values = ", ".join(each.name for each in found.estimates if not each.is_determined)
+    remarks = [
+        f"Fitted to {len(found.swings)} swings.",
+        f"Not determined: {open_values or 'none'}.",
+    ]
+    comment = "".join(f"# {' '.join(remark.split())}\n" for remark in remarks)
+    return comment + yaml.safe_dump(tree, sort_keys=False, default_flow_style=None, width=100)

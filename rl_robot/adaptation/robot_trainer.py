@@ -1,0 +1,145 @@
+"""Learning on the robot: after each attempt, fit the rig again and mend the policy."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+
+from rl_robot.adaptation.fit_file import config_text
+from rl_robot.adaptation.identification import MAX_SWINGS, identify
+from rl_robot.adaptation.logs import ATTEMPTS_FOLDER
+from rl_robot.adaptation.swings import LoggedSwing, logged_swings
+from rl_robot.core.config import changed
+from rl_robot.core.errors import InputError, LearningError
+from rl_robot.core.experience import Episode, Replay
+from rl_robot.core.files import write_atomically
+from rl_robot.core.seeds import Stream, episode_seeds, random_stream
+from rl_robot.core.settings import Settings
+from rl_robot.methods.guided.guided import Guided
+from rl_robot.methods.interface import Method
+from rl_robot.policies.exploration import Exploration
+from rl_robot.policies.interface import Policy
+from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.recordings.bag import read_bag
+from rl_robot.replay.buffer import make_replay
+from rl_robot.robots.rig import Rig
+from rl_robot.runtime.actor import Actor, Actors, Job
+from rl_robot.runtime.evaluation import Score
+from rl_robot.runtime.trainer import Progress, Training
+from rl_robot.tasks.environment import BallInCup
+
+FIT_FILE = "identified.yaml"
+SIMULATED_EPISODES = 32  # which fill the other half of the critic's batches
+
+
+class RobotTrainer(Training):
+    """The arm gets only exploration jobs. Every evaluation is in PyBullet, on the fitted rig."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        rig: Rig,
+        policy: Policy,
+        folder: Path,
+        actors: Actors,
+        replay: Replay,
+    ) -> None:
+        super().__init__(settings, rig)
+        self._configured, self._policy, self._folder = (settings, rig), policy, folder
+        self._actors, self._replay = actors, replay
+        self._random = random_stream(settings.seed, Stream.METHOD)
+        self._swings: list[LoggedSwing] = []
+        self._bags: set[Path] = set()
+        self._critic: Method | None = None
+
+    def run(self) -> Iterator[Progress]:
+        bounds, streak = self.settings.robot, 0
+        self.best = self._policy, self._score(self._policy)
+        yield self._progress("the first policy, in simulation", asdict(self.best[1]))
+        while self.episodes < bounds.attempts and streak < bounds.catches_to_finish:
+            noise = Exploration("gaussian", bounds.exploration_noise if self._critic else 0.0)
+            seeds = episode_seeds(self._random, 1)
+            self._actors.submit(Job(self._policy, seeds, noise, settings=self.settings))
+            outcomes = self._actors.collect()
+            self.episodes += 1
+            self.steps += sum(outcome.steps for outcome in outcomes)
+            is_catch = any(outcome.is_success for outcome in outcomes)
+            streak = streak + 1 if is_catch else 0
+            yield self._progress("on the robot", {"attempt": self.episodes, "catch": is_catch})
+            try:
+                yield self._refit()
+                yield from self._mend(self._replay.newest(), is_catch)
+            except (InputError, LearningError) as error:
+                yield self._progress(f"nothing learned ({error})", {"attempt": self.episodes})
+        self.status = "learned" if streak >= bounds.catches_to_finish else "capped"
+
+    def _refit(self) -> Progress:
+        settings, rig = self._configured
+        for bag in sorted(set((self._folder / ATTEMPTS_FOLDER).glob("attempt-*")) - self._bags):
+            self._bags.add(bag)
+            self._swings += logged_swings(read_bag(bag, settings=settings)[0], rig)
+        del self._swings[:-MAX_SWINGS]
+        found = identify(self._swings, settings, rig)
+        self.rig, self.settings = (
+            Rig(found.settings.task, rig.chain, rig.action_map),
+            found.settings,
+        )
+        write_atomically(self._folder / FIT_FILE, config_text(found).encode())
+        return self._progress("fitted", {"string_length": found.ball.length})
+
+    def _mend(self, episodes: list[Episode], is_catch: bool) -> Iterator[Progress]:
+        score = self._score(self._policy)
+        self.best = self._policy, score
+        yield self._progress("the policy, on the fitted rig", asdict(score))
+        if score.catch_rate < self.settings.training.target_catch_rate:
+            self._critic, candidate = None, self._retrained(episodes)
+        elif is_catch or not (critic := self._refinement()):
+            return
+        else:  # what the model cannot explain, only the real episodes can teach
+            critic.learn(self._replay, self.steps)
+            candidate = critic.policy()
+        trial = self._score(candidate)
+        required = max(
+            self.settings.robot.required_catch_rate, 0 if self._critic else score.catch_rate
+        )
+        has_passed = trial.catch_rate >= required and not trial.limit_violations
+        if has_passed:
+            self._policy, self.best = candidate, (candidate, trial)
+        else:
+            self._critic = None
+        yield self._progress(f"new weights {'passed' if has_passed else 'failed'}", asdict(trial))
+
+    def _retrained(self, episodes: list[Episode]) -> Policy:
+        """The optimiser starts from the last swing, so that the motion changes little."""
+        method = Guided(self.settings, self.rig, self._random)
+        method.first_guesses = [episode.observations for episode in episodes]
+        list(method.prepare(make_replay(self.settings)))
+        return method.policy()
+
+    def _refinement(self) -> Method | None:
+        policy, updates = self._policy, self.settings.robot.critic_updates
+        is_plain = isinstance(policy, MlpPolicy) and policy.sizes[-1] == policy.action_size
+        if self._critic is None and is_plain and updates and self.steps:
+            from rl_robot.methods.actor_critic.refinement import RobotRefinement  # imports PyTorch
+
+            assert isinstance(policy, MlpPolicy)
+            settings = changed(self.settings, {"learner.actor_layers": policy.sizes[1:-1].tolist()})
+            noise = Exploration("gaussian", settings.learner.exploration_noise)
+            simulated = self._simulate(
+                Job(policy, episode_seeds(self._random, SIMULATED_EPISODES), noise)
+            )
+            self._critic = RobotRefinement(settings, self.rig, self._random, policy, simulated)
+        return self._critic
+
+    def _score(self, policy: Policy) -> Score:
+        seeds = episode_seeds(self._random, self.settings.training.evaluation_episodes)
+        return Score.of([episode.outcome for episode in self._simulate(Job(policy, seeds))])
+
+    def _simulate(self, job: Job) -> list[Episode]:
+        with closing(BallInCup(self.rig)) as environment:
+            episodes = [Actor(environment).run(job, seed) for seed in job.seeds]
+        self.evaluation_steps += sum(len(episode.actions) for episode in episodes)
+        return episodes
+
+    def _progress(self, activity: str, metrics: dict[str, float]) -> Progress:
+        return Progress("robot", activity, self.episodes, self.settings.robot.attempts, metrics)

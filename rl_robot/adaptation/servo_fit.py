@@ -1,0 +1,175 @@
+"""How the joints follow their command: a delay, a lag, and each joint's softness."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import least_squares, minimize
+from scipy.signal import lfilter
+
+from rl_robot.adaptation.estimate import Estimate, standard_errors
+from rl_robot.adaptation.swings import LoggedSwing
+from rl_robot.core.arrays import Array
+from rl_robot.core.task_settings import LOADS, SoftnessSettings
+from rl_robot.recordings.cup_motion import cup_poses
+from rl_robot.robots.rig import Rig
+from rl_robot.robots.softness import find_loads
+
+STEP = 0.01  # s
+LONGEST = 0.1  # s of delay, and of lag, as the settings allow
+SETTLED = 0.2  # s before a swing at which the arm is taken to rest
+NOISE = 2e-4  # rad, against which priors are weighed
+TIME_PRIOR = 0.02  # s
+STIFF_ENOUGH = 0.003  # m that the cup may stray from the model of stiff servos
+SPRING_GUESS, SPRING_RANGE = (20.0, 0.5), ((5.0, 200.0), (0.15, 5.0))  # rad/s, damping ratio
+# What is plausible for accelerations (s²), speeds (s) and their products (s²/rad).
+COMPLIANCE_PRIOR = np.repeat([3e-3, 3e-4, 1e-3], [3, 3, 6])
+VISIBLE_BEND = 0.002  # rad; a joint that gives way less shows nothing of its spring
+INDEPENDENT_STEPS = 20
+
+
+@dataclass(frozen=True)
+class ServoFit:
+    delay: float
+    lag: float
+    softness: SoftnessSettings
+    largest_bend: float  # m at the cup
+    estimates: list[Estimate]
+    predictions: list[tuple[Array, Array]]  # for each commanded swing, its times and positions
+
+
+def fit_servos(swings: list[LoggedSwing], rig: Rig) -> ServoFit:
+    """The swings must have commands."""
+    data = _Following(swings, rig)
+    configured = np.array([np.mean(rig.task.episode.command_delay), rig.task.rig.arm.servo_lag])
+
+    def fit_timing(springs: Array | None) -> tuple[Array, Array]:
+        def residuals(timing: Array) -> Array:
+            errors = data.unexplained(timing, springs)[0].T.ravel()
+            return np.append(errors / NOISE, (timing - configured) / TIME_PRIOR)
+
+        start = configured.clip(0.003, 0.09)
+        found = least_squares(residuals, start, bounds=(0, LONGEST), x_scale=0.01, ftol=1e-4)
+        return found.x, standard_errors(found.jac, found.fun, 2)
+
+    springs, softness = None, SoftnessSettings()
+    timing, errors = fit_timing(None)
+    if data.cup_distance(data.unexplained(timing, None)[0]) > STIFF_ENOUGH:
+        for _ in range(2):
+            springs = data.fit_springs(timing)
+            timing, errors = fit_timing(springs)
+    left, compliance = data.unexplained(timing, springs)
+    bends = data.unexplained(timing, None)[0] - left
+    estimates = [
+        Estimate(name, "s", before, value, error, error < TIME_PRIOR / 10)
+        for name, before, value, error in zip(
+            ("command delay", "servo lag"), configured, timing, errors, strict=True
+        )
+    ]
+    if springs is not None:
+        softness = SoftnessSettings(
+            moving_joints=rig.action_map.driven.tolist(),
+            frequency=springs[:, 0].round(2).tolist(),
+            damping=springs[:, 1].round(3).tolist(),
+            compliance=compliance.clip(-0.2, 0.2).round(6).tolist(),
+        )
+    estimates += data.joint_estimates(timing.sum(), configured.sum(), springs, bends)
+    predicted = np.split(data.measured + left, data.lengths.cumsum()[:-1])
+    predictions = list(zip(data.times, predicted, strict=True))
+    delay, lag = timing.round(4).tolist()
+    return ServoFit(delay, lag, softness, data.cup_distance(bends), estimates, predictions)
+
+
+class _Following:
+    """The swings on a common step. Arrays are (samples of all swings, joints) unless said."""
+
+    def __init__(self, swings: list[LoggedSwing], rig: Rig) -> None:
+        self._swings, self._rig = swings, rig
+        self.times = [
+            np.arange(max(each.start - SETTLED, each.joints.start), each.end, STEP)
+            for each in swings
+        ]
+        self.lengths = np.array(list(map(len, self.times)))
+        self._is_real = np.arange(self.lengths.max()) < self.lengths[:, None]
+        pairs = zip(swings, self.times, strict=True)
+        self.measured = np.vstack([swing.joints.positions(times) for swing, times in pairs])
+
+    def unexplained(self, timing: Array, springs: Array | None) -> tuple[Array, Array]:
+        """Predicted less measured positions, with the best compliance for these springs."""
+        shortfall, loads = self._shortfall(timing)
+        if springs is None:
+            return shortfall, np.empty(0)
+        fits = [self._project(loads, *each) for each in zip(shortfall.T, springs, strict=True)]
+        left, compliance = map(np.array, zip(*fits, strict=True))
+        return left.T, compliance
+
+    def fit_springs(self, timing: Array) -> Array:
+        """(joints, 2): frequency and damping."""
+        shortfall, loads = self._shortfall(timing)
+
+        def cost(logs: Array, column: Array) -> float:
+            error = np.mean(self._project(loads, column, np.exp(logs))[0] ** 2) + NOISE**2
+            return float(np.log(error) + 0.01 * np.square(logs - np.log(SPRING_GUESS)).sum())
+
+        options = {"bounds": np.log(SPRING_RANGE), "tol": 1e-3}
+        found = [minimize(cost, np.log(SPRING_GUESS), (each,), **options) for each in shortfall.T]
+        return np.exp([each.x for each in found])
+
+    def cup_distance(self, errors: Array) -> float:
+        """How far these joint errors move the cup, but for the worst few samples (m)."""
+        moved, actual = (cup_poses(self._rig, self.measured + each)[0] for each in (errors, 0))
+        return float(np.quantile(np.linalg.norm(moved - actual, axis=1), 0.99))
+
+    def joint_estimates(
+        self, lag: float, configured: float, springs: Array | None, bends: Array
+    ) -> list[Estimate]:
+        """How long each joint trails its command, and its spring."""
+        waypoints, estimates = self._waypoints(lag)[self._is_real], []
+        for index, joint in enumerate(self._rig.chain.joints):
+            shortfall, speeds = (waypoints[:, 0] - self.measured)[:, index], waypoints[:, 1, index]
+            weight = speeds @ speeds + (NOISE / TIME_PRIOR) ** 2
+            extra = shortfall @ speeds / weight
+            error = (np.std(shortfall - extra * speeds) + NOISE) * np.sqrt(
+                INDEPENDENT_STEPS / weight
+            )
+            name = joint.name
+            estimates.append(
+                Estimate(f"{name} trails by", "s", configured, lag + extra, error, error < 0.003)
+            )
+            if springs is not None:
+                is_seen = np.abs(bends[:, index]).max() > VISIBLE_BEND
+                frequency, damping = springs[index]
+                estimates.append(
+                    Estimate(f"{name} frequency", "rad/s", np.nan, frequency, np.nan, is_seen)
+                )
+                estimates.append(Estimate(f"{name} damping", "", np.nan, damping, np.nan, is_seen))
+        return estimates
+
+    def _waypoints(self, delay: float) -> Array:
+        """(swings, samples, 3, joints) of the delayed command, padded with zeros."""
+        waypoints = np.zeros((*self._is_real.shape, 3, self.measured.shape[1]))
+        for row, swing, times in zip(waypoints, self._swings, self.times, strict=True):
+            assert swing.command is not None
+            held = (times - delay).clip(swing.command.x[0], swing.command.x[-1])
+            row[: len(times)] = np.stack([swing.command(held, order) for order in range(3)], axis=1)
+        return waypoints
+
+    def _shortfall(self, timing: Array) -> tuple[Array, Array]:
+        """Of the joints from stiff servos, and the (swings, samples, LOADS) that may explain it."""
+        waypoints, lag = self._waypoints(timing[0]), max(timing[1], 1e-9)
+        positions, decay = waypoints[:, :, 0], np.exp(-STEP / lag)
+        moves = np.diff(positions, axis=1, prepend=positions[:, :1])
+        behind = lfilter([lag * (1 - decay) / STEP], [1, -decay], moves, axis=1)
+        loads = np.empty((*self._is_real.shape, LOADS))
+        flat = waypoints.reshape(-1, *waypoints.shape[2:])
+        find_loads(self._rig.action_map.driven, flat, loads.reshape(-1, LOADS))
+        return (positions - behind)[self._is_real] - self.measured, loads
+
+    def _project(self, loads: Array, shortfall: Array, spring: Array) -> tuple[Array, Array]:
+        """What one joint's best compliance leaves of its shortfall, and that compliance."""
+        angle, damping = spring[0] * STEP / 2, spring[1]
+        inertia, friction = 1 / angle**2, 2 * damping / angle
+        poles = [1 + friction + inertia, 2 - 2 * inertia, 1 - friction + inertia]  # trapezoidal
+        responses = lfilter([1, 2, 1], poles, loads, axis=1)[self._is_real]
+        prior = np.diag(INDEPENDENT_STEPS * (NOISE / COMPLIANCE_PRIOR) ** 2)
+        compliance = np.linalg.solve(responses.T @ responses + prior, responses.T @ shortfall)
+        return shortfall - responses @ compliance, compliance

@@ -1,0 +1,77 @@
+"""How a soft servo gives way: each joint is a damped spring, which the arm's own motion loads.
+
+A `bend` holds each joint's shortfall from its command (rad) and the rate of that, in turn.
+"""
+
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.compiled import Record, helper, kernel, layout, new_record
+from rl_robot.core.errors import InputError
+from rl_robot.core.task_settings import LOADS, SoftnessSettings
+from rl_robot.robots.kinematics import MAX_JOINTS, PER_JOINT
+
+BEND = (float, 2 * MAX_JOINTS)
+PAIRS = np.array(list(combinations_with_replacement(range(3), 2)))
+
+SOFTNESS = layout(
+    joints=int,  # zero for stiff servos
+    moving=(int, 3),
+    frequency=PER_JOINT,
+    damping=PER_JOINT,
+    compliance=(float, (MAX_JOINTS, LOADS)),
+)
+
+
+def softness_record(settings: SoftnessSettings, joints: int) -> Record:
+    sizes = {len(settings.frequency), len(settings.damping), len(settings.compliance)}
+    if sizes == {0}:
+        return new_record(SOFTNESS)
+    if sizes != {joints} or max(settings.moving_joints) >= joints:
+        raise InputError(f"rig.arm.softness: describe {joints} joints, or run `identify` again.")
+    values = settings.model_dump(exclude={"moving_joints"})
+    return new_record(SOFTNESS, joints=joints, moving=settings.moving_joints, **values)
+
+
+@kernel
+def find_loads(moving: Array, waypoints: Array, loads: Array) -> None:
+    """Write the LOADS of each of (samples, 3, joints) waypoints."""
+    for sample in range(len(waypoints)):
+        for index in range(LOADS):
+            loads[sample, index] = _load(moving, waypoints[sample], index)
+
+
+@kernel
+def advance_bend(softness: Record, bend: Array, before: Array, after: Array, step: float) -> None:
+    """By the trapezoidal rule, while the command goes from one waypoint to another."""
+    for joint in range(softness.joints):
+        balance = 0.0  # where the spring would rest under the step's mean load
+        for index in range(LOADS):
+            load = _load(softness.moving[:], before, index) + _load(
+                softness.moving[:], after, index
+            )
+            balance += softness.compliance[joint, index] * load / 2
+        offset, rate = bend[2 * joint], bend[2 * joint + 1]
+        angle = softness.frequency[joint] * step / 2
+        mean_rate = rate + angle * softness.frequency[joint] * (balance - offset)
+        mean_rate /= 1 + angle * (2 * softness.damping[joint] + angle)
+        bend[2 * joint], bend[2 * joint + 1] = offset + step * mean_rate, 2 * mean_rate - rate
+
+
+@helper
+def apply_bend(joints: int, commanded: Array, bend: Array, actual: Array) -> None:
+    """Write the first two rows of `actual`: positions and velocities."""
+    for joint in range(joints):
+        for row in range(2):
+            actual[row, joint] = commanded[row, joint] - bend[2 * joint + row]
+
+
+@helper
+def _load(moving: Array, waypoint: Array, index: int) -> float:
+    """The moving joints' accelerations, their speeds, and the products of those speeds."""
+    if index < 6:
+        return float(waypoint[2 - index // 3, moving[index % 3]])
+    first, second = moving[PAIRS[index - 6, 0]], moving[PAIRS[index - 6, 1]]
+    return float(waypoint[1, first] * waypoint[1, second])

@@ -1,0 +1,133 @@
+"""The actor on a real arm: each job is one attempt, behind all the guards."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rclpy.clock import Clock, ClockType
+from sensor_msgs.msg import Joy
+
+from rl_robot.core.errors import InputError, LearningError
+from rl_robot.core.experience import Episode
+from rl_robot.core.settings import Settings
+from rl_robot.deploy.attempt import Attempt
+from rl_robot.deploy.attempt_log import AttemptLog
+from rl_robot.deploy.fault import Fault
+from rl_robot.deploy.practice import Practice
+from rl_robot.deploy.steering import Gamepad
+from rl_robot.deploy.supervisor import Supervisor
+from rl_robot.policies.compatibility import rig_for_policy
+from rl_robot.policies.policy_file import load_policy
+from rl_robot.recordings.bag import read_bag
+from rl_robot.recordings.conversion import convert
+from rl_robot.ros.job_messages import decode_job
+from rl_robot.ros.messages import EPISODES, JOBS, encode_episodes
+from rl_robot.ros.policy_node import COUNTED
+from rl_robot.ros.routine_runner import RoutineRunner
+from rl_robot.ros.training_node import TrainingNode
+from rl_robot.runtime.actor import Job
+
+POLL_PERIOD = 0.1  # s
+PATIENCE = 120.0  # s at rest, after which a `~/start` has lapsed
+
+
+class RobotActor:
+    """`~/start` allows attempts, one after another, until a stop, a fault or a person steps in.
+
+    It reads jobs only at rest, so weights never change under a moving arm.
+    """
+
+    def __init__(self, node: TrainingNode, settings: Settings, policy: Path, logs: Path) -> None:
+        self._node, self._trained = node, load_policy(policy)[1]
+        self._supervisor = Supervisor(settings, rig_for_policy(self._trained, settings.task))
+        self._station, self._gamepad = self._supervisor.station, Gamepad(settings.recorder)
+        self._job: Job | None = None
+        self._faults, self._is_asked, self._asked_at = 0, False, 0.0
+        self._send = node.sender(EPISODES)
+        node.listen(JOBS)
+        self.runner = RoutineRunner(node, self._supervisor, AttemptLog(logs), self._on_end, COUNTED)
+        self.runner.on_stop = self._pause
+        self.runner.serve("start", self._start)
+        self.runner.link.listen(Joy, settings.recorder.gamepad.topic, self._on_joy)
+        node.create_timer(POLL_PERIOD, self._poll, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        node.get_logger().info(
+            f"Nothing moves until {node.resolve_topic_name('~/start')} is called."
+        )
+
+    def _start(self) -> str:
+        if self._supervisor.is_running:
+            raise Fault(f"Busy: {self._station.state}. Call ~/stop first.")
+        self._is_asked, self._asked_at = True, time.monotonic()
+        self._supervisor.fault = ""
+        return self._begin()
+
+    def _pause(self) -> None:
+        self._is_asked = False
+        if not self._supervisor.is_running:
+            self._supervisor.stop()
+
+    def _poll(self) -> None:
+        if self._supervisor.is_running:
+            return
+        if self._faults >= self._station.settings.robot.max_faults:
+            raise LearningError(f"{self._faults} faults in a row end the run.")
+        while received := self._node.poll():
+            if received[0] == JOBS:
+                self._take(decode_job(received[1]))
+        if self._is_asked and time.monotonic() > self._asked_at + PATIENCE:
+            self._pause()
+        if self._is_asked:
+            with suppress(Fault):  # the runner has reported it
+                self._begin()
+
+    def _take(self, job: Job) -> None:
+        assert job.settings
+        self._supervisor.reconfigure(job.settings, rig_for_policy(self._trained, job.settings.task))
+        self._job, self._attempt = job, Attempt(self._station, job.policy)
+        self._ready_at = time.monotonic() + POLL_PERIOD  # for the measurements to catch up
+        self._node.get_logger().info("The next policy is ready.")
+
+    def _begin(self) -> str:
+        job = self._job
+        if job is None or job.exploration is None or time.monotonic() < self._ready_at:
+            self._station.state = "learning"
+            return "The next attempt begins as soon as its policy is ready."
+        act = job.exploration.start(job.policy, np.random.default_rng(job.seeds), [])
+        self._practice = Practice(self._station, self._gamepad, self._attempt, act)
+        if not self._practice.may_move(self.runner.now()):
+            self._station.state = "paused"
+            return "The next attempt begins when the dead-man button is held."
+        try:
+            return self.runner.start(self._practice.routine)
+        except Fault:
+            self._faults, self._is_asked = self._faults + 1, False
+            raise
+
+    def _on_end(self) -> None:
+        """The bag is on disk before the episode is sent."""
+        practice, is_faulty = self._practice, bool(self._supervisor.fault)
+        self._faults = self._faults + 1 if is_faulty else 0
+        may_go_on = self._is_asked and not (is_faulty or practice.was_interrupted)
+        self._is_asked = False  # also if the log cannot be written
+        bag = self.runner.save_log()
+        if practice.has_swung:
+            self._job = None
+            self._send(encode_episodes(self._episodes_in(bag), actor=0))
+        self._is_asked, self._asked_at = may_go_on, time.monotonic()
+
+    def _episodes_in(self, bag: Path) -> list[Episode]:
+        """With the actions that were executed, whoever chose them."""
+        rig = self._station.rig
+        try:
+            demonstrations = convert(read_bag(bag)[0], rig)[0]
+        except InputError as error:
+            self._station.warn(str(error))
+            return []
+        return [each.episode(rig.task) for each in demonstrations]
+
+    def _on_joy(self, message: Any, stamp: float, now: float) -> bool:
+        is_sound = self._gamepad.add(message.axes, message.buttons, stamp, now)
+        self.runner.press(self._gamepad.presses, {"start": self._start, "stop": self.runner.stop})
+        return is_sound
