@@ -14,6 +14,7 @@ TRAINER_ARGUMENTS = {
     "method": "The learning method; see `rl-robot methods`.",
     "demos": "A folder of demonstrations to learn from.",
     "policy": "The trained policy that robot:=real starts from.",
+    "env": "A Gymnasium task, in place of ball-in-cup.",
     "seed": "The run's seed.",
     "steps": "A cap on environment steps.",
     "out": "The run folder, new or empty. Default: a new one in runs/.",

@@ -11,9 +11,9 @@ from rl_robot.methods.actor_critic.learner import q_values
 from rl_robot.methods.actor_critic.refinement import AnchoredTd3
 from rl_robot.methods.actor_critic.sac import Sac
 from rl_robot.methods.actor_critic.td3 import Td3
-from rl_robot.methods.adam import Adam
 from rl_robot.methods.imitation.regression import HUBER_WIDTH, huber_gradient
-from rl_robot.methods.networks import Mlp
+from rl_robot.methods.parts.adam import Adam
+from rl_robot.methods.parts.networks import Mlp
 from rl_robot.policies.exploration import Exploration
 from rl_robot.replay.buffer import ReplayBuffer
 from rl_robot.runtime.actor import Actor, Job

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import asdict
 from pathlib import Path
 
 from rl_robot.adaptation.fit_file import config_text
@@ -26,7 +25,7 @@ from rl_robot.robots.rig import Rig
 from rl_robot.runtime.actor import Actor, Actors, Job
 from rl_robot.runtime.evaluation import Score
 from rl_robot.runtime.trainer import Progress, Training
-from rl_robot.tasks.environment import BallInCup
+from rl_robot.tasks.rig_problem import RigProblem
 
 FIT_FILE = "identified.yaml"
 SIMULATED_EPISODES = 32  # which fill the other half of the critic's batches
@@ -44,7 +43,7 @@ class RobotTrainer(Training):
         actors: Actors,
         replay: Replay,
     ) -> None:
-        super().__init__(settings, rig)
+        super().__init__(settings, RigProblem(rig))
         self._configured, self._policy, self._folder = (settings, rig), policy, folder
         self._actors, self._replay = actors, replay
         self._random = random_stream(settings.seed, Stream.METHOD)
@@ -55,7 +54,7 @@ class RobotTrainer(Training):
     def run(self) -> Iterator[Progress]:
         bounds, streak = self.settings.robot, 0
         self.best = self._policy, self._score(self._policy)
-        yield self._progress("the first policy, in simulation", asdict(self.best[1]))
+        yield self._progress("the first policy, in simulation", self.best[1].figures(self.problem))
         while self.episodes < bounds.attempts and streak < bounds.catches_to_finish:
             noise = Exploration("gaussian", bounds.exploration_noise if self._critic else 0.0)
             seeds = episode_seeds(self._random, 1)
@@ -80,17 +79,15 @@ class RobotTrainer(Training):
             self._swings += logged_swings(read_bag(bag, settings=settings)[0], rig)
         del self._swings[:-MAX_SWINGS]
         found = identify(self._swings, settings, rig)
-        self.rig, self.settings = (
-            Rig(found.settings.task, rig.chain, rig.action_map),
-            found.settings,
-        )
+        self.settings = found.settings
+        self.problem = RigProblem(Rig(found.settings.task, rig.chain, rig.action_map))
         write_atomically(self._folder / FIT_FILE, config_text(found).encode())
         return self._progress("fitted", {"string_length": found.ball.length})
 
     def _mend(self, episodes: list[Episode], is_catch: bool) -> Iterator[Progress]:
         score = self._score(self._policy)
         self.best = self._policy, score
-        yield self._progress("the policy, on the fitted rig", asdict(score))
+        yield self._progress("the policy, on the fitted rig", score.figures(self.problem))
         if score.catch_rate < self.settings.training.target_catch_rate:
             self._critic, candidate = None, self._retrained(episodes)
         elif is_catch or not (critic := self._refinement()):
@@ -107,11 +104,13 @@ class RobotTrainer(Training):
             self._policy, self.best = candidate, (candidate, trial)
         else:
             self._critic = None
-        yield self._progress(f"new weights {'passed' if has_passed else 'failed'}", asdict(trial))
+        yield self._progress(
+            f"new weights {'passed' if has_passed else 'failed'}", trial.figures(self.problem)
+        )
 
     def _retrained(self, episodes: list[Episode]) -> Policy:
         """The optimiser starts from the last swing, so that the motion changes little."""
-        method = Guided(self.settings, self.rig, self._random)
+        method = Guided(self.settings, self.problem, self._random)
         method.first_guesses = [episode.observations for episode in episodes]
         list(method.prepare(make_replay(self.settings)))
         return method.policy()
@@ -128,7 +127,7 @@ class RobotTrainer(Training):
             simulated = self._simulate(
                 Job(policy, episode_seeds(self._random, SIMULATED_EPISODES), noise)
             )
-            self._critic = RobotRefinement(settings, self.rig, self._random, policy, simulated)
+            self._critic = RobotRefinement(settings, self.problem, self._random, policy, simulated)
         return self._critic
 
     def _score(self, policy: Policy) -> Score:
@@ -136,7 +135,7 @@ class RobotTrainer(Training):
         return Score.of([episode.outcome for episode in self._simulate(Job(policy, seeds))])
 
     def _simulate(self, job: Job) -> list[Episode]:
-        with closing(BallInCup(self.rig)) as environment:
+        with closing(self.problem.make_environment()) as environment:
             episodes = [Actor(environment).run(job, seed) for seed in job.seeds]
         self.evaluation_steps += sum(len(episode.actions) for episode in episodes)
         return episodes

@@ -13,7 +13,7 @@ from rl_robot.cli.export import export
 from rl_robot.cli.identify import identify
 from rl_robot.cli.train import train
 from rl_robot.core.errors import run_program
-from rl_robot.core.methods import METHODS
+from rl_robot.core.methods import find_method, method_names
 
 MAX_EPISODES = 1_000_000
 
@@ -27,12 +27,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def list_methods(arguments: argparse.Namespace) -> int:
+    summaries = {name: find_method(name).summary for name in method_names()}
     if arguments.json:
-        print(
-            json.dumps([{"name": name, "summary": each.summary} for name, each in METHODS.items()])
-        )
+        print(json.dumps([{"name": name, "summary": text} for name, text in summaries.items()]))
     else:
-        print("\n".join(f"{name:8}{each.summary}" for name, each in METHODS.items()))
+        print("\n".join(f"{name:17}{text}" for name, text in summaries.items()))
     return 0
 
 
@@ -57,6 +56,7 @@ def _parser() -> argparse.ArgumentParser:
 
     command = commands.add_parser("train", parents=[task], help="learn the task in simulation")
     command.add_argument("--method", metavar="NAME", help="default: guided")
+    command.add_argument("--env", metavar="GYMNASIUM_ID", help="default: ball-in-cup")
     command.add_argument("--demos", metavar="PATH", help="a folder of demonstrations")
     command.add_argument("--steps", metavar="N", help="cap on environment steps")
     command.add_argument("--seed", metavar="N", help="default: 0")

@@ -45,10 +45,14 @@ def load_settings(
 
 
 def assignments_for(
-    method: object = None, seed: object = None, steps: object = None, demos: object = None
+    method: object = None,
+    seed: object = None,
+    steps: object = None,
+    demos: object = None,
+    env: object = None,
 ) -> list[str]:
     """The `KEY=VALUE` pairs that the short options of commands and nodes stand for."""
-    options = {"method": method, "seed": seed, "training.steps": steps}
+    options = {"method": method, "seed": seed, "training.steps": steps, "env": env}
     options["demos"] = demos and json.dumps(str(demos), ensure_ascii=False)  # a path is not YAML
     return [f"{key}={value}" for key, value in options.items() if value not in (None, "")]
 

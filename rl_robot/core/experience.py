@@ -27,7 +27,7 @@ class Episode:
     is_terminated: bool
     is_success: bool = False
     limit_violations: int = 0
-    choices: Array = field(default_factory=lambda: np.empty(0, np.float32))  # see `Exploration`
+    drawn: Array = field(default_factory=lambda: np.empty(0, np.float32))  # see `Exploration`
 
     @property
     def outcome(self) -> Outcome:
@@ -43,6 +43,14 @@ class Batch(NamedTuple):
     returns: Array  # (size,), over up to n steps
     discounts: Array  # (size,), zero where the episode terminated
     next_observations: Array
+    weights: Array = np.ones(1, np.float32)  # which undo the bias of prioritised sampling
+    serials: Array = np.zeros(1, int)  # each transition's number since the buffer was made
+
+
+def with_history(observations: Array, steps: int) -> Array:
+    """Each row becomes the last `steps` rows, side by side. The first pads the start."""
+    rows = np.arange(len(observations))[:, None] + np.arange(1 - steps, 1)
+    return np.asarray(observations[rows.clip(0)].reshape(len(observations), -1))
 
 
 class Replay(Protocol):
@@ -51,6 +59,9 @@ class Replay(Protocol):
     def add(self, episodes: list[Episode]) -> None: ...
 
     def sample(self, size: int) -> Batch: ...
+
+    def prioritise(self, serials: Array, errors: Array) -> None:
+        """Report how wrong the critic was about sampled transitions."""
 
     def newest(self) -> list[Episode]:
         """The episodes that were added last."""

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,7 +10,10 @@ from rl_robot.core.experience import Replay
 from rl_robot.core.settings import Settings
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
-from rl_robot.robots.rig import Rig
+from rl_robot.tasks.problem import Problem
+
+if TYPE_CHECKING:
+    from rl_robot.robots.rig import Rig
 
 Metrics = dict[str, float]
 Stages = Iterator[tuple[str, Metrics]]
@@ -24,9 +28,15 @@ class Method(ABC):
     preparation_stages = 0
     """How often `prepare` yields. With none, the first policy is not worth evaluating."""
 
-    def __init__(self, settings: Settings, rig: Rig, random: np.random.Generator) -> None:
+    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
         """Raise `InputError` here, since nothing has been written yet."""
-        self.settings, self.rig, self.random = settings, rig, random
+        self.settings, self.problem, self.random = settings, problem, random
+
+    @property
+    def rig(self) -> "Rig":
+        """For a method whose entry says that it needs one."""
+        assert self.problem.rig
+        return self.problem.rig
 
     def prepare(self, replay: Replay) -> Stages:
         """Learn without the environment, yielding a name and figures after each stage."""

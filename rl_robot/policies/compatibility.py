@@ -5,9 +5,13 @@ from dataclasses import asdict
 import numpy as np
 
 from rl_robot.core.errors import InputError
+from rl_robot.core.settings import Settings
 from rl_robot.core.task_settings import TaskSettings
+from rl_robot.policies.policy_file import StoredPolicy
 from rl_robot.robots.kinematics import pose_at
 from rl_robot.robots.rig import Rig
+from rl_robot.tasks.problem import Problem, make_problem
+from rl_robot.tasks.rig_problem import RigProblem
 
 SAME_ARM = 0.005  # m or rad; calibrated URDFs of one model differ by less
 ACTION_KEYS = ("home", "max_acceleration", "max_jerk")
@@ -15,6 +19,17 @@ ACTION_KEYS = ("home", "max_acceleration", "max_jerk")
 
 class MismatchError(InputError):
     """The rig is possible, but the policy was made for another."""
+
+
+def problem_for_policy(stored: StoredPolicy, settings: Settings) -> Problem:
+    """The task of `settings`, if the policy can act in it."""
+    if stored.problem.rig and not settings.env:
+        return RigProblem(rig_for_policy(stored.rig, settings.task))
+    problem, policy = make_problem(settings), stored.policy
+    is_same_kind = problem.action_count == stored.problem.action_count and not problem.rig
+    if not (is_same_kind and problem.fits(policy.observation_size, policy.action_size)):
+        raise MismatchError("env: the policy was made for other observations or actions.")
+    return problem
 
 
 def configured_rig(trained: Rig, task: TaskSettings) -> Rig:

@@ -1,49 +1,87 @@
-"""Noise for collecting experience."""
+"""How an actor departs from its policy to collect experience."""
 
-import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
 
 from rl_robot.core.arrays import Array
+from rl_robot.core.learner_settings import LearnerSettings
+from rl_robot.policies.discrete import DiscretePolicy
 from rl_robot.policies.interface import Act, Policy
 from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.policies.noise import noise_stream
+from rl_robot.policies.recurrent import RecurrentPolicy
 from rl_robot.policies.skills import SkillPolicy
 
 LOG_STD_RANGE = (-5.0, 2.0)
+USUAL_CORRELATION = 0.85  # DDPG's, for `ou` without a `noise_correlation`
+FLATTENING = 0.85  # tanh of this times a standard normal is nearly uniform
+
+Kind = Literal["none", "uniform", "gaussian", "own", "epsilon"]
+
+
+@runtime_checkable
+class Choosing(Protocol):
+    """A policy that picks among these actions."""
+
+    @property
+    def choices(self) -> Array: ...
 
 
 @dataclass(frozen=True)
 class Exploration:
-    """`gaussian` adds noise of size `scale`; `own` samples a stochastic policy."""
+    """`gaussian` adds noise of size `scale`, and `epsilon` acts at random with that probability.
 
-    kind: Literal["none", "uniform", "gaussian", "own"]
+    `own` samples a stochastic policy. Skills are drawn in this way, and their actions are not.
+    """
+
+    kind: Kind
     scale: float = 0.0
     correlation: float = 0.0  # between steps, which makes the noise Ornstein-Uhlenbeck
+    exponent: float = 0.0  # of the noise's colour; 1 is pink
 
-    def start(self, policy: Policy, random: np.random.Generator, choices: list[Array]) -> Act:
-        """Begin an episode. What is drawn and does not show in the actions goes into `choices`."""
-        if isinstance(policy, SkillPolicy):
-            draw = self.start(policy.selector, random, [])
+    @classmethod
+    def coloured(cls, kind: Kind, settings: LearnerSettings) -> "Exploration":
+        """With the size and colour that the settings ask for."""
+        name = settings.exploration
+        correlation = settings.noise_correlation or USUAL_CORRELATION * (name == "ou")
+        exponent = {"pink": 1.0, "coloured": settings.noise_exponent}.get(name, 0.0)
+        return cls(kind, settings.exploration_noise, correlation, exponent)
 
-            def select(observation: Array) -> Array:
-                choices.append(draw(observation))
-                return choices[-1]
+    def start(self, policy: Policy, random: np.random.Generator, drawn: list[Array]) -> Act:
+        """Begin an episode. `drawn` gets each skill, or each Gaussian sample before its tanh."""
+        if self.kind == "none":
+            return policy.start()
+        if isinstance(policy, RecurrentPolicy):
+            return policy.start(self.start(policy.head, random, drawn))
+        if isinstance(policy, SkillPolicy) and self.kind == "own":
+            return policy.start(self.start(policy.selector, random, drawn))
+        usual, size = policy.start(), policy.action_size
+        noise = noise_stream(size, self.correlation, self.exponent, random)
+        choices = policy.choices if isinstance(policy, Choosing) else None
 
-            return policy.start(select)
-        size, renewal = policy.action_size, math.sqrt(1 - self.correlation**2)
-        noise, usual = random.standard_normal(size), policy.start()
+        def uniform(_: Array) -> Array:
+            if choices is not None:
+                return np.asarray(choices[int(random.random() * len(choices))])
+            return np.asarray(np.tanh(FLATTENING * next(noise)))
 
-        def act(observation: Array) -> Array:
-            nonlocal noise
-            if self.kind == "uniform":
-                return random.uniform(-1, 1, size)
-            noise = self.correlation * noise + renewal * random.standard_normal(size)
-            if self.kind == "own" and isinstance(policy, MlpPolicy):
-                outputs = policy.outputs(observation)
-                spread = np.exp(outputs[size:].clip(*LOG_STD_RANGE))
-                return np.asarray(np.tanh(outputs[:size] + spread * noise))
-            return np.asarray((usual(observation) + self.scale * noise).clip(-1, 1))
+        def epsilon(observation: Array) -> Array:
+            greedy = usual(observation)  # in any case, since the policy may count steps
+            return uniform(observation) if random.random() < self.scale else greedy
 
-        return usual if self.kind == "none" else act
+        def gaussian(observation: Array) -> Array:
+            return np.asarray((usual(observation) + self.scale * next(noise)).clip(-1, 1))
+
+        def own(observation: Array) -> Array:
+            if isinstance(policy, DiscretePolicy):
+                scores = policy.scores(observation)
+                return np.asarray(
+                    policy.choices[(scores + random.gumbel(size=len(scores))).argmax()]
+                )
+            assert isinstance(policy, MlpPolicy)
+            outputs = policy.outputs(observation)
+            drawn.append(outputs[:size] + np.exp(outputs[size:].clip(*LOG_STD_RANGE)) * next(noise))
+            return np.asarray(np.tanh(drawn[-1]))
+
+        return {"uniform": uniform, "epsilon": epsilon, "gaussian": gaussian, "own": own}[self.kind]

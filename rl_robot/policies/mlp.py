@@ -11,8 +11,6 @@ from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import kernel
 from rl_robot.policies.interface import Act
 
-LEAST_SPREAD = 0.05  # so that an entry which barely varies is not blown up
-
 
 @dataclass(frozen=True, eq=False)
 class MlpPolicy:
@@ -90,9 +88,9 @@ def initial_parameters(sizes: Sequence[int], count: int, random: np.random.Gener
     return np.hstack(layers).astype(np.float32)
 
 
-def fit_normaliser(observations: Array) -> tuple[Array, Array]:
+def fit_normaliser(observations: Array, least_spread: Array | float) -> tuple[Array, Array]:
     """A policy's `mean` and `scale`."""
-    spread = np.maximum(observations.std(axis=0), LEAST_SPREAD)
+    spread = np.maximum(observations.std(axis=0), least_spread)
     return observations.mean(axis=0).astype(np.float32), (1 / spread).astype(np.float32)
 
 

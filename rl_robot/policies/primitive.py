@@ -12,9 +12,9 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.policies.interface import Act
-from rl_robot.robots.action_map import ACTIONS
 from rl_robot.tasks import observation as index
 
+ACTIONS = index.JOINT_VELOCITY - index.JOINT_OFFSET
 SPRING_RATE = 4.0  # rad/s, critically damped
 WATCH_TIME = 0.1  # s at rest, in which the tracker measures the string
 

@@ -27,6 +27,15 @@ class SkillPolicy:
         if self.decoder.observation_size != inputs or self.skill_steps < 1:
             raise ValueError("its skills do not fit their decoder")
 
+    @classmethod
+    def of(
+        cls, selector: MlpPolicy, sizes: Array, parameters: Array, skill_steps: int
+    ) -> "SkillPolicy":
+        """With a decoder of these layers, which shares the selector's normaliser."""
+        ones = np.ones(selector.action_size, np.float32)
+        mean, scale = np.append(selector.mean, 0 * ones), np.append(selector.scale, ones)
+        return cls(selector, MlpPolicy(sizes, parameters, mean, scale, int(sizes[-1])), skill_steps)
+
     @property
     def observation_size(self) -> int:
         return self.selector.observation_size

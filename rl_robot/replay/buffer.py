@@ -1,21 +1,39 @@
-"""A ring of n-step transitions, sampled uniformly."""
+"""A ring of n-step transitions, sampled uniformly or by priority."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from rl_robot.core.experience import Batch, Episode
+from rl_robot.core.arrays import Array
+from rl_robot.core.experience import Batch, Episode, with_history
 from rl_robot.core.seeds import Stream, random_stream
 from rl_robot.core.settings import Settings
+from rl_robot.replay.priorities import SumTree
+
+PRIORITY_EXPONENT, CORRECTION_EXPONENT = 0.6, 0.5
+LEAST_ERROR = 1e-3  # so that every transition keeps a chance
 
 
 class ReplayBuffer:
-    """Each transition is one row, so that sampling it touches one place in memory."""
+    """Each transition is one row, so that sampling it touches one place in memory.
+
+    With no capacity it keeps only the newest episodes, for methods that never sample.
+    """
 
     def __init__(
-        self, capacity: int, return_steps: int, discount: float, random: np.random.Generator
+        self,
+        capacity: int,
+        return_steps: int,
+        discount: float,
+        random: np.random.Generator,
+        *,
+        memory_steps: int = 1,
+        is_prioritised: bool = False,
     ) -> None:
         self._capacity, self._return_steps, self._discount = capacity, return_steps, discount
-        self._random = random
-        self._added = 0
+        self._random, self._memory_steps = random, memory_steps
+        self._priorities = SumTree(capacity) if is_prioritised else None
+        self._added, self._top_priority = 0, 1.0
         self._newest: list[Episode] = []
 
     def __len__(self) -> int:
@@ -23,54 +41,79 @@ class ReplayBuffer:
 
     def add(self, episodes: list[Episode]) -> None:
         self._newest = episodes
-        for episode in episodes:
-            rows = np.column_stack(self._transitions(episode))[-self._capacity :]
+        for episode in episodes if self._capacity else ():
+            seen = with_history(episode.observations, self._memory_steps)
+            rows = np.column_stack(self._transitions(replace(episode, observations=seen)))
+            rows = rows[-self._capacity :]
             if not self._added:
                 self._rows = np.empty((self._capacity, rows.shape[1]), np.float32)
-                self._observation_size = episode.observations.shape[1]
-            self._rows[(self._added + np.arange(len(rows))) % self._capacity] = rows
+                self._observation_size = seen.shape[1]
+            slots = (self._added + np.arange(len(rows))) % self._capacity
+            self._rows[slots] = rows
             self._added += len(rows)
+            if self._priorities:
+                self._priorities.set(slots, self._top_priority)
 
     def sample(self, size: int) -> Batch:
         if not self._added:
             raise ValueError("The replay buffer is empty.")
-        rows = self._rows.take(self._random.integers(len(self), size=size), axis=0)
-        width = self._observation_size
+        if self._priorities:
+            slots = self._priorities.sample(size, self._random)
+            weights = self._priorities.weights(slots) ** -CORRECTION_EXPONENT
+            weights = (weights / weights.mean()).astype(np.float32)
+        else:
+            slots, weights = self._random.integers(len(self), size=size), np.ones(size, np.float32)
+        serials = slots + (self._added - 1 - slots) // self._capacity * self._capacity
+        rows, width = self._rows.take(slots, axis=0), self._observation_size
         middle = rows[:, width:-width]
-        return Batch(
-            rows[:, :width], middle[:, :-2], middle[:, -2], middle[:, -1], rows[:, -width:]
-        )
+        parts = rows[:, :width], middle[:, :-2], middle[:, -2], middle[:, -1], rows[:, -width:]
+        return Batch(*parts, weights, serials)
+
+    def prioritise(self, serials: Array, errors: Array) -> None:
+        is_kept = serials >= self._added - self._capacity  # or its slot holds a newer transition
+        if self._priorities and is_kept.any():
+            priorities = (errors[is_kept] + LEAST_ERROR) ** PRIORITY_EXPONENT
+            self._priorities.set(serials[is_kept] % self._capacity, priorities)
+            self._top_priority = max(self._top_priority, float(priorities.max()))
 
     def newest(self) -> list[Episode]:
         return self._newest
 
-    def _transitions(self, episode: Episode) -> Batch:
+    def _transitions(self, episode: Episode) -> tuple[Array, ...]:
         steps, horizon = len(episode.rewards), self._return_steps
         weights = self._discount ** np.arange(horizon)
         returns = np.convolve(episode.rewards, weights[::-1])[horizon - 1 :]
         starts = np.arange(steps)
         ends = np.minimum(starts + horizon, steps)
-        discounts = self._discount ** (ends - starts) * (
-            (ends < steps) | (not episode.is_terminated)
+        has_future = (ends < steps) | (not episode.is_terminated)
+        discounts, observations = (
+            self._discount ** (ends - starts) * has_future,
+            episode.observations,
         )
-        observations = episode.observations
-        return Batch(observations[:-1], episode.actions, returns, discounts, observations[ends])
+        return observations[:-1], episode.actions, returns, discounts, observations[ends]
 
 
 def make_replay(settings: Settings) -> ReplayBuffer:
-    return ReplayBuffer(
-        settings.learner.replay_capacity,
-        settings.learner.return_steps,
-        settings.reward.discount,
-        random_stream(settings.seed, Stream.REPLAY),
-    )
+    capacity = settings.learner.replay_capacity
+    return _buffer(capacity, settings, random_stream(settings.seed, Stream.REPLAY))
 
 
 def replay_of(
     episodes: list[Episode], settings: Settings, random: np.random.Generator
 ) -> ReplayBuffer:
     """A buffer that just holds these episodes."""
-    size = sum(len(episode.rewards) for episode in episodes)
-    replay = ReplayBuffer(size, settings.learner.return_steps, settings.reward.discount, random)
+    replay = _buffer(sum(len(episode.rewards) for episode in episodes), settings, random)
     replay.add(episodes)
     return replay
+
+
+def _buffer(capacity: int, settings: Settings, random: np.random.Generator) -> ReplayBuffer:
+    learner = settings.learner
+    return ReplayBuffer(
+        capacity,
+        learner.return_steps,
+        settings.reward.discount,
+        random,
+        memory_steps=learner.memory_steps,
+        is_prioritised=learner.prioritised,
+    )

@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import NoReturn
 
 from rl_robot.core.errors import InputError
-from rl_robot.robots.rig import Rig
 from rl_robot.ros.job_messages import decode_job
 from rl_robot.ros.messages import EPISODES, JOBS, encode_episodes
 from rl_robot.ros.process import parameter, switch
 from rl_robot.ros.training_node import TrainingNode, run_training_node
 from rl_robot.runtime.actor import Actor
-from rl_robot.tasks.environment import BallInCup
+from rl_robot.tasks.problem import make_problem
 
 
 def main() -> int:
@@ -36,7 +35,9 @@ def _simulate(node: TrainingNode) -> NoReturn:
     if not isinstance(index, int) or not 0 <= index < actors:
         raise InputError(f"index: give a whole number below {actors}, the trainer's `actors`.")
     node.listen(JOBS)
-    with closing(BallInCup(Rig(settings.task), "human" if has_window else None)) as environment:
+    with closing(
+        make_problem(settings).make_environment("human" if has_window else None)
+    ) as environment:
         actor = Actor(environment)
         while True:
             topic, message = node.receive()

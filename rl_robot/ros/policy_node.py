@@ -17,7 +17,7 @@ from rl_robot.deploy.rehearsal import Rehearsal
 from rl_robot.deploy.routine import Routine
 from rl_robot.deploy.supervisor import Supervisor
 from rl_robot.policies.compatibility import MismatchError, rig_for_policy
-from rl_robot.policies.policy_file import load_with_settings
+from rl_robot.policies.policy_file import read_policy
 from rl_robot.ros.process import config_files, parameter, run_node, switch
 from rl_robot.ros.routine_runner import RoutineRunner
 
@@ -40,14 +40,15 @@ class Deployment:
         policy_path = str(parameter(node, "policy", ""))
         if not policy_path:
             raise InputError("policy: give a run folder or a policy file.")
-        policy, trained, stored = load_with_settings(Path(policy_path).expanduser())
-        settings = load_settings(config_files(node), base=stored)
+        stored = read_policy(Path(policy_path).expanduser())
+        policy, trained = stored.policy, stored.rig
+        settings = load_settings(config_files(node), base=stored.settings)
         self._refusal = ""
         try:
             rig = rig_for_policy(trained, settings.task)
         except MismatchError as error:  # the node stays up, to say why it will not start
             self._refusal = str(error)
-            rig, settings = trained, load_settings(base=stored)
+            rig, settings = trained, load_settings(base=stored.settings)
         supervisor = Supervisor(settings, rig, is_dry=switch(node, "dry_run"))
         supervisor.stop(self._refusal)
         self._station = station = supervisor.station

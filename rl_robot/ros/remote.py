@@ -1,5 +1,6 @@
 """The actor and replay nodes, as the trainer sees them."""
 
+from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Batch, Episode, Outcome
 from rl_robot.ros.job_messages import encode_job
 from rl_robot.ros.messages import JOBS, REPLIES, REQUESTS, Message, decode_episodes, encode_episodes
@@ -31,6 +32,9 @@ class Remote:
 
     def sample(self, size: int) -> Batch:
         return Batch(**self._ask(Message({"request": "sample", "size": size}, {})).arrays)
+
+    def prioritise(self, serials: Array, errors: Array) -> None:
+        self._ask(Message({"request": "prioritise"}, {"serials": serials, "errors": errors}))
 
     def newest(self) -> list[Episode]:
         return decode_episodes(self._ask(Message({"request": "newest"}, {})))

@@ -41,6 +41,9 @@ def _serve(node: TrainingNode) -> NoReturn:
             reply(Message({}, {}))
         elif header.get("request") == "sample":
             reply(Message({}, replay.sample(header["size"])._asdict()))
+        elif header.get("request") == "prioritise":
+            replay.prioritise(**message.arrays)
+            reply(Message({}, {}))
         elif header.get("request") == "newest":
             reply(encode_episodes(replay.newest()))
         elif header.get("request") == "collect":

@@ -2,7 +2,6 @@
 
 import array
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import PointStamped
@@ -18,7 +17,7 @@ from rl_robot.deploy.simulated_driver import SimulatedDriver
 from rl_robot.deploy.supervisor import driver_joint_names
 from rl_robot.deploy.window_gamepad import WindowGamepad
 from rl_robot.policies.compatibility import configured_rig
-from rl_robot.policies.policy_file import load_with_settings
+from rl_robot.policies.policy_file import read_policy
 from rl_robot.robots.rig import Rig
 from rl_robot.robots.urdf import rotation_of
 from rl_robot.ros.driver_link import SIGHTING_TYPES
@@ -57,11 +56,9 @@ class Simulation:
 
     def __init__(self, node: Node) -> None:
         policy_path = str(parameter(node, "policy", ""))
-        trained, stored = None, dict[str, Any]()
-        if policy_path:
-            _, trained, stored = load_with_settings(Path(policy_path).expanduser())
-        settings = load_settings(config_files(node), base=stored)
-        rig = configured_rig(trained, settings.task) if trained else Rig(settings.task)
+        stored = read_policy(Path(policy_path).expanduser()) if policy_path else None
+        settings = load_settings(config_files(node), base=stored.settings if stored else {})
+        rig = configured_rig(stored.rig, settings.task) if stored else Rig(settings.task)
         names = driver_joint_names(settings, rig)
         self._node, self._sensor, self._base = node, settings.ball_sensor, rig.chain.base
         has_window, has_joy = switch(node, "gui"), switch(node, "joy")

@@ -8,8 +8,7 @@ from rclpy.duration import Duration
 from rl_robot.core.config import assignments_for, load_settings
 from rl_robot.core.errors import InputError
 from rl_robot.policies.compatibility import rig_for_policy
-from rl_robot.policies.policy_file import load_with_settings
-from rl_robot.robots.rig import Rig
+from rl_robot.policies.policy_file import read_policy
 from rl_robot.ros.messages import MAX_ACTORS, SETUP, Message
 from rl_robot.ros.process import config_files, parameter
 from rl_robot.ros.remote import Remote
@@ -17,6 +16,7 @@ from rl_robot.ros.training_node import TrainingNode, run_training_node
 from rl_robot.runtime.run import describe_ending, exit_status, run_training
 from rl_robot.runtime.run_folder import create_run_folder
 from rl_robot.runtime.trainer import Progress, Trainer, Training
+from rl_robot.tasks.problem import make_problem
 
 
 def main() -> int:
@@ -36,7 +36,7 @@ def _lead(node: TrainingNode) -> int:
 
 def _train(node: TrainingNode, announce: Callable[[Message], None]) -> int:
     out, policy = (str(parameter(node, name, "")) for name in ("out", "policy"))
-    names = "method", "seed", "steps", "demos"
+    names = "method", "seed", "steps", "demos", "env"
     options = assignments_for(*(parameter(node, name, "") for name in names))
     actors, most = parameter(node, "actors", 1), 1 if node.is_real else MAX_ACTORS
     if not isinstance(actors, int) or not 1 <= actors <= most:
@@ -51,7 +51,7 @@ def _train(node: TrainingNode, announce: Callable[[Message], None]) -> int:
         )
     else:
         settings = load_settings(config_files(node), options)
-        trainer = Trainer(settings, Rig(settings.task), remote, remote)
+        trainer = Trainer(settings, make_problem(settings), remote, remote)
         folder, places = create_run_folder(path, settings), {}
     settings_values = trainer.settings.model_dump(mode="json")
     announce(Message({"settings": settings_values, "actors": actors, **places}, {}))
@@ -72,8 +72,9 @@ def _on_the_robot(
     from rl_robot.adaptation.logs import ATTEMPTS_FOLDER
     from rl_robot.adaptation.robot_trainer import RobotTrainer
 
-    policy, trained, stored = load_with_settings(start)
-    settings = load_settings(config_files(node), options, stored)
+    stored = read_policy(start)
+    policy, trained = stored.policy, stored.rig
+    settings = load_settings(config_files(node), options, stored.settings)
     if settings.method != "guided" or settings.demos or settings.training.steps is not None:
         raise InputError(
             "robot:=real takes no method, demos or steps. Its budget is robot.attempts."

@@ -39,10 +39,10 @@ class Actor:
         self.environment = environment
 
     def run(self, job: Job, seed: int) -> Episode:
-        choices: list[Array] = []
+        drawn: list[Array] = []
         act = job.policy.start()
         if job.exploration:
-            act = job.exploration.start(job.policy, np.random.default_rng([seed, 1]), choices)
+            act = job.exploration.start(job.policy, np.random.default_rng([seed, 1]), drawn)
         observations, rewards = [self.environment.reset(seed=seed)[0]], []
         actions: list[Array] = []
         terminated = truncated = False
@@ -58,5 +58,5 @@ class Actor:
             is_terminated=bool(terminated),
             is_success=bool(info.get("is_success")),
             limit_violations=info.get("limit_violations", 0),
-            choices=np.array(choices, np.float32),
+            drawn=np.array(drawn, np.float32),
         )

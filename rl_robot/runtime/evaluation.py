@@ -1,16 +1,20 @@
-"""How good a policy is."""
+"""How good a policy is, and when that is good enough."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
 from rl_robot.core.experience import Outcome
 from rl_robot.core.seeds import Stream, episode_seeds, random_stream
+from rl_robot.core.settings import TrainingSettings
 from rl_robot.policies.interface import Policy
-from rl_robot.robots.rig import Rig
 from rl_robot.runtime.actor import Actor, Job
-from rl_robot.tasks.environment import BallInCup
+from rl_robot.tasks.problem import Problem
+
+HOPELESS_GAP = 0.21  # below the target catch rate, at which an evaluation is cut short
+AIMLESS_EPISODES = 10  # of an evaluation that has no target
 
 
 @dataclass(frozen=True)
@@ -19,24 +23,71 @@ class Score:
     mean_return: float
     catch_rate: float
     limit_violations: int
+    return_error: float = 0.0  # the standard error of the mean
 
     @classmethod
     def of(cls, outcomes: Sequence[Outcome]) -> "Score":
         count = len(outcomes)
-        _, returns, catches, violations = map(sum, zip(*outcomes, strict=True))
-        return cls(count, returns / count, catches / count, int(violations))
+        _, returns, catches, violations = zip(*outcomes, strict=True)
+        mean = statistics.fmean(returns)
+        error = math.sqrt(sum((each - mean) ** 2 for each in returns) / max(count - 1, 1) / count)
+        return cls(count, mean, sum(catches) / count, int(sum(violations)), error)
 
-    @property
-    def merit(self) -> tuple[float, float]:
+    def figures(self, problem: Problem) -> dict[str, float]:
+        """Those that mean something on this task."""
+        figures = {"episodes": self.episodes, "mean_return": self.mean_return}
+        if problem.rig is None:
+            return figures | {"return_error": self.return_error}
+        return figures | {"catch_rate": self.catch_rate, "limit_violations": self.limit_violations}
+
+
+class CatchGoal:
+    """Ball-in-cup's: a catch rate, on fresh episodes."""
+
+    exists, repeats_episodes = True, False
+
+    def __init__(self, settings: TrainingSettings) -> None:
+        self._target, self.first_part = (
+            settings.target_catch_rate,
+            -(-settings.evaluation_episodes // 5),
+        )
+
+    def is_met(self, score: Score) -> bool:
+        return score.catch_rate >= self._target and score.limit_violations == 0
+
+    def is_hopeless(self, score: Score) -> bool:
+        return score.catch_rate < self._target - HOPELESS_GAP
+
+    def merit(self, score: Score) -> tuple[float, ...]:
         """For ranking: Wilson's lower bound at one standard error, which discounts luck."""
-        count, rate = self.episodes, self.catch_rate
+        count, rate = score.episodes, score.catch_rate
         bound = (count * rate + 0.5 - math.sqrt(count * rate * (1 - rate) + 0.25)) / (count + 1)
-        return bound, self.mean_return
+        return bound, score.mean_return
 
 
-def evaluate(policy: Policy, rig: Rig, episodes: int, seed: int) -> Score:
-    """Run a policy in PyBullet, on episodes that no training run has seen."""
+class ReturnGoal:
+    """A mean return, passed by a standard error. Every policy meets the same episodes."""
+
+    repeats_episodes = True
+
+    def __init__(self, settings: TrainingSettings, problem: Problem) -> None:
+        target = problem.target_return if settings.target_return is None else settings.target_return
+        self.exists, self._target = target is not None, math.inf if target is None else target
+        self.first_part = min(AIMLESS_EPISODES, settings.evaluation_episodes)
+
+    def is_met(self, score: Score) -> bool:
+        return score.mean_return - score.return_error >= self._target
+
+    def is_hopeless(self, score: Score) -> bool:
+        return score.mean_return + score.return_error < self._target
+
+    def merit(self, score: Score) -> tuple[float, ...]:
+        return (score.mean_return - score.return_error,)
+
+
+def evaluate(policy: Policy, problem: Problem, episodes: int, seed: int) -> Score:
+    """Run a policy on episodes that no training run has seen."""
     job = Job(policy, episode_seeds(random_stream(seed, Stream.TEST), episodes))
-    with closing(BallInCup(rig)) as environment:
+    with closing(problem.make_environment()) as environment:
         actor = Actor(environment)
         return Score.of([actor.run(job, each).outcome for each in job.seeds])

@@ -3,14 +3,12 @@
 import time
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from tensorboard.summary import Writer
 
 from rl_robot.policies.policy_file import FILE_NAME, save_policy
-from rl_robot.runtime.film import film_policy
 from rl_robot.runtime.run_folder import write_summary
 from rl_robot.runtime.trainer import Progress, Training
 
@@ -18,8 +16,8 @@ Summary = dict[str, Any]  # the content of run.json, and the folder as "run"
 
 VERDICTS = {
     "learned": "Learned the task",
-    "finished": "Learned what the demonstrations teach",
-    "capped": "Reached its cap without learning the task",
+    "finished": "Finished learning without the environment",
+    "capped": "Reached its cap",
     "not learned": "Did not learn the task",
 }
 
@@ -35,7 +33,7 @@ def run_training(trainer: Training, folder: Path, report: Callable[[Progress], N
             "episodes": trainer.episodes,
             "evaluation_steps": trainer.evaluation_steps,
             "seconds": round(time.monotonic() - started, 1),
-            "evaluation": trainer.best and asdict(trainer.best[1]),
+            "evaluation": trainer.best and trainer.best[1].figures(trainer.problem),
         }
         return write_summary(folder, settings, results)
 
@@ -50,26 +48,28 @@ def run_training(trainer: Training, folder: Path, report: Callable[[Progress], N
                     curves.add_scalar(f"{progress.phase}/{name}", value, position)
                 if trainer.best and trainer.best is not saved:
                     saved = trainer.best
-                    save_policy(
-                        folder / FILE_NAME, saved[0], trainer.rig, trainer.settings.ball_sensor
-                    )
+                    save_policy(folder / FILE_NAME, saved[0], trainer.problem, trainer.settings)
                     record("running")
                 report(progress)
         status = trainer.status
     finally:
         summary = record(status)
-    if saved and settings.training.gif:
-        film_policy(saved[0], trainer.rig, folder / "policy.gif")
+    if saved and settings.training.gif and trainer.problem.rig:
+        from rl_robot.runtime.film import film_policy  # imports PyBullet
+
+        film_policy(saved[0], trainer.problem.rig, folder / "policy.gif")
     return summary | {"run": str(folder)}
 
 
 def describe_ending(summary: Summary) -> str:
     score = summary["evaluation"]
-    return (
-        f"{VERDICTS[summary['status']]}: the best policy caught {score['catch_rate']:.0%} of "
-        f"{score['episodes']} simulated episodes, with {score['limit_violations']} limit "
-        f"violations. It is in {summary['run']}."
-    )
+    result = f"has a mean return of {score['mean_return']:.4g} over {score['episodes']} episodes"
+    if "catch_rate" in score:
+        result = (
+            f"caught {score['catch_rate']:.0%} of {score['episodes']} simulated episodes, "
+            f"with {score['limit_violations']} limit violations"
+        )
+    return f"{VERDICTS[summary['status']]}: the best policy {result}. It is in {summary['run']}."
 
 
 def exit_status(summary: Summary) -> int:

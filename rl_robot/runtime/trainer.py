@@ -1,24 +1,21 @@
 """The trainer: hands out jobs, updates the method, keeps the best policy and ends the run."""
 
+import math
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Literal, NamedTuple
 
 from rl_robot.core.experience import Outcome, Replay
-from rl_robot.core.methods import METHODS
+from rl_robot.core.methods import find_method
 from rl_robot.core.seeds import Stream, episode_seeds, random_stream
 from rl_robot.core.settings import Settings
 from rl_robot.methods.interface import Method, Metrics
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
-from rl_robot.robots.rig import Rig
 from rl_robot.runtime.actor import Actors, Job
-from rl_robot.runtime.evaluation import Score
-
-EVALUATION_PARTS = 5
-HOPELESS_GAP = 0.21  # below the target catch rate, at which an evaluation is cut short
+from rl_robot.runtime.evaluation import CatchGoal, ReturnGoal, Score
+from rl_robot.tasks.problem import Problem
 
 
 class Progress(NamedTuple):
@@ -44,8 +41,8 @@ class Progress(NamedTuple):
 class Training(ABC):
     """A run's state, as its folder records it."""
 
-    def __init__(self, settings: Settings, rig: Rig) -> None:
-        self.settings, self.rig, self.status = settings, rig, "running"
+    def __init__(self, settings: Settings, problem: Problem) -> None:
+        self.settings, self.problem, self.status = settings, problem, "running"
         self.steps = self.episodes = self.evaluation_steps = 0
         self.best: tuple[Policy, Score] | None = None
 
@@ -55,19 +52,21 @@ class Training(ABC):
 
 
 class Trainer(Training):
-    """Knows no transport, no clock and no file."""
+    """Knows no transport, no clock and no file. Its `steps` count repeated actions too."""
 
-    def __init__(self, settings: Settings, rig: Rig, actors: Actors, replay: Replay) -> None:
-        super().__init__(settings, rig)
-        method_class = pkgutil.resolve_name(f"rl_robot.methods.{METHODS[settings.method].location}")
-        self.method: Method = method_class(
-            settings, rig, random_stream(settings.seed, Stream.METHOD)
-        )
+    def __init__(
+        self, settings: Settings, problem: Problem, actors: Actors, replay: Replay
+    ) -> None:
+        super().__init__(settings, problem)
+        method_class = pkgutil.resolve_name(find_method(settings.method).location)
+        random = random_stream(settings.seed, Stream.METHOD)
+        self.method: Method = method_class(settings, problem, random)
         self.has_learned = False
-        self._settings, self._actors, self._replay = settings.training, actors, replay
-        self._episode_steps = settings.episode_steps
-        cap = settings.training.steps
-        self._budget = settings.training.patience if cap is None else cap
+        self._settings = training = settings.training
+        self._actors, self._replay = actors, replay
+        self._goal = CatchGoal(training) if problem.rig else ReturnGoal(training, problem)
+        self._budget = training.patience if training.steps is None else training.steps
+        self._usual_length = float(problem.episode_steps)  # of the last round's episodes
         self._exploration_seeds = random_stream(settings.seed, Stream.EXPLORATION)
         self._evaluation_seeds = random_stream(settings.seed, Stream.STOPPING)
 
@@ -75,7 +74,7 @@ class Trainer(Training):
         stages = self.method.preparation_stages
         for stage, (activity, metrics) in enumerate(self.method.prepare(self._replay), start=1):
             yield Progress("preparation", activity, stage, stages, metrics)
-        if stages or not self._budget:
+        if stages or self._is_spent():
             yield from self._evaluate()
         due = self._settings.evaluation_interval
         while not (self.has_learned or self._is_spent()):
@@ -88,45 +87,62 @@ class Trainer(Training):
                 due = self.steps + self._settings.evaluation_interval
                 yield from self._evaluate()
         is_capped = self._settings.steps is not None or self.episodes == self._settings.attempts
-        self.status = "learned" if self.has_learned else "capped" if is_capped else "not learned"
+        ran_out = "capped" if is_capped or not self._goal.exists else "not learned"
+        self.status = "learned" if self.has_learned else ran_out
+
+    @property
+    def _actions_left(self) -> int:
+        return (self._budget - self.steps) // self.problem.action_repeat
 
     def _is_spent(self) -> bool:
-        return self.steps >= self._budget or self.episodes == self._settings.attempts
+        return self._actions_left <= 0 or self.episodes == self._settings.attempts
+
+    def _round_size(self) -> int:
+        """Never so many episodes that they could pass a cap."""
+        settings, count = self._settings, self._settings.round_episodes
+        if settings.round_steps:
+            count = math.ceil(
+                settings.round_steps / self.problem.action_repeat / self._usual_length
+            )
+        count = min(count, self._actions_left // self.problem.episode_steps)
+        if settings.attempts:
+            count = min(count, settings.attempts - self.episodes)
+        return max(count, 1)
 
     def _explore(self, policy: Policy, exploration: Exploration) -> Progress:
-        left = self._budget - self.steps
-        count = max(min(self._settings.round_episodes, left // self._episode_steps), 1)
-        if self._settings.attempts:
-            count = min(count, self._settings.attempts - self.episodes)
-        seeds = episode_seeds(self._exploration_seeds, count)
-        self._actors.submit(Job(policy, seeds, exploration, left))
-        metrics = self.method.learn(self._replay, self.steps)
+        seeds, metrics = episode_seeds(self._exploration_seeds, self._round_size()), Metrics()
+        self._actors.submit(Job(policy, seeds, exploration, self._actions_left))
+        if self._settings.overlap:
+            metrics |= self.method.learn(self._replay, self.steps)
         outcomes = self._actors.collect()
-        self.steps += sum(outcome.steps for outcome in outcomes)
+        self.steps += self._steps_of(outcomes)
         self.episodes += len(outcomes)
-        metrics |= self.method.review(self._replay) | asdict(Score.of(outcomes))
+        self._usual_length = sum(outcome.steps for outcome in outcomes) / len(outcomes)
+        metrics |= self.method.review(self._replay)
+        if not self._settings.overlap:
+            metrics |= self.method.learn(self._replay, self.steps)
+        metrics |= Score.of(outcomes).figures(self.problem)
         return Progress("exploration", "learning", self.steps, self._budget, metrics)
 
     def _evaluate(self) -> Iterator[Progress]:
-        policy, wanted = self.method.policy(), self._settings.evaluation_episodes
-        target, part = self._settings.target_catch_rate, -(-wanted // EVALUATION_PARTS)
+        policy, wanted, goal = self.method.policy(), self._settings.evaluation_episodes, self._goal
+        if goal.repeats_episodes:
+            self._evaluation_seeds = random_stream(self.settings.seed, Stream.STOPPING)
         outcomes: list[Outcome] = []
         while True:
-            seeds = episode_seeds(self._evaluation_seeds, min(part, wanted - len(outcomes)))
-            self._actors.submit(Job(policy, seeds))
+            count = min(goal.first_part, wanted - len(outcomes))
+            self._actors.submit(Job(policy, episode_seeds(self._evaluation_seeds, count)))
             outcomes += self._actors.collect()
             score = Score.of(outcomes)
-            if len(outcomes) == wanted or score.catch_rate < target - HOPELESS_GAP:
+            if len(outcomes) == wanted or goal.is_hopeless(score):
                 break
             yield Progress("evaluation", "evaluating", len(outcomes), wanted, {})
-        self.evaluation_steps += sum(outcome.steps for outcome in outcomes)
-        self.has_learned = score.catch_rate >= target and score.limit_violations == 0
-        if self.has_learned or self.best is None or score.merit > self.best[1].merit:
+        self.evaluation_steps += self._steps_of(outcomes)
+        self.has_learned = goal.is_met(score)
+        if self.has_learned or self.best is None or goal.merit(score) > goal.merit(self.best[1]):
             self.best = policy, score
-        yield Progress(
-            "evaluation",
-            "evaluating",
-            wanted,
-            wanted,
-            {"steps": self.steps, "attempts": self.episodes} | asdict(score),
-        )
+        figures = {"steps": self.steps, "attempts": self.episodes} | score.figures(self.problem)
+        yield Progress("evaluation", "evaluating", wanted, wanted, figures)
+
+    def _steps_of(self, outcomes: list[Outcome]) -> int:
+        return self.problem.action_repeat * sum(outcome.steps for outcome in outcomes)

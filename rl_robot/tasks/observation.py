@@ -17,3 +17,4 @@ OBSERVATION_SIZE = 21
 
 AIM_SCALE = 0.1  # m at which the aim reads 0.71
 OBSERVATION_BOUND = 50.0  # no entry comes near it
+LEAST_SPREAD = 0.05  # so that a normaliser does not blow up an entry that barely varies

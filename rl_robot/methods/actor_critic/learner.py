@@ -1,21 +1,21 @@
-"""What off-policy actor-critic learners share: twin critics, delayed targets and the normaliser."""
-
-from abc import ABC, abstractmethod
+"""What actor-critic learners share: an actor, and critics of an observation and an action."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.experience import Batch
-from rl_robot.core.settings import LearnerSettings
-from rl_robot.methods.networks import Mlp, Optimiser, as_tensor, use_one_thread
-from rl_robot.policies.exploration import Exploration
-from rl_robot.policies.mlp import MlpPolicy, fit_normaliser
+from rl_robot.core.learner_settings import LearnerSettings
+from rl_robot.methods.parts.device import as_tensor
+from rl_robot.methods.parts.learner import NeuralPolicy
+from rl_robot.methods.parts.networks import Mlp
+from rl_robot.methods.parts.optimiser import Optimiser
+from rl_robot.methods.parts.value_learner import ValueLearner
+from rl_robot.policies.mlp import MlpPolicy
 
 
-class ActorCritic(ABC):
-    """Actions lie in [-1, 1]. A subclass gives the value of a next state and the actor's update."""
+class ActorCritic(ValueLearner):
+    """Actions lie in [-1, 1]. A subclass gives a state's future, and the actor's update."""
 
     outputs_per_action = 1
 
@@ -26,75 +26,34 @@ class ActorCritic(ABC):
         settings: LearnerSettings,
         random: np.random.Generator,
     ) -> None:
-        use_one_thread()
-        self.settings, self.action_size, self.random = settings, action_size, random
-        actor_sizes = [
-            observation_size,
-            *settings.actor_layers,
-            self.outputs_per_action * action_size,
-        ]
-        critic_sizes = [observation_size + action_size, *settings.critic_layers, 1]
-        self.actor = Mlp.initialise(actor_sizes, 1, random)
-        self.critics = Mlp.initialise(critic_sizes, 2, random, normalised=True)
-        self.target_critics = self.critics.copy()
+        super().__init__(observation_size, settings, random)
+        self.action_size = action_size
+        self.acting = self.actor = self.acting_network(
+            settings.actor_layers, self.outputs_per_action * action_size
+        )
         self.actor_optimiser = Optimiser(settings.actor_learning_rate, self.actor)
-        self.critic_optimiser = Optimiser(settings.critic_learning_rate, self.critics)
-        self.generator = torch.Generator().manual_seed(int(random.integers(2**63)))
-        self.mean = np.zeros(observation_size, np.float32)
-        self.scale = np.ones(observation_size, np.float32)
-        self.updates = 0
-
-    def fit_normaliser(self, observations: Array) -> None:
-        """Call once, before learning: the networks depend on it from then on."""
-        self.mean, self.scale = fit_normaliser(observations)
+        sizes = [self.feature_size + action_size, *settings.critic_layers, self.head.width]
+        self.use_critics(
+            Mlp.initialise(sizes, settings.critics, random, normalised=settings.layer_norm)
+        )
 
     def adopt(self, policy: MlpPolicy) -> None:
         """Start from a policy with the actor's layers, in place of `fit_normaliser`."""
         self.actor.flat[0] = as_tensor(policy.parameters)
         self.mean, self.scale = policy.mean, policy.scale
 
-    def normalise(self, observations: Array) -> Tensor:
-        return as_tensor((observations - self.mean) * self.scale)
+    def judge(self, seen: Tensor, actions: Array) -> Tensor:
+        return q_outputs(self.critics, seen, as_tensor(actions))
 
-    def update(self, batch: Batch, *, actor_too: bool = True) -> float:
-        """One step of learning. Returns the critics' loss."""
-        observations, actions = self.normalise(batch.observations), as_tensor(batch.actions)
-        loss = self.critic_loss(observations, actions, self.bellman_targets(batch))
-        self.critic_optimiser.descend(loss)
-        self.updates += 1
-        if actor_too:
-            self.update_actor(observations, actions)
-        self.target_critics.follow(self.critics, self.settings.target_rate)
-        return loss.item()
+    def values(self, seen: Tensor, actions: Tensor) -> Tensor:
+        """(members, batch), with gradients for the actions alone."""
+        return self.head.mean(self.critics(torch.cat([seen, actions], dim=1), frozen=True))
 
-    @torch.no_grad()
-    def bellman_targets(self, batch: Batch) -> Tensor:
-        values = self.next_values(self.normalise(batch.next_observations))
-        return torch.addcmul(as_tensor(batch.returns), as_tensor(batch.discounts), values)
-
-    def critic_loss(self, observations: Tensor, actions: Tensor, targets: Tensor) -> Tensor:
-        return (q_values(self.critics, observations, actions) - targets).square().mean()
-
-    def noise(self, like: Tensor) -> Tensor:
-        return torch.randn(like.shape, generator=self.generator)
-
-    def policy(self) -> MlpPolicy:
-        sizes, parameters = np.array(self.actor.sizes), self.actor.flat[0].numpy().copy()
-        return MlpPolicy(sizes, parameters, self.mean, self.scale, self.action_size)
-
-    @abstractmethod
-    def next_values(self, observations: Tensor) -> Tensor:
-        """The (batch,) values to bootstrap from."""
-
-    @abstractmethod
-    def update_actor(self, observations: Tensor, replayed_actions: Tensor) -> None: ...
-
-    def exploration(self) -> Exploration:
-        settings = self.settings
-        return Exploration("gaussian", settings.exploration_noise, settings.noise_correlation)
+    def policy(self, parameters: Array | None = None) -> NeuralPolicy:
+        parameters = self.actor.parameters() if parameters is None else parameters
+        return self.with_memory(self.export(self.actor.sizes, parameters, self.action_size))
 
 
-def q_values(critics: Mlp, observations: Tensor, actions: Tensor) -> Tensor:
-    """(members, batch). Where the actions have a gradient, the critics are only their judges."""
-    inputs = torch.cat([observations, actions], dim=1)
-    return critics(inputs, frozen=actions.requires_grad).squeeze(2)
+def q_outputs(critics: Mlp, seen: Tensor, actions: Tensor) -> Tensor:
+    """(members, batch, width)."""
+    return critics(torch.cat([seen, actions], dim=1))

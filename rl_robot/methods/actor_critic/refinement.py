@@ -7,14 +7,14 @@ from torch import Tensor
 
 from rl_robot.core.experience import Batch, Episode, Replay
 from rl_robot.core.settings import Settings
-from rl_robot.methods.actor_critic.learner import q_values
-from rl_robot.methods.actor_critic.method import OffPolicy
 from rl_robot.methods.actor_critic.td3 import Td3
 from rl_robot.methods.interface import Metrics
+from rl_robot.methods.parts.device import as_tensor
+from rl_robot.methods.parts.off_policy import OffPolicy
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
 from rl_robot.policies.mlp import MlpPolicy
-from rl_robot.robots.rig import Rig
+from rl_robot.tasks.problem import Problem
 
 CRITIC_HEAD_START = 2000  # updates before the actor follows it
 
@@ -22,43 +22,44 @@ CRITIC_HEAD_START = 2000  # updates before the actor follows it
 class AnchoredTd3(Td3):
     """The actor stays near the replayed actions, as in TD3+BC (Fujimoto and Gu, 2021)."""
 
-    def actor_loss(self, observations: Tensor, replayed_actions: Tensor) -> Tensor:
-        actions = self.actor(observations)[0].tanh()
-        distance = (actions - replayed_actions).square().mean()
-        value = q_values(self.critics, observations, actions).mean()
-        return self.settings.anchor_weight * distance - value
+    def actor_loss(self, seen: Tensor, batch: Batch) -> Tensor:
+        actions = self.actor(seen)[0].tanh()
+        distance = (actions - as_tensor(batch.actions)).square().mean()
+        return self.settings.anchor_weight * distance - self.values(seen, actions).mean()
 
 
 class Refinement(OffPolicy):
-    learner_class = AnchoredTd3
-
     def __init__(
         self,
         settings: Settings,
-        rig: Rig,
+        problem: Problem,
         random: np.random.Generator,
         start: MlpPolicy,
         shown: list[Episode],
     ) -> None:
-        self._shown = shown
-        super().__init__(settings, rig, random)
-        self.learner.adopt(start)
-        self.learner.actor_optimiser.learning_rate = settings.guided.actor_learning_rate
+        self._start, self._episodes = start, shown
+        super().__init__(settings, problem, random)
+
+    def make_learner(self) -> AnchoredTd3:
+        start = self._start
+        learner = AnchoredTd3(
+            start.observation_size, start.action_size, self.settings.learner, self.random
+        )
+        learner.adopt(start)
+        learner.actor_optimiser.learning_rate = self.settings.guided.actor_learning_rate
+        return learner
 
     def demonstrations(self) -> list[Episode]:
-        return self._shown
+        return self._episodes
 
     def end_warm_up(self, sources: Sequence[Replay]) -> None:
         """The policy brought its normaliser."""
 
-    def update(self, batch: Batch) -> float:
-        is_trusted = self.learner.updates >= CRITIC_HEAD_START
-        return self.learner.update(
-            batch, actor_too=is_trusted and self.settings.guided.critic_gradients
-        )
+    def trusts_critics(self) -> bool:
+        return self.learner.updates >= CRITIC_HEAD_START and self.settings.guided.critic_gradients
 
     def explore(self) -> tuple[Policy, Exploration]:
-        return self.policy(), self.learner.exploration()
+        return self.explorer.explore(self.settings.learner.epsilon_steps)
 
 
 class RobotRefinement(Refinement):

@@ -20,12 +20,13 @@ from rl_robot.methods.guided.teacher import Teacher, episodes_of
 from rl_robot.methods.imitation.regression import fresh_policy, imitate
 from rl_robot.methods.imitation.shown import shown_motions
 from rl_robot.methods.interface import Method, Metrics, Stages
-from rl_robot.methods.networks import Mlp, as_tensor, use_one_thread
+from rl_robot.methods.parts.device import as_array, as_tensor, use_device
+from rl_robot.methods.parts.networks import Mlp
 from rl_robot.planning.ilqr import Tether, optimise
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.robots.action_map import ACTIONS
-from rl_robot.robots.rig import Rig
+from rl_robot.tasks.problem import Problem
 
 REGULARISER_RANGE = (1e-6, 1e-2)  # the paper's; it moves in factors of ten
 ACTIVE_SAMPLES = 256  # the newest, which the objective uses beside the first guide's
@@ -35,10 +36,10 @@ ADAPTING_ITERATIONS = 5
 class GuidedPolicySearch(Method):
     preparation_stages = 2
 
-    def __init__(self, settings: Settings, rig: Rig, random: np.random.Generator) -> None:
-        super().__init__(settings, rig, random)
-        use_one_thread()
-        self._shown = [each.observations for each in shown_motions(settings, rig)]
+    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
+        super().__init__(settings, problem, random)
+        use_device(settings.device)
+        self._shown = [each.observations for each in shown_motions(settings, self.rig)]
         self._regulariser, self._best_return = REGULARISER_RANGE[1], -math.inf
         self._samples: list[tuple[Guide | NoisyPolicy, list[Episode]]] = []
 
@@ -132,7 +133,7 @@ class GuidedPolicySearch(Method):
             densities = standard_log_density(errors) - ACTIONS * math.log(self._spread)
             log_weights = (densities * live).cumsum(0) - sampled
             loss = -objective(log_weights, paid, self._regulariser)
-            return loss.item(), network.gradient(loss)[0].double().numpy()
+            return float(as_array(loss)), as_array(network.gradient(loss)[0]).astype(float)
 
         # The objective is flat where every sample is unlikely, so start where good ones are likely.
         returns = rewards.sum(axis=0)

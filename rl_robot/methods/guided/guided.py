@@ -13,19 +13,21 @@ from rl_robot.methods.imitation.shown import shown_motions
 from rl_robot.methods.interface import Method, Metrics, Stages
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
-from rl_robot.robots.rig import Rig
+from rl_robot.tasks.problem import Problem
 
 
 class Guided(Method):
-    def __init__(self, settings: Settings, rig: Rig, random: np.random.Generator) -> None:
+    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
         self.preparation_stages = settings.guided.rounds + 2
-        super().__init__(settings, rig, random)
-        self._shown = shown_motions(settings, rig)
+        super().__init__(settings, problem, random)
+        self._shown = shown_motions(settings, self.rig)
         self.first_guesses = [each.observations for each in self._shown]  # for the optimiser
         self._is_refining = False
         length = settings.guided.model_string_length
         try:
-            self._model = rig if length is None else rig.changed({"rig.string_length": length})
+            self._model = (
+                self.rig if length is None else self.rig.changed({"rig.string_length": length})
+            )
         except InputError as error:
             raise InputError(f"guided.model_string_length does not fit: {error}") from error
 
@@ -65,4 +67,4 @@ class Guided(Method):
         from rl_robot.methods.actor_critic.refinement import Refinement  # imports PyTorch
 
         shown = [each.episode(self.rig.task) for each in self._shown if each.has_ball]
-        return Refinement(self.settings, self.rig, self.random, self._imitator, shown)
+        return Refinement(self.settings, self.problem, self.random, self._imitator, shown)

@@ -8,16 +8,16 @@ from rl_robot.methods.imitation.regression import fresh_policy, imitate
 from rl_robot.methods.imitation.shown import shown_episodes
 from rl_robot.methods.interface import Method, Stages
 from rl_robot.policies.mlp import MlpPolicy
-from rl_robot.robots.rig import Rig
 from rl_robot.tasks.observation import IN_CUP
+from rl_robot.tasks.problem import Problem
 
 
 class BehaviourCloning(Method):
     preparation_stages = 1
 
-    def __init__(self, settings: Settings, rig: Rig, random: np.random.Generator) -> None:
-        super().__init__(settings, rig, random)
-        self._episodes = shown_episodes(settings, rig)
+    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
+        super().__init__(settings, problem, random)
+        self._episodes = shown_episodes(settings, self.rig)
 
     def prepare(self, replay: Replay) -> Stages:
         observations = np.concatenate([each.observations[:-1] for each in self._episodes])

@@ -3,9 +3,10 @@
 import torch
 from torch import Tensor
 
-from rl_robot.core.settings import ImitationSettings
-from rl_robot.methods.actor_critic.learner import ActorCritic
-from rl_robot.methods.networks import Mlp, Optimiser
+from rl_robot.core.families.imitation import ImitationSettings
+from rl_robot.methods.parts.learner import Learner
+from rl_robot.methods.parts.networks import Mlp
+from rl_robot.methods.parts.optimiser import Optimiser
 
 LAYERS = (64, 64)
 LEARNING_RATE = 1e-3
@@ -14,7 +15,7 @@ LEARNING_RATE = 1e-3
 class Discriminator:
     """It learns on blurred states, so that it has a slope far from the demonstrations too."""
 
-    def __init__(self, settings: ImitationSettings, learner: ActorCritic) -> None:
+    def __init__(self, settings: ImitationSettings, learner: Learner) -> None:
         self._network = Mlp.initialise([len(learner.mean), *LAYERS, 1], 1, learner.random)
         self._optimiser = Optimiser(LEARNING_RATE, self._network)
         self._blur, self._noise = settings.discriminator_blur, learner.noise
@@ -26,7 +27,7 @@ class Discriminator:
     def update(self, others: Tensor, shown: Tensor) -> None:
         states = torch.cat([others, shown])
         logits = self.logits(states + self._blur * self._noise(states))
-        labels = (torch.arange(len(states)) >= len(others)).float()
+        labels = (torch.arange(len(states), device=states.device) >= len(others)).float()
         self._optimiser.descend(
             torch.nn.functional.binary_cross_entropy_with_logits(logits, labels)
         )

@@ -7,27 +7,29 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Batch
 from rl_robot.core.settings import Settings
 from rl_robot.methods.actor_critic.method import SacMethod
 from rl_robot.methods.imitation.discriminator import Discriminator
-from rl_robot.robots.rig import Rig
+from rl_robot.methods.parts.device import as_array, as_tensor
+from rl_robot.tasks.problem import Problem
 
 TOP_VALUE = 10.0  # of staying in shown states for ever; it weighs the reward against entropy
 
 
 class InverseRl(SacMethod):
-    def __init__(self, settings: Settings, rig: Rig, random: np.random.Generator) -> None:
-        super().__init__(settings, rig, random)
+    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
+        super().__init__(settings, problem, random)
         self.discriminator = Discriminator(settings.imitation, self.learner)
 
-    def update(self, batch: Batch) -> float:
+    def update(self, batch: Batch) -> Array:
         """The first half of a batch is the policy's own, and the second is shown."""
         reached = self.learner.normalise(batch.next_observations)
         if self.learner.updates % self.settings.imitation.discriminator_delay == 0:
             self.discriminator.update(*reached.chunk(2))
-        returns = learned_returns(self.discriminator, reached, batch).numpy()
-        return self.learner.update(batch._replace(returns=returns))
+        returns = as_array(learned_returns(self.discriminator, reached, batch))
+        return super().update(batch._replace(returns=returns))
 
 
 @torch.no_grad()
@@ -36,6 +38,4 @@ def learned_returns(discriminator: Discriminator, reached: Tensor, batch: Batch)
 
     An episode that has ended stays in its last state for ever, so ending neither pays nor costs.
     """
-    return (
-        TOP_VALUE * discriminator.logits(reached).sigmoid() * torch.from_numpy(1 - batch.discounts)
-    )
+    return TOP_VALUE * discriminator.logits(reached).sigmoid() * as_tensor(1 - batch.discounts)

@@ -7,19 +7,23 @@ import torch
 from torch import Tensor
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.experience import Replay
-from rl_robot.core.settings import ImitationSettings, LearnerSettings, Settings
-from rl_robot.methods.actor_critic.learner import ActorCritic, q_values
-from rl_robot.methods.actor_critic.method import SAMPLE_SIZE, batches
+from rl_robot.core.experience import Batch, Replay
+from rl_robot.core.families.imitation import ImitationSettings
+from rl_robot.core.learner_settings import LearnerSettings
+from rl_robot.core.settings import Settings
+from rl_robot.methods.actor_critic.learner import ActorCritic, q_outputs
 from rl_robot.methods.imitation.regression import HUBER_WIDTH, cosine_decay
 from rl_robot.methods.imitation.shown import shown_episodes
 from rl_robot.methods.interface import Method, Stages
-from rl_robot.methods.networks import Mlp, Optimiser
-from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.methods.parts.device import as_tensor, use_device
+from rl_robot.methods.parts.networks import Mlp
+from rl_robot.methods.parts.off_policy import SAMPLE_SIZE, replay_updates
+from rl_robot.methods.parts.optimiser import Optimiser
+from rl_robot.policies.interface import Policy
 from rl_robot.replay.buffer import replay_of
 from rl_robot.robots.action_map import ACTIONS
-from rl_robot.robots.rig import Rig
 from rl_robot.tasks.observation import OBSERVATION_SIZE
+from rl_robot.tasks.problem import Problem
 
 LARGEST_WEIGHT = 100.0
 
@@ -40,18 +44,18 @@ class Iql(ActorCritic):
         self.value, self._imitation = Mlp.initialise(sizes, 1, random, normalised=True), imitation
         self.value_optimiser = Optimiser(settings.critic_learning_rate, self.value)
 
-    def next_values(self, observations: Tensor) -> Tensor:
-        return self.value(observations).flatten()
+    def future(self, critics: Mlp, seen: Tensor) -> tuple[Tensor, None]:
+        return self.value(seen)[0], None
 
-    def update_actor(self, observations: Tensor, replayed_actions: Tensor) -> None:
-        value_loss, actor_loss = self.losses(observations, replayed_actions)
+    def update_actor(self, seen: Tensor, batch: Batch) -> None:
+        value_loss, actor_loss = self.losses(seen, as_tensor(batch.actions))
         self.value_optimiser.descend(value_loss)
         self.actor_optimiser.descend(actor_loss)
 
     def losses(self, observations: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
         """Expectile regression for the value, and advantage-weighted regression for the actor."""
         with torch.no_grad():
-            worth = q_values(self.target_critics, observations, actions).amin(0)
+            worth = self.pessimistic(q_outputs(self.target_critics, observations, actions))[:, 0]
         advantages = worth - self.value(observations).flatten()
         sides = (self._imitation.expectile - (advantages < 0).float()).abs()
         weights = (advantages.detach() / self._imitation.advantage_scale).exp()
@@ -67,9 +71,10 @@ class Iql(ActorCritic):
 class Offline(Method):
     preparation_stages = 5
 
-    def __init__(self, settings: Settings, rig: Rig, random: np.random.Generator) -> None:
-        super().__init__(settings, rig, random)
-        episodes = shown_episodes(settings, rig)
+    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
+        super().__init__(settings, problem, random)
+        use_device(settings.device)
+        episodes = shown_episodes(settings, self.rig)
         returns = np.array([each.rewards.sum() for each in episodes])
         copies = copies_by_return(returns, settings.imitation.return_temperature)
         self._data = replay_of([episodes[index] for index in copies], settings, random)
@@ -79,15 +84,16 @@ class Offline(Method):
         learner, settings = self._learner, self.settings.learner
         learner.fit_normaliser(self._data.sample(SAMPLE_SIZE).observations)
         updates = math.ceil(self.settings.imitation.updates / self.preparation_stages)
-        for _ in range(self.preparation_stages):
-            losses = []
-            for batch in batches([self._data], updates, settings.batch_size):
-                decay = cosine_decay(learner.updates / (updates * self.preparation_stages))
-                learner.actor_optimiser.learning_rate = settings.actor_learning_rate * decay
-                losses.append(learner.update(batch))
-            yield "learning offline", {"critic_loss": float(np.mean(losses))}
 
-    def policy(self) -> MlpPolicy:
+        def update(batch: Batch) -> Array:
+            decay = cosine_decay(learner.updates / (updates * self.preparation_stages))
+            learner.actor_optimiser.learning_rate = settings.actor_learning_rate * decay
+            return learner.update(batch)
+
+        for _ in range(self.preparation_stages):
+            yield "learning offline", replay_updates([self._data], updates, self.settings, update)
+
+    def policy(self) -> Policy:
         return self._learner.policy()
 
 

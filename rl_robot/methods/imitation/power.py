@@ -15,6 +15,7 @@ from rl_robot.replay.demonstrations import Demonstration
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.robots.rig import Rig
 from rl_robot.tasks.observation import JOINT_OFFSET, STRING_LENGTH
+from rl_robot.tasks.problem import Problem
 from rl_robot.tasks.rewards import KOBER_PETERS_ALPHA
 
 MISS_RANGE = (0.01, 0.15)  # m, within which the noise is in proportion to the miss
@@ -23,10 +24,10 @@ MISS_RANGE = (0.01, 0.15)  # m, within which the noise is in proportion to the m
 class Power(Method):
     preparation_stages = 1
 
-    def __init__(self, settings: Settings, rig: Rig, random: np.random.Generator) -> None:
-        super().__init__(settings, rig, random)
-        shown = shown_motions(settings, rig)[0]
-        self._policy = fit_primitive(shown, rig, settings.power.basis_spacing)
+    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
+        super().__init__(settings, problem, random)
+        shown = shown_motions(settings, self.rig)[0]
+        self._policy = fit_primitive(shown, self.rig, settings.power.basis_spacing)
         self._best: list[tuple[float, Array]] = []  # rewards and weights, the best first
 
     def prepare(self, replay: Replay) -> Stages:

@@ -11,9 +11,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rl_robot.core.arrays import Array
-from rl_robot.methods.adam import Adam
+from rl_robot.methods.parts.adam import Adam
 from rl_robot.policies.mlp import MlpPolicy, fit_normaliser, initial_parameters
 from rl_robot.robots.action_map import ACTIONS
+from rl_robot.tasks.observation import LEAST_SPREAD
 
 BATCH = 128
 LEARNING_RATE = 6e-3  # at the start; it falls to zero along a cosine
@@ -26,7 +27,9 @@ def fresh_policy(
     """Random weights, and a normaliser that fits these observations."""
     sizes = [observations.shape[1], *layers, ACTIONS]
     parameters = initial_parameters(sizes, 1, random)[0]
-    return MlpPolicy(np.array(sizes), parameters, *fit_normaliser(observations), ACTIONS)
+    return MlpPolicy(
+        np.array(sizes), parameters, *fit_normaliser(observations, LEAST_SPREAD), ACTIONS
+    )
 
 
 def cosine_decay(progress: float) -> float:

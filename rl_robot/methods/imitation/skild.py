@@ -5,6 +5,7 @@ Every episode in the folder teaches skills, and those that catch are the demonst
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -13,22 +14,25 @@ from torch import Tensor
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Episode, Replay
 from rl_robot.core.settings import Settings
-from rl_robot.methods.actor_critic.method import SAMPLE_SIZE, batches
-from rl_robot.methods.actor_critic.sac import Sac, gaussian_of
+from rl_robot.methods.actor_critic.sac import Sac
 from rl_robot.methods.imitation.discriminator import Discriminator
 from rl_robot.methods.imitation.regression import BATCH, cosine_decay
 from rl_robot.methods.imitation.shown import shown_episodes
 from rl_robot.methods.imitation.skill_model import SkillModel, Stretches, plain_code
 from rl_robot.methods.interface import Method, Metrics, Stages
-from rl_robot.methods.networks import Mlp, Optimiser, as_tensor
+from rl_robot.methods.parts.device import as_array, as_tensor, use_device
+from rl_robot.methods.parts.gaussian import gaussian_of
+from rl_robot.methods.parts.networks import Mlp
+from rl_robot.methods.parts.off_policy import SAMPLE_SIZE, replay_updates
+from rl_robot.methods.parts.optimiser import Optimiser
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
 from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.policies.skills import SkillPolicy
 from rl_robot.replay.buffer import ReplayBuffer
 from rl_robot.robots.action_map import ACTIONS
-from rl_robot.robots.rig import Rig
 from rl_robot.tasks.observation import OBSERVATION_SIZE
+from rl_robot.tasks.problem import Problem
 
 LEARNING_RATE = 3e-3  # before RL
 DISCRIMINATOR_REWARD = 0.002  # a step, for each nat by which a state looks demonstrated
@@ -55,11 +59,12 @@ class GuidedSac(Sac):
 class Skild(Method):
     preparation_stages = 2
 
-    def __init__(self, settings: Settings, rig: Rig, random: np.random.Generator) -> None:
-        super().__init__(settings, rig, random)
+    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
+        super().__init__(settings, problem, random)
+        use_device(settings.device)
         self._model = model = SkillModel(settings, random) if settings.imitation.skills else None
         self._steps, size = (model.steps, model.size) if model else (1, ACTIONS)
-        episodes = shown_episodes(settings, rig)
+        episodes = shown_episodes(settings, self.rig)
         catches = [
             each for each in episodes if each.is_success and len(each.actions) >= self._steps
         ]
@@ -104,11 +109,10 @@ class Skild(Method):
         due = int(steps * settings.updates_per_step) - learner.updates
         if steps < settings.warm_up_steps or due <= 0:
             return {}
-        losses = [
-            learner.update(batch, actor_too=learner.updates >= CRITIC_HEAD_START)
-            for batch in batches([self._skills], due, settings.batch_size)
-        ]
-        return {"critic_loss": float(np.mean(losses))}
+        is_trusted = learner.updates >= CRITIC_HEAD_START
+        return replay_updates(
+            [self._skills], due, self.settings, partial(learner.update, actor_too=is_trusted)
+        )
 
     def review(self, replay: Replay) -> Metrics:
         self._skills.add([self._by_skill(episode) for episode in replay.newest()])
@@ -118,11 +122,10 @@ class Skild(Method):
         selector, model = self._learner.policy(), self._model
         if model is None:
             return selector
-        mean = np.append(selector.mean, np.zeros(model.size, np.float32))
-        scale = np.append(selector.scale, np.ones(model.size, np.float32))
-        weights = model.decoder.flat[0].numpy().copy()
-        decoder = MlpPolicy(model.decoder.sizes, weights, mean, scale, ACTIONS)
-        return SkillPolicy(selector, decoder, model.steps)
+        assert isinstance(selector, MlpPolicy)
+        return SkillPolicy.of(
+            selector, model.decoder.sizes, model.decoder.parameters(), model.steps
+        )
 
     @torch.no_grad()
     def _by_skill(self, episode: Episode) -> Episode:
@@ -130,13 +133,13 @@ class Skild(Method):
         logits = self._learner.discriminator.logits(
             self._learner.normalise(episode.observations[1:])
         )
-        rewards = episode.rewards + DISCRIMINATOR_REWARD * logits.clamp(-5, 5).numpy()
+        rewards = episode.rewards + DISCRIMINATOR_REWARD * as_array(logits.clamp(-5, 5))
         steps = np.arange(len(rewards))
         discounted = rewards * self.settings.reward.discount ** (steps % self._steps)
         starts = steps[:: self._steps]
         return Episode(
             episode.observations[[*starts, -1]],
-            episode.choices if self._model else episode.actions,
+            np.tanh(episode.drawn) if self._model else episode.actions,
             np.add.reduceat(discounted, starts),
             episode.is_terminated,
         )
@@ -158,4 +161,4 @@ class Skild(Method):
                 loss_of(),
             )
             optimiser.descend(loss)
-        return loss.item()
+        return float(as_array(loss))

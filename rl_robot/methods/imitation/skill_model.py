@@ -7,9 +7,9 @@ from torch import Tensor
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Episode
 from rl_robot.core.settings import Settings
-from rl_robot.methods.actor_critic.sac import Gaussian, gaussian_of
 from rl_robot.methods.imitation.regression import HUBER_WIDTH
-from rl_robot.methods.networks import Mlp
+from rl_robot.methods.parts.gaussian import Gaussian, gaussian_of
+from rl_robot.methods.parts.networks import Mlp
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.tasks.observation import OBSERVATION_SIZE
 
@@ -54,10 +54,12 @@ class SkillModel:
         skills = code.sample(noise).tanh()[:, None].expand(-1, self.steps, -1)
         decoded = self.decoder(torch.cat([observations, skills], dim=2).flatten(0, 1))[0].tanh()
         error = torch.nn.functional.smooth_l1_loss(decoded, actions.flatten(0, 1), beta=HUBER_WIDTH)
-        standard = Gaussian(torch.zeros(()), torch.zeros(()))
+        standard = Gaussian(error.new_zeros(()), error.new_zeros(()))
         return error + CODE_COST * code.divergence(standard).mean()
 
 
 def plain_code(observations: Tensor, actions: Tensor) -> Gaussian:
     """The code of a single action that is its own skill."""
-    return Gaussian(actions[:, 0].clamp(-0.99, 0.99).atanh(), torch.tensor(PLAIN_SPREAD).log())
+    return Gaussian(
+        actions[:, 0].clamp(-0.99, 0.99).atanh(), actions.new_tensor(PLAIN_SPREAD).log()
+    )

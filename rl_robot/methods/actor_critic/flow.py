@@ -1,0 +1,103 @@
+"""Acting without Q. A flow says where to go up V, and an inverse model says how.
+
+Not every change of state can be had. So the flow is judged by where a forward model says that its
+action leads, as in D3G (Edwards and others, 2020), and the same step gives V its targets.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.errors import InputError
+from rl_robot.core.experience import Batch
+from rl_robot.core.learner_settings import LearnerSettings
+from rl_robot.methods.actor_critic.method import continuous_sizes
+from rl_robot.methods.parts.device import as_tensor
+from rl_robot.methods.parts.networks import Mlp
+from rl_robot.methods.parts.off_policy import OffPolicy
+from rl_robot.methods.parts.optimiser import Optimiser
+from rl_robot.methods.parts.value_learner import ValueLearner
+from rl_robot.policies.skills import SkillPolicy
+
+CONSISTENCY = 0.1  # the weight on a flow's distance from the change that it really gets
+LONGEST_FLOW = 4.0  # in standard deviations of a step's change
+
+
+class ValueFlow(ValueLearner):
+    def __init__(
+        self,
+        size: int,
+        action_size: int,
+        settings: LearnerSettings,
+        random: np.random.Generator,
+        discount: float,
+    ) -> None:
+        super().__init__(size, settings, random)
+        layers, self._discount = settings.critic_layers, discount
+        self.acting = self.acting_network(settings.actor_layers, size)
+        self.inverse = Mlp.initialise([2 * size, *settings.actor_layers, action_size], 1, random)
+        self.model = Mlp.initialise([size + action_size, *layers, size + 2], 1, random)
+        self.use_critics(
+            Mlp.initialise(
+                [size, *layers, 1], settings.critics, random, normalised=settings.layer_norm
+            )
+        )
+        self._flow_optimiser = Optimiser(settings.actor_learning_rate, self.acting)
+        self._model_optimiser = Optimiser(settings.critic_learning_rate, self.inverse, self.model)
+        self._reach = as_tensor(np.ones(size))  # of a flow of 1, in normalised observations
+
+    def judge(self, seen: Tensor, actions: Array) -> Tensor:
+        return self.critics(seen)
+
+    def future(self, critics: Mlp, seen: Tensor) -> tuple[Tensor, None]:
+        return self.pessimistic(critics(seen)), None
+
+    def bootstrap(self, critics: Mlp, seen: Tensor, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        with torch.no_grad():
+            change, rewards, discounts = self._imagine(seen, self.acting(seen)[0].tanh())
+        return rewards, discounts, self.future(critics, seen + change * self._reach)[0]
+
+    def update_actor(self, seen: Tensor, batch: Batch) -> None:
+        moved = self.normalise(batch.next_observations) - seen
+        if self.updates == 1:
+            self._reach = LONGEST_FLOW * moved.square().mean(dim=0).sqrt().clamp(min=1e-3)
+        change, actions = moved / self._reach, as_tensor(batch.actions)
+        ending = as_tensor(np.column_stack([batch.returns, batch.discounts > 0]))
+        predicted = self.model(torch.cat([seen, actions], dim=1))[0]
+        guessed = self.inverse(torch.cat([seen, change], dim=1))[0].tanh()
+        wanted = torch.cat([change, ending], dim=1)
+        self._model_optimiser.descend(
+            (predicted - wanted).square().mean() + (guessed - actions).square().mean()
+        )
+
+        flow = self.acting(seen)[0].tanh()
+        change, rewards, discounts = self._imagine(seen, flow)
+        values = self.critics(seen + change * self._reach, frozen=True).mean(dim=(0, 2))
+        stray = (flow - change.detach()).square().mean()
+        self._flow_optimiser.descend(
+            CONSISTENCY * stray - (rewards + discounts.detach() * values).mean()
+        )
+
+    def policy(self, parameters: Array | None = None) -> SkillPolicy:
+        parameters = self.acting.parameters() if parameters is None else parameters
+        flow = self.export(self.acting.sizes, parameters, self.feature_size)
+        return SkillPolicy.of(flow, self.inverse.sizes, self.inverse.parameters(), skill_steps=1)
+
+    def _imagine(self, seen: Tensor, flow: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The change, reward and discount that following a flow brings."""
+        actions = self.inverse(torch.cat([seen, flow], dim=1), frozen=True)[0].tanh()
+        outputs = self.model(torch.cat([seen, actions], dim=1), frozen=True)[0]
+        return outputs[:, :-2], outputs[:, -2], self._discount * outputs[:, -1].clamp(0, 1)
+
+
+class FlowMethod(OffPolicy):
+    def make_learner(self) -> ValueFlow:
+        settings = self.settings
+        if settings.learner.return_steps != 1:
+            raise InputError(
+                "learner.return_steps does not go with value-flow, whose models span one step."
+            )
+        return ValueFlow(
+            *continuous_sizes(self), settings.learner, self.random, settings.reward.discount
+        )

@@ -1,0 +1,1 @@
+"""What the neural methods are put together from."""

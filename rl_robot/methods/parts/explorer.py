@@ -1,0 +1,58 @@
+"""Each way of exploring, for any off-policy learner."""
+
+import numpy as np
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.learner_settings import LearnerSettings
+from rl_robot.methods.parts.value_learner import ValueLearner
+from rl_robot.policies.exploration import Choosing, Exploration
+from rl_robot.policies.interface import Policy
+from rl_robot.policies.recurrent import RecurrentPolicy
+
+ADAPTATIONS = 4  # of the size of parameter noise, before each round
+
+
+class Explorer:
+    def __init__(self, learner: ValueLearner) -> None:
+        self._learner, self._spread = learner, 0.05
+        self.observations = learner.mean[None]  # recent ones, on which policies are compared
+
+    def explore(self, steps: int) -> tuple[Policy, Exploration]:
+        learner, settings = self._learner, self._learner.settings
+        match settings.exploration:
+            case "epsilon-greedy":
+                return learner.policy(), Exploration("epsilon", settings.epsilon_after(steps))
+            case "noisy":
+                return learner.policy(learner.acting.parameters(with_noise=True)), Exploration(
+                    "none"
+                )
+            case "parameter":
+                return self._perturbed(settings, steps), Exploration("none")
+        return learner.policy(), learner.exploration()
+
+    def _perturbed(self, settings: LearnerSettings, steps: int) -> Policy:
+        """Noise on the weights, sized to move actions as far as action noise would.
+
+        Plappert and others, 2018.
+        """
+        learner = self._learner
+        weights, usual = learner.acting.parameters(), learner.policy()
+        is_discrete = isinstance(getattr(usual, "head", usual), Choosing)
+        wanted = (
+            min(settings.epsilon_after(steps), 0.3) if is_discrete else settings.exploration_noise
+        )
+        direction, before = (
+            learner.random.standard_normal(len(weights), np.float32),
+            self._act(usual),
+        )
+        for _ in range(ADAPTATIONS):
+            policy = learner.policy(weights + self._spread * direction)
+            changes = self._act(policy) - before
+            distance = changes.any(axis=1).mean() if is_discrete else np.sqrt(np.mean(changes**2))
+            factor = np.clip(np.sqrt(wanted / (distance + 1e-9)), 0.7, 1.4)
+            self._spread = float(np.clip(self._spread * factor, 1e-5, 10))
+        return policy
+
+    def _act(self, policy: Policy) -> Array:
+        act = policy.act if isinstance(policy, RecurrentPolicy) else policy.start()
+        return act(self.observations)

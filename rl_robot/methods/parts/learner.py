@@ -1,0 +1,75 @@
+"""What every neural learner shares: how it sees observations, and how a policy gets that view."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from torch import Tensor
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.learner_settings import LearnerSettings
+from rl_robot.methods.parts.device import as_array, as_tensor, normal
+from rl_robot.methods.parts.memory import Memory
+from rl_robot.methods.parts.networks import Mlp, NoisyMlp
+from rl_robot.policies.discrete import DiscretePolicy
+from rl_robot.policies.mlp import MlpPolicy, fit_normaliser
+from rl_robot.policies.recurrent import RecurrentPolicy
+from rl_robot.tasks.observation import LEAST_SPREAD
+
+NeuralPolicy = MlpPolicy | DiscretePolicy | RecurrentPolicy
+
+
+class Learner:
+    """With a memory, its observations are rows of `with_history`."""
+
+    def __init__(
+        self, observation_size: int, settings: LearnerSettings, random: np.random.Generator
+    ) -> None:
+        self.settings, self.random, self.updates = settings, random, 0
+        self.memory, self.feature_size = None, observation_size
+        if settings.memory_steps > 1:
+            self.memory = Memory(observation_size, settings.memory_size, random)
+            self.feature_size += settings.memory_size
+        self.mean = np.zeros(observation_size * settings.memory_steps, np.float32)
+        self.scale = np.ones_like(self.mean)
+
+    def fit_normaliser(
+        self, observations: Array, least_spread: Array | float = LEAST_SPREAD
+    ) -> None:
+        """Call once, before learning: the networks depend on it from then on."""
+        steps = self.settings.memory_steps
+        newest = observations.reshape(len(observations), steps, -1)[:, -1]
+        self.mean, self.scale = (
+            np.tile(each, steps) for each in fit_normaliser(newest, least_spread)
+        )
+
+    def normalise(self, observations: Array) -> Tensor:
+        return as_tensor((observations - self.mean) * self.scale)
+
+    def features(self, observations: Array) -> Tensor:
+        """What the networks take in."""
+        inputs = self.normalise(observations)
+        return self.memory(inputs) if self.memory else inputs
+
+    def noise(self, like: Tensor) -> Tensor:
+        return normal(like.shape, self.random)
+
+    def acting_network(self, layers: Sequence[int], outputs: int, members: int = 1) -> Mlp:
+        """One that a policy can run, so not normalised. It is noisy if that is how it explores."""
+        network = Mlp.initialise([self.feature_size, *layers, outputs], members, self.random)
+        return NoisyMlp(network, self.random) if self.settings.exploration == "noisy" else network
+
+    def export(self, sizes: Array, parameters: Array, action_size: int) -> MlpPolicy:
+        """A network on features, as a policy or as its part. Pass the whole to `with_memory`."""
+        if self.memory is None:
+            return MlpPolicy(sizes, parameters, self.mean, self.scale, action_size)
+        ones = np.ones(self.feature_size, np.float32)
+        return MlpPolicy(sizes, parameters, 0 * ones, ones, action_size)
+
+    def with_memory(self, head: MlpPolicy | DiscretePolicy) -> NeuralPolicy:
+        if self.memory is None:
+            return head
+        size = self.memory.size
+        gates = np.split(as_array(self.memory.flat).copy(), [size + 1])
+        return RecurrentPolicy(
+            head, gates[0], gates[1], self.mean.reshape(-1, size), self.scale.reshape(-1, size)
+        )

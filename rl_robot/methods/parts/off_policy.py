@@ -1,0 +1,112 @@
+"""Off-policy learning: warm up, then update at a fixed ratio to the environment's steps."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.experience import Batch, Episode, Replay
+from rl_robot.core.settings import Settings
+from rl_robot.methods.interface import Method, Metrics
+from rl_robot.methods.parts.device import use_device
+from rl_robot.methods.parts.disagreement import Disagreement
+from rl_robot.methods.parts.explorer import Explorer
+from rl_robot.methods.parts.value_learner import ValueLearner
+from rl_robot.policies.exploration import Exploration
+from rl_robot.policies.interface import Policy
+from rl_robot.replay.buffer import replay_of
+from rl_robot.tasks.problem import Problem
+
+SAMPLE_SIZE = 2048  # transitions fetched at a time, since the replay may be in another process
+USUAL_VALUE = 10.0  # larger rewards are scaled down until values are about this
+
+
+class OffPolicy(Method):
+    """Random actions until the first update. Any demonstrations fill half of each batch."""
+
+    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
+        super().__init__(settings, problem, random)
+        use_device(settings.device)
+        self.learner = self.make_learner()
+        shown = self.demonstrations()
+        self.shown = [replay_of(shown, settings, random)] if shown else []
+        self.explorer, self.reward_scale, self._steps = Explorer(self.learner), 1.0, 0
+        self._curiosity = None
+        if settings.learner.disagreement_bonus:
+            self._curiosity = Disagreement(len(self.learner.mean), problem.action_size, random)
+
+    @abstractmethod
+    def make_learner(self) -> ValueLearner: ...
+
+    def demonstrations(self) -> list[Episode]:
+        if self.settings.demos is None:
+            return []
+        from rl_robot.methods.imitation.shown import shown_episodes  # imports the rig's kernels
+
+        return shown_episodes(self.settings, self.rig)
+
+    def explore(self) -> tuple[Policy, Exploration]:
+        if self.learner.updates:
+            return self.explorer.explore(self._steps)
+        return self.policy(), Exploration.coloured("uniform", self.settings.learner)
+
+    def learn(self, replay: Replay, steps: int) -> Metrics:
+        settings, sources, self._steps = self.settings.learner, [replay, *self.shown], steps
+        due = int(steps * settings.updates_per_step) - self.learner.updates
+        if steps < settings.warm_up_steps or due <= 0:
+            return {}
+        if self.learner.updates == 0:
+            self.end_warm_up(sources)
+        return self.update_many(sources, due)
+
+    def end_warm_up(self, sources: Sequence[Replay]) -> None:
+        samples = [source.sample(SAMPLE_SIZE // len(sources)) for source in sources]
+        observations = np.vstack([each.observations for each in samples])
+        self.learner.fit_normaliser(observations, self.problem.least_spread)
+        if self.problem.rig is None:
+            span = max(1 - self.settings.reward.discount**self.settings.learner.return_steps, 1e-3)
+            value = float(np.sqrt(np.mean(samples[0].returns ** 2))) / span
+            self.reward_scale = USUAL_VALUE / max(value, USUAL_VALUE)
+
+    def update_many(self, sources: Sequence[Replay], count: int) -> Metrics:
+        return replay_updates(sources, count, self.settings, self.update)
+
+    def update(self, batch: Batch) -> Array:
+        """Returns each transition's error."""
+        returns, learner = batch.returns * self.reward_scale, self.learner
+        if self._curiosity:
+            seen, reached = map(learner.normalise, (batch.observations, batch.next_observations))
+            bonus = self._curiosity.learn(seen, batch.actions, reached)
+            returns = returns + self.settings.learner.disagreement_bonus * bonus
+        self.explorer.observations = batch.observations
+        return learner.update(batch._replace(returns=returns), actor_too=self.trusts_critics())
+
+    def trusts_critics(self) -> bool:
+        return True
+
+    def policy(self) -> Policy:
+        return self.learner.policy()
+
+
+def replay_updates(
+    sources: Sequence[Replay], count: int, settings: Settings, update: Callable[[Batch], Array]
+) -> Metrics:
+    """Make `count` updates. Each batch holds an equal share from each source, in their order."""
+    size, total = settings.learner.batch_size, 0.0
+    together, share = max(SAMPLE_SIZE // size, 1), -(-size // len(sources))
+    for first in range(0, count, together):
+        number = min(together, count - first)
+        blocks = [source.sample(number * share) for source in sources]
+        columns = (
+            np.hstack([part.reshape(number, share, *part.shape[1:]) for part in parts])
+            for parts in zip(*blocks, strict=True)
+        )
+        errors = np.array([update(batch) for batch in map(Batch, *columns)])
+        total += float(errors.mean()) * number
+        if settings.learner.prioritised:
+            for source, block, own in zip(
+                sources, blocks, np.hsplit(errors, len(sources)), strict=True
+            ):
+                source.prioritise(block.serials, own.ravel())
+    return {"critic_error": total / count}

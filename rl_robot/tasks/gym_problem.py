@@ -1,0 +1,129 @@
+"""Any Gymnasium task as a problem for learners."""
+
+import importlib
+import math
+from contextlib import closing
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.errors import InputError
+from rl_robot.core.gym_settings import GymSettings
+from rl_robot.core.plugins import load_plugin
+from rl_robot.tasks.problem import Environment, Problem
+
+DEFAULT_STEPS = 1000  # of an episode, where the task sets no limit
+MAX_OBSERVATION_SIZE = 4096
+WIDEST_RANGE = 50.0  # wider bounds say nothing of an entry's scale
+SPREAD_SHARE = 0.05  # of an entry's range
+
+
+class GymProblem(Problem):
+    def __init__(self, name: str, settings: GymSettings) -> None:
+        self.name, self.settings, self.action_repeat = name, settings, settings.action_repeat
+        with closing(self.make_environment()) as flat:
+            assert isinstance(flat, FlatEnvironment)
+            self.observation_space, actions = flat.box, flat.env.action_space
+            self.raw_observation_space, spec = flat.env.observation_space, flat.env.spec
+        assert spec
+        spans = self.observation_space.high.astype(float) - self.observation_space.low
+        self.observation_size = len(spans)
+        self.least_spread = SPREAD_SHARE * np.where((spans > 0) & (spans < WIDEST_RANGE), spans, 1)
+        if not isinstance(self.raw_observation_space, spaces.Box | spaces.Dict):
+            self.least_spread = 1.0
+        self.action_count = int(actions.n) if isinstance(actions, spaces.Discrete) else None
+        self.action_size = 1 if self.action_count else spaces.flatdim(actions)
+        self.episode_steps = math.ceil((spec.max_episode_steps or 0) / self.action_repeat)
+        self.target_return = spec.reward_threshold
+
+    def make_environment(self, render_mode: str | None = None) -> Environment:
+        options = self.settings.arguments | ({"render_mode": render_mode} if render_mode else {})
+        try:
+            _register(self.name)
+            limit: dict[str, Any] = {
+                "max_episode_steps": gymnasium.spec(self.name).max_episode_steps or DEFAULT_STEPS
+            }
+            environment = gymnasium.make(self.name, disable_env_checker=True, **limit | options)
+        except (gymnasium.error.Error, ImportError, TypeError, ValueError, KeyError) as error:
+            raise InputError(f"env: {self.name}: {error}") from error
+        return FlatEnvironment(environment, self.settings)
+
+
+def _register(name: str) -> None:
+    if name in gymnasium.registry:
+        return
+    if name.startswith("dm_control/"):
+        importlib.import_module("shimmy")
+    elif make := load_plugin("tasks", name):
+        gymnasium.register(name, make, max_episode_steps=getattr(make, "max_episode_steps", None))
+
+
+class FlatEnvironment(gymnasium.Wrapper[Array, Array, Any, Any]):
+    """One wrapper for all that `GymSettings` asks, since each wrapper costs time on every step."""
+
+    def __init__(self, env: gymnasium.Env[Any, Any], settings: GymSettings) -> None:
+        super().__init__(env)
+        self._settings, self._space, actions = settings, env.observation_space, env.action_space
+        self._is_number = isinstance(self._space, spaces.Discrete) and not settings.one_hot
+        self._is_array = self._is_number or isinstance(self._space, spaces.Box)
+        low, high = self._bounds()
+        if not set(settings.hidden) < set(range(len(low))):
+            raise InputError(f"gym.hidden: choose some, but not all, of 0 to {len(low) - 1}.")
+        self._shown = (
+            np.delete(np.arange(len(low)), settings.hidden) if settings.hidden else slice(None)
+        )
+        self.observation_space = self.box = spaces.Box(low[self._shown], high[self._shown], dtype=np.float32)
+        if isinstance(actions, spaces.Discrete):
+            self._first: int | None = int(actions.start)
+        elif isinstance(actions, spaces.Box) and actions.is_bounded():
+            self._first, self._action_type = None, actions.dtype
+            self._middle, self._reach = (
+                (actions.high + actions.low) / 2,
+                (actions.high - actions.low) / 2,
+            )
+        else:
+            raise InputError(
+                f"env: its actions are {actions}. They must be Discrete, or a bounded Box."
+            )
+
+    def reset(
+        self, *, seed: int | None = None, options: Any = None
+    ) -> tuple[Array, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        self._owed, self._steps = 0.0, 0
+        return self._flat(observation), info
+
+    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        if self._first is None:
+            command: Any = self._middle + self._reach * action.reshape(self._reach.shape)
+        else:
+            command = self._first + int(action[0])
+        for _ in range(self._settings.action_repeat):
+            observation, reward, terminated, truncated, info = self.env.step(command)
+            self._owed += float(reward)
+            if terminated or truncated:
+                break
+        self._steps, paid = self._steps + 1, 0.0
+        if terminated or truncated or self._steps % self._settings.reward_delay == 0:
+            paid, self._owed = self._owed, 0.0
+        return self._flat(observation), paid, terminated, truncated, info
+
+    def _flat(self, observation: Any) -> Array:
+        flat = observation if self._is_array else spaces.flatten(self._space, observation)
+        return np.array(flat, np.float32).ravel()[self._shown]
+
+    def _bounds(self) -> tuple[Array, Array]:
+        space = self._space
+        if isinstance(space, spaces.Discrete) and self._is_number:
+            return np.float32([space.start]), np.float32([space.start + space.n - 1])  # type: ignore[arg-type, return-value]
+        if not space.is_np_flattenable or spaces.flatdim(space) > MAX_OBSERVATION_SIZE:
+            raise InputError(
+                f"env: its observations must be at most {MAX_OBSERVATION_SIZE} numbers."
+            )
+        box = spaces.flatten_space(space)
+        assert isinstance(box, spaces.Box)
+        largest = np.finfo(np.float32).max
+        return tuple(np.clip(end, -largest, largest).astype("f") for end in (box.low, box.high))  # type: ignore[return-value]

@@ -1,0 +1,40 @@
+"""Ball-in-cup as a problem for learners."""
+
+from typing import Any
+
+import numpy as np
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.config import validate
+from rl_robot.core.task_settings import TaskSettings
+from rl_robot.robots.action_map import ACTIONS, ActionMap
+from rl_robot.robots.rig import Rig
+from rl_robot.robots.urdf import parse_chain
+from rl_robot.tasks.observation import LEAST_SPREAD, OBSERVATION_SIZE
+from rl_robot.tasks.problem import Environment, Problem
+
+
+class RigProblem(Problem):
+    rig: Rig
+    observation_size, least_spread, action_size = OBSERVATION_SIZE, LEAST_SPREAD, ACTIONS
+
+    def __init__(self, rig: Rig) -> None:
+        self.rig, self.episode_steps = rig, rig.task.episode_steps
+
+    @classmethod
+    def stored(cls, values: Any, urdf: str, driven: Array, coupling: Array) -> "RigProblem":
+        """From what a policy file holds. Raises ValueError if that does not fit together."""
+        task = validate(TaskSettings, values)
+        chain = parse_chain(urdf, task.rig.arm.base, task.rig.arm.flange, "its URDF")
+        joints = len(chain.joints)
+        has_shapes = (driven.shape, coupling.shape) == ((ACTIONS,), (joints, ACTIONS))
+        if not (
+            has_shapes and np.isin(driven, range(joints)).all() and np.isfinite(coupling).all()
+        ):
+            raise ValueError("its action map does not fit its arm")
+        return cls(Rig(task, chain, ActionMap(driven.astype(int), coupling)))
+
+    def make_environment(self, render_mode: str | None = None) -> Environment:
+        from rl_robot.tasks.environment import BallInCup  # imports PyBullet
+
+        return BallInCup(self.rig, render_mode)
