@@ -68,6 +68,8 @@ class Settings(TaskSettings):
     gps: GpsSettings = GpsSettings()
     power: PowerSettings = PowerSettings()
     imitation: ImitationSettings = ImitationSettings()
+    plugin: dict[str, Any] = Field(default={})
+    """The keys of a method from [another package](extending.md), which checks them itself."""
     driver: DriverSettings = DriverSettings()
     ball_sensor: BallSensorSettings = BallSensorSettings()
     guards: GuardSettings = GuardSettings()
