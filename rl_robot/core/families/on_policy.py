@@ -1,11 +1,69 @@
-"""OnPolicy methods."""
+"""Policy gradients, which learn from each round of episodes once and then drop it."""
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from rl_robot.core.families.entry import MethodEntry
+from rl_robot.core.families.off_policy import NOISE_COLOURS, SMALL_CRITICS, Values
 from rl_robot.core.task_settings import Section
 
 
 class OnPolicySettings(Section):
-    """OnPolicy methods."""
+    """For `reinforce`, `a2c`, `trpo` and `ppo`. Their spread starts at `exploration_noise`."""
+
+    trace_decay: float = Field(default=0.9, ge=0, le=1)
+    """The advantages' lambda: 0 trusts the critic after one step, and 1 sums every reward."""
+    critic_epochs: int = Field(default=5, ge=1, le=100)
+    """Passes of the critic over a round."""
+    actor_epochs: int = Field(default=10, ge=1, le=100)
+    """Likewise for PPO's actor."""
+    clip_range: float = Field(default=0.2, gt=0, lt=1)
+    """The change in an action's probability, as a share, beyond which PPO gains nothing."""
+    largest_divergence: PositiveFloat = 0.02
+    """TRPO's bound on the mean Kullback-Leibler divergence of a step."""
+    entropy_weight: NonNegativeFloat = 0.0
+    """Of a bonus for staying random, against advantages of unit spread."""
+    asynchronous: bool = False
+    """Whether each episode is its own update. With `training.overlap`, `a2c` is then A3C."""
 
 
-METHODS: dict[str, MethodEntry] = {}
+LEARNER: Values = SMALL_CRITICS | {
+    "replay_capacity": 0,
+    "exploration_noise": 0.7,
+    "batch_size": 128,
+    "critic_learning_rate": 2e-3,
+}
+
+
+def _entry(summary: str, learner: str, round_steps: int, rate: float, own: Values) -> MethodEntry:
+    return MethodEntry(
+        summary,
+        f"rl_robot.methods.on_policy.{learner}",
+        techniques=frozenset({"memory_steps", "disagreement_bonus"}),
+        explorations=NOISE_COLOURS,
+        defaults={
+            "learner": LEARNER | {"actor_learning_rate": rate},
+            "on_policy": own,
+            "training": {"overlap": False},
+        },
+        gym_defaults={"training": {"round_steps": round_steps, "evaluation_interval": 5000}},
+    )
+
+
+METHODS = {
+    "reinforce": _entry(
+        "The policy gradient, from whole returns less a learned baseline.",
+        "gradient:PolicyGradient",
+        500,
+        3e-3,
+        {"trace_decay": 1.0, "entropy_weight": 0.01},
+    ),
+    "a2c": _entry(
+        "Advantage actor-critic, and A3C with asynchronous actors.",
+        "gradient:PolicyGradient",
+        200,
+        3e-3,
+        {"entropy_weight": 0.01},
+    ),
+    "trpo": _entry("Trust region policy optimisation.", "trpo:Trpo", 1000, 1e-3, {}),
+    "ppo": _entry("Proximal policy optimisation.", "ppo:Ppo", 1000, 1e-3, {}),
+}

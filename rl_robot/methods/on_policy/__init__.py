@@ -1,0 +1,1 @@
+"""On-policy methods. Each is only its way to improve the actor."""

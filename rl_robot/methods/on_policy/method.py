@@ -1,0 +1,134 @@
+"""On-policy learning: estimate a round's advantages, improve the actor, and fit the critic."""
+
+from abc import abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.errors import InputError
+from rl_robot.core.experience import Replay
+from rl_robot.core.settings import Settings
+from rl_robot.methods.interface import Method, Metrics
+from rl_robot.methods.on_policy.advantages import advantages_of
+from rl_robot.methods.on_policy.learner import StochasticLearner
+from rl_robot.methods.on_policy.rollout import Rollout
+from rl_robot.methods.parts.device import as_array, as_tensor, use_device
+from rl_robot.methods.parts.disagreement import Disagreement
+from rl_robot.methods.parts.optimiser import Optimiser
+from rl_robot.policies.exploration import Exploration
+from rl_robot.policies.interface import Policy
+from rl_robot.tasks.problem import Problem
+
+LARGEST_GRADIENT = 0.5
+
+
+class Evidence(NamedTuple):
+    """What the actor learns from, one row for each step."""
+
+    seen: Tensor
+    drawn: Tensor
+    log_probabilities: Tensor  # under the actor as it is before the update
+    advantages: Tensor
+
+
+class OnPolicy(Method):
+    """A subclass says how the actor improves."""
+
+    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
+        super().__init__(settings, problem, random)
+        shared = settings.learner
+        if problem.action_count and (shared.exploration != "gaussian" or shared.noise_correlation):
+            key = "noise_correlation" if shared.noise_correlation else "exploration"
+            raise InputError(
+                f"learner.{key}: {getattr(shared, key)} does not go with {settings.method} "
+                "on discrete actions; leave it out."
+            )
+        use_device(settings.device)
+        self.learner = learner = StochasticLearner(problem, shared, random)
+        self.optimiser = Optimiser(
+            shared.actor_learning_rate, learner.actor, largest_norm=LARGEST_GRADIENT
+        )
+        self._acting, self._waiting = learner.policy(), list[Rollout]()
+        self._curiosity = None
+        if shared.disagreement_bonus:
+            self._curiosity = Disagreement(len(learner.mean), problem.action_size, random)
+
+    @abstractmethod
+    def improve(self, evidence: Evidence) -> None: ...
+
+    def explore(self) -> tuple[Policy, Exploration]:
+        self._acting = self.learner.policy()
+        return self._acting, Exploration.coloured("own", self.settings.learner)
+
+    def review(self, replay: Replay) -> Metrics:
+        """The round waits for `learn`, which with `training.overlap` runs during the next one."""
+        discount = self.settings.reward.discount
+        episodes = [self.learner.rollout(each, self._acting, discount) for each in replay.newest()]
+        self._waiting = (
+            episodes if self.settings.on_policy.asynchronous else [Rollout.join(episodes)]
+        )
+        return {}
+
+    def learn(self, replay: Replay, steps: int) -> Metrics:
+        errors, self._waiting = [self.update(each) for each in self._waiting], []
+        return {"critic_error": float(np.mean(errors))} if errors else {}
+
+    def update(self, rollout: Rollout) -> float:
+        """Returns the critic's error."""
+        learner = self.learner
+        learner.follow_observations(rollout.observations)
+        if self._curiosity:
+            rollout = rollout._replace(
+                rewards=rollout.rewards + self._bonus(self._curiosity, rollout)
+            )
+        with torch.no_grad():
+            seen, drawn = learner.features(rollout.observations), as_tensor(rollout.drawn)
+            log_probabilities = learner.distribution(seen).log_probability(drawn)
+        advantages, returns = self.estimate(rollout, as_array(log_probabilities))
+        standard = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        self.improve(Evidence(seen, drawn, log_probabilities, as_tensor(standard)))
+        learner.updates += 1
+        return learner.fit_values(
+            rollout.observations, returns, self.settings.on_policy.critic_epochs
+        )
+
+    def estimate(self, rollout: Rollout, log_probabilities: Array) -> tuple[Array, Array]:
+        """Advantages and returns. Actions that have since become less likely count for less."""
+        values, futures = map(
+            self.learner.values, (rollout.observations, rollout.next_observations)
+        )
+        advantages = advantages_of(
+            errors=rollout.rewards + rollout.discounts * futures - values,
+            decays=self.settings.on_policy.trace_decay * rollout.discounts * rollout.continues,
+            weights=np.exp(np.minimum(log_probabilities - rollout.log_probabilities, 0)),
+        )
+        return advantages, values + advantages
+
+    def objective(self, evidence: Evidence) -> Tensor:
+        """What the actor climbs. Its first gradient is the policy gradient."""
+        now, weight = (
+            self.learner.distribution(evidence.seen),
+            self.settings.on_policy.entropy_weight,
+        )
+        ratios = (now.log_probability(evidence.drawn) - evidence.log_probabilities).exp()
+        gain = self.gains(ratios, evidence.advantages).mean()
+        return gain + weight * now.entropy().mean() if weight else gain
+
+    def gains(self, ratios: Tensor, advantages: Tensor) -> Tensor:
+        """Of making each action this many times as likely."""
+        return ratios * advantages
+
+    def policy(self) -> Policy:
+        return self.learner.policy()
+
+    def _bonus(self, curiosity: Disagreement, rollout: Rollout) -> Array:
+        bonus, normalise = np.empty_like(rollout.rewards), self.learner.normalise
+        for rows in self.learner.batches(len(bonus)):
+            seen, reached = rollout.observations[rows], rollout.next_observations[rows]
+            bonus[rows] = curiosity.learn(
+                normalise(seen), rollout.actions[rows], normalise(reached)
+            )
+        return self.settings.learner.disagreement_bonus * bonus

@@ -1,0 +1,18 @@
+"""Proximal policy optimisation (Schulman and others, 2017)."""
+
+from torch import Tensor
+
+from rl_robot.methods.on_policy.method import Evidence, OnPolicy
+from rl_robot.methods.parts.device import as_tensor
+
+
+class Ppo(OnPolicy):
+    def improve(self, evidence: Evidence) -> None:
+        for batch in self.learner.batches(len(evidence.seen), self.settings.on_policy.actor_epochs):
+            rows = as_tensor(batch).long()
+            part = Evidence(*(column.index_select(0, rows) for column in evidence))
+            self.optimiser.descend(-self.objective(part))
+
+    def gains(self, ratios: Tensor, advantages: Tensor) -> Tensor:
+        reach = self.settings.on_policy.clip_range
+        return (ratios * advantages).minimum(ratios.clamp(1 - reach, 1 + reach) * advantages)
