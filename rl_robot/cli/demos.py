@@ -8,10 +8,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from rl_robot.core.config import assignments_for, load_settings
+from rl_robot import api
 from rl_robot.recordings.table_options import UNITS, TableOptions
-
-MAX_EPISODES = 100_000
 
 
 def add_demos_commands(
@@ -40,7 +38,7 @@ def add_demos_commands(
     )
     command.add_argument(
         "--episodes",
-        type=_between(int, 1, MAX_EPISODES),
+        type=_between(int, 1, api.MAX_DEMOS),
         default=50,
         metavar="N",
         help="default: 50",
@@ -57,61 +55,56 @@ def add_demos_commands(
 
 
 def import_demos(arguments: argparse.Namespace) -> int:
-    from rl_robot.recordings.importing import import_recordings
-    from rl_robot.recordings.overview import print_table, summarise
-
-    options = TableOptions(
-        **{key.name: getattr(arguments, key.name) for key in fields(TableOptions)}
+    options = {key.name: getattr(arguments, key.name) for key in fields(TableOptions)}
+    result = api.import_demos(
+        arguments.path, arguments.out, arguments.set, config=arguments.config, **options
     )
-    result = import_recordings(
-        arguments.path, arguments.out, arguments.config, arguments.set, options
-    )
-    summaries = [summarise(path) for path in result.written]
     if arguments.json:
-        print(json.dumps({"imported": summaries, "skipped": result.skipped}))
+        print(json.dumps(result))
     else:
-        for line in result.skipped:
+        for line in result["skipped"]:
             print(f"Skipped {line}")
-        print_table(summaries)
+        _print_table(result["imported"])
     return 0
 
 
 def list_demos(arguments: argparse.Namespace) -> int:
-    from rl_robot.recordings.overview import plot, print_table, summarise
-    from rl_robot.replay.demonstrations import demonstration_files
-
-    paths = demonstration_files(arguments.folder)
-    summaries = [summarise(path) for path in paths]
-    if arguments.plot:
-        plot(paths, arguments.plot)
+    summaries = api.list_demos(arguments.folder, plot=arguments.plot)
     if arguments.json:
         print(json.dumps(summaries))
     else:
-        print_table(summaries)
+        _print_table(summaries)
     return 0
 
 
 def generate(arguments: argparse.Namespace) -> int:
-    settings = load_settings(arguments.config, arguments.set + assignments_for(seed=arguments.seed))
-
-    from rl_robot.methods.guided.scripted import generate_demonstrations
-    from rl_robot.replay.demonstrations import read_demonstration, save_demonstrations
-    from rl_robot.robots.rig import Rig
-
-    rig = Rig(settings.task)
-    made = generate_demonstrations(rig, arguments.episodes, arguments.failures, settings.seed)
-    paths = save_demonstrations(arguments.out, made, rig)
-    catches = sum(read_demonstration(path)[0].is_success for path in paths)
-    if arguments.json:
-        print(json.dumps({"out": str(arguments.out), "episodes": len(paths), "catches": catches}))
-    else:
-        print(f"Wrote {len(paths)} scripted demonstrations to {arguments.out}; {catches} catch.")
+    result = api.generate_demos(
+        arguments.out,
+        arguments.set,
+        config=arguments.config,
+        episodes=arguments.episodes,
+        failures=arguments.failures,
+        seed=arguments.seed,
+    )
+    text = "Wrote {episodes} scripted demonstrations to {out}; {catches} catch."
+    print(json.dumps(result) if arguments.json else text.format_map(result))
     return 0
+
+
+def _print_table(summaries: list[api.Result]) -> None:
+    from rl_robot.recordings.overview import print_table
+
+    print_table(summaries)
 
 
 def _add_table_options(group: Any) -> None:
     add = group.add_argument
-    add("--rate", type=_between(float, 1, 100_000), metavar="HZ", help="of rows without times")
+    add(
+        "--rate",
+        type=_between(float, 1, api.MAX_TABLE_RATE),
+        metavar="HZ",
+        help="of rows without times",
+    )
     add("--time", metavar="COLUMN")
     add("--joints", type=_columns, default=(), metavar="A,B,...", help="from base to flange")
     add("--ball", type=_columns, default=(), metavar="X,Y,Z", help="the ball's columns")

@@ -3,29 +3,23 @@
 import argparse
 import json
 
-from rl_robot.core.config import assignments_for, load_settings
+from rl_robot import api
+
+RETURN_TEXT = "Mean return {mean_return:.3f} ± {return_error:.3f} over {episodes} episodes."
+CATCH_TEXT = (
+    "Caught {catch_rate:.1%} of {episodes} episodes. "
+    "Mean return {mean_return:.3f}, {limit_violations} limit violations."
+)
 
 
 def evaluate(arguments: argparse.Namespace) -> int:
-    from rl_robot.policies.compatibility import problem_for_policy
-    from rl_robot.policies.policy_file import read_policy
-    from rl_robot.runtime import evaluation
-
-    stored = read_policy(arguments.policy)
-    assignments = arguments.set + assignments_for(seed=arguments.seed)
-    settings = load_settings(arguments.config, assignments, stored.settings)
-    problem = problem_for_policy(stored, settings)
-    score = evaluation.evaluate(stored.policy, problem, arguments.episodes, settings.seed)
-    if arguments.json:
-        print(json.dumps(score.figures(problem)))
-    elif problem.rig is None:
-        print(
-            f"Mean return {score.mean_return:.3f} ± {score.return_error:.3f} "
- f"over {score.episodes} episodes."
-        )
-    else:
-        print(
-            f"Caught {score.catch_rate:.1%} of {score.episodes} episodes. "
-            f"Mean return {score.mean_return:.3f}, {score.limit_violations} limit violations."
-        )
+    score = api.evaluate(
+        arguments.policy,
+        arguments.set,
+        config=arguments.config,
+        episodes=arguments.episodes,
+        seed=arguments.seed,
+    )
+    text = CATCH_TEXT if "catch_rate" in score else RETURN_TEXT
+    print(json.dumps(score) if arguments.json else text.format_map(score))
     return 0

@@ -5,39 +5,17 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from rl_robot.core.config import load_settings
-from rl_robot.core.errors import InputError
-from rl_robot.core.files import check_new_file, write_atomically
+from rl_robot import api
 
 
 def identify(arguments: argparse.Namespace) -> int:
-    config, plot = arguments.out, arguments.out.with_suffix(".png")
-    if config == plot:
-        raise InputError(f"--out {config}: name a YAML file. The plot goes beside it.")
-    for path in (config, plot):
-        check_new_file(path, "--out")
-    load_settings(arguments.config, arguments.set)  # or each bag would be blamed for their errors
-
-    from rl_robot.adaptation import identification
-    from rl_robot.adaptation.fit_file import config_text
-    from rl_robot.adaptation.fit_plot import plot_fit
-    from rl_robot.adaptation.logs import read_logs
-    from rl_robot.recordings.sources import rig_of
-
-    logs = read_logs(arguments.logs, arguments.config, arguments.set)
-    rig = rig_of(logs.settings)
-    found = identification.identify(logs.swings, logs.settings, rig)
-    picture = plot_fit(found, rig, rig_of(found.settings))
-    write_atomically(config, config_text(found).encode())
-    write_atomically(plot, picture)
-    skipped = logs.skipped + found.skipped
-    values = [each.as_json() for each in found.estimates]
+    result = api.identify(arguments.logs, arguments.out, arguments.set, config=arguments.config)
     if arguments.json:
-        result = {"config": str(config), "plot": str(plot), "swings": len(found.swings)}
-        print(json.dumps(result | {"values": values, "skipped": skipped}))
+        print(json.dumps(result))
     else:
-        print("".join(f"Skipped {line}\n" for line in skipped) + _table(values))
-        print(f"Fitted {len(found.swings)} swings. See {plot}, then train with --config {config}.")
+        print("".join(f"Skipped {line}\n" for line in result["skipped"]) + _table(result["values"]))
+        text = "Fitted {swings} swings. See {plot}, then train with --config {config}."
+        print(text.format_map(result))
     return 0
 
 

@@ -6,16 +6,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from rl_robot import __version__
+from rl_robot import __version__, api
 from rl_robot.cli.demos import add_demos_commands
 from rl_robot.cli.evaluate import evaluate
 from rl_robot.cli.export import export
 from rl_robot.cli.identify import identify
 from rl_robot.cli.train import train
 from rl_robot.core.errors import run_program
-from rl_robot.core.methods import find_method, method_names
-
-MAX_EPISODES = 1_000_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,11 +24,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def list_methods(arguments: argparse.Namespace) -> int:
-    summaries = {name: find_method(name).summary for name in method_names()}
-    if arguments.json:
-        print(json.dumps([{"name": name, "summary": text} for name, text in summaries.items()]))
-    else:
-        print("\n".join(f"{name:17}{text}" for name, text in summaries.items()))
+    methods = api.list_methods()
+    lines = (f"{method['name']:17}{method['summary']}" for method in methods)
+    print(json.dumps(methods) if arguments.json else "\n".join(lines))
     return 0
 
 
@@ -93,6 +88,6 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _episodes(text: str) -> int:
-    if not (text.isdecimal() and 1 <= int(text) <= MAX_EPISODES):
-        raise argparse.ArgumentTypeError(f"give a whole number from 1 to {MAX_EPISODES}")
+    if not (text.isdecimal() and 1 <= int(text) <= api.MAX_EPISODES):
+        raise argparse.ArgumentTypeError(f"give a whole number from 1 to {api.MAX_EPISODES}")
     return int(text)

@@ -18,7 +18,7 @@ def load_plugin(kind: Kind, name: str) -> Any:
     entry = _installed(kind).get(name)
     try:
         return entry and entry.load()
-    except (ImportError, AttributeError) as error:
+    except Exception as error:  # importing another's code can raise anything
         raise InputError(f"{name}: the package that adds it fails to load: {error}") from error
 
 

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -14,6 +13,10 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+
+from rl_robot.core.files import MEBIBYTE, read_bytes
+from rl_robot.core.plugins import load_plugin, plugin_names
+from rl_robot.core.yaml_text import parse_yaml
 
 
 def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
@@ -47,6 +50,22 @@ class Section(BaseModel):
 READY_ARMS = {path.stem: path for path in sorted(Path(__file__).with_name("arms").glob("*.yaml"))}
 
 
+def _arm_values(name: str) -> dict[str, Any] | None:
+    """The YAML file of a ready arm, or of another package's. None if there is no such arm."""
+    path = READY_ARMS.get(name) or (None if name == "custom" else load_plugin("arms", name))
+    if path is None:
+        return None
+    if not isinstance(path, Path):
+        raise ValueError(f"the entry point of {name!r} must be the pathlib.Path of a YAML file")
+    values = parse_yaml(read_bytes(path, MEBIBYTE // 16), str(path))
+    if not isinstance(values, dict):
+        raise ValueError(f"{path} holds no settings; write `key: value` lines")
+    for key in ("urdf", "joint_limits"):
+        if isinstance(values.get(key), str) and "://" not in values[key]:
+            values[key] = str(path.absolute().parent / values[key])
+    return values | {"name": name}
+
+
 LOADS = 12  # on a soft servo; robots/softness.py lists them
 JointNumber = Annotated[int, Field(ge=0)]
 Compliance = Annotated[
@@ -71,7 +90,7 @@ class ArmSettings(Section):
     """A serial arm. Lists have one value a joint, from base to flange."""
 
     name: str = "custom"
-    """A ready arm, which supplies the keys that you leave out, or any name for your own."""
+    """A ready or installed arm, which supplies the keys that you leave out, or any other name."""
     urdf: str
     """A path, relative to the file that names it, or a `package://` address."""
     base: str | None = None
@@ -110,15 +129,16 @@ class ArmSettings(Section):
     @classmethod
     def _fill_from_ready_arm(cls, values: Any) -> Any:
         values = {"name": values} if isinstance(values, str) else values
-        if not isinstance(values, dict):
+        # A policy file gives every key, so it needs no package and imports none.
+        if not isinstance(values, dict) or values.keys() >= cls.model_fields.keys():
             return values
         # Another arm's URDF must not inherit the Panda's limits unasked.
         name = str(values.get("name", "custom" if "urdf" in values else "panda"))
-        if name in READY_ARMS:
-            return yaml.safe_load(READY_ARMS[name].read_bytes()) | values
-        if "urdf" not in values:
-            raise ValueError(f"no arm is called {name!r}; choose from {', '.join(READY_ARMS)}")
-        return values
+        ready = _arm_values(name)
+        if ready is None and "urdf" not in values:
+            names = ", ".join([*READY_ARMS, *plugin_names("arms")])
+            raise ValueError(f"no arm is called {name!r}; choose from {names}")
+        return (ready or {}) | values
 
 
 class KeepOutBox(Section):
@@ -229,8 +249,17 @@ class RewardSettings(Section):
     """Charged on the mean square of each action."""
     shaping: NonNegativeFloat = 1.0
     """Potential-based shaping, for swing energy and aim."""
+    extra: dict[str, NonNegativeFloat] = Field(default={})
+    """Terms from [other packages](extending.md), as in `reward.extra.NAME=0.1`."""
     discount: float = Field(default=0.995, gt=0, le=1)
     """Per step. Shaping and the learners share it, so that shaping changes no optimum."""
+
+    @field_validator("extra", mode="before")
+    @classmethod
+    def _refuse_yes_as_weight(cls, weights: Any) -> Any:
+        if isinstance(weights, dict) and any(isinstance(each, bool) for each in weights.values()):
+            raise ValueError("give each term a weight, not a yes-or-no value")
+        return weights
 
 
 class TaskSettings(Section):

@@ -1,61 +1,94 @@
 """A policy as an ONNX model, with its normaliser and action scaling inside."""
 
 import json
+from collections.abc import Mapping
+from contextlib import closing
+from typing import Any
 
+import gymnasium
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
-from rl_robot.policies.interface import Policy
 from rl_robot.policies.mlp import MlpPolicy
-from rl_robot.robots.rig import Rig
+from rl_robot.policies.policy_file import StoredPolicy
+from rl_robot.tasks.problem import Problem
 
 OPSET, IR_VERSION = 17, 8
 
 
-def export_onnx(policy: Policy, rig: Rig) -> bytes:
-    """From `observation` to `action` in [-1, 1], and to `joint_acceleration` before the limiter."""
+def export_onnx(stored: StoredPolicy) -> bytes:
+    """From `observation` to `action`, which a Gymnasium task gets in its own units.
+
+    Ball-in-cup's lies in [-1, 1], and comes with `joint_acceleration` before the limiter.
+    """
+    policy, problem, settings = stored
     if not isinstance(policy, MlpPolicy):
         raise InputError(
-            f"A policy of the kind {policy.kind!r} keeps state, which ONNX export lacks."
+            f"ONNX export takes only policies of the kind 'mlp', and this one is {policy.kind!r}. "
+            "Run it with rl_robot.load_policy."
         )
-    top = rig.record.limits.acceleration[rig.action_map.driven]
-    constants = {
-        "mean": policy.mean,
-        "scale": policy.scale,
-        "map": (rig.action_map.coupling * top).T,
-    }
-    nodes = [
-        helper.make_node("Sub", ["observation", "mean"], ["centred"]),
-        helper.make_node("Mul", ["centred", "scale"], ["units0"]),
-    ]
-    layers, last = policy.layers(), len(policy.sizes) - 2
-    layers[last] = layers[last][:, : policy.action_size]
-    for layer, rows in enumerate(layers):
-        constants |= {f"weights{layer}": rows[:-1], f"biases{layer}": rows[-1]}
-        operands = [f"{name}{layer}" for name in ("units", "weights", "biases")]
-        activation, output = ("Tanh", "action") if layer == last else ("Relu", f"units{layer + 1}")
-        nodes.append(helper.make_node("Gemm", operands, [f"sums{layer}"]))
-        nodes.append(helper.make_node(activation, [f"sums{layer}"], [output]))
-    nodes.append(helper.make_node("MatMul", ["action", "map"], ["joint_acceleration"]))
+    graph = _Graph()
+    sums = _network(graph, policy)
+    sizes = {"observation": policy.observation_size, "action": policy.action_size}
+    if rig := problem.rig:
+        top = rig.record.limits.acceleration[rig.action_map.driven]
+        action = graph.add("Tanh", sums, "action")
+        graph.add("MatMul", action, "joint_acceleration", (rig.action_map.coupling * top).T)
+        sizes["joint_acceleration"] = len(rig.home)
+        joints = json.dumps([joint.name for joint in rig.chain.joints])
+        return graph.model(sizes, {"task": rig.task.model_dump_json(), "joints": joints})
+    low, high = _action_bounds(problem)
+    spread = graph.add("Mul", graph.add("Tanh", sums, "shares"), "spread", (high - low) / 2)
+    graph.add("Add", spread, "action", (high + low) / 2)
+    return graph.model(sizes, {"env": settings["env"], "gym": json.dumps(settings["gym"])})
 
-    sizes = {
-        "observation": len(policy.mean),
-        "action": policy.action_size,
-        "joint_acceleration": len(rig.home),
-    }
-    observation, *outputs = (
-        helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", size])
-        for name, size in sizes.items()
-    )
-    weights = [
-        numpy_helper.from_array(np.array(value, np.float32), name)
-        for name, value in constants.items()
-    ]
-    graph = helper.make_graph(nodes, "policy", [observation], outputs, weights)
-    model = helper.make_model(
-        graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION
-    )
-    joints = json.dumps([joint.name for joint in rig.chain.joints])
-    helper.set_model_props(model, {"task": rig.task.model_dump_json(), "joints": joints})
-    return bytes(model.SerializeToString())
+
+class _Graph:
+    def __init__(self) -> None:
+        self._nodes: list[Any] = []
+        self._constants: list[TensorProto] = []
+
+    def add(self, operator: str, source: str, result: str, *constants: Array) -> str:
+        """Apply an operator to the tensor `source` and to constants. Returns `result`."""
+        named = {f"{result}_constant{number}": each for number, each in enumerate(constants)}
+        for name, value in named.items():
+            self._constants.append(numpy_helper.from_array(np.array(value, np.float32), name))
+        self._nodes.append(helper.make_node(operator, [source, *named], [result]))
+        return result
+
+    def model(self, sizes: Mapping[str, int], properties: dict[str, str]) -> bytes:
+        """`sizes` names the input, then the outputs."""
+        observation, *outputs = (
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", size])
+            for name, size in sizes.items()
+        )
+        graph = helper.make_graph(self._nodes, "policy", [observation], outputs, self._constants)
+        model = helper.make_model(
+            graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION
+        )
+        helper.set_model_props(model, properties)
+        return bytes(model.SerializeToString())
+
+
+def _network(graph: _Graph, policy: MlpPolicy) -> str:
+    """Add all that comes before the last tanh, and return its name."""
+    centred = graph.add("Sub", "observation", "centred", policy.mean)
+    units = graph.add("Mul", centred, "normalised", policy.scale)
+    *hidden, last = policy.layers()
+    for layer, rows in enumerate(hidden):
+        sums = graph.add("Gemm", units, f"sums{layer}", rows[:-1], rows[-1])
+        units = graph.add("Relu", sums, f"units{layer}")
+    means = last[:, : policy.action_size]  # without a stochastic policy's spreads
+    return graph.add("Gemm", units, "means", means[:-1], means[-1])
+
+
+def _action_bounds(problem: Problem) -> tuple[Array, Array]:
+    """Flat, in the task's own units."""
+    with closing(problem.make_environment()) as flat:
+        assert isinstance(flat, gymnasium.Wrapper)
+        space = flat.env.action_space
+    if not isinstance(space, gymnasium.spaces.Box):
+        raise InputError(f"ONNX export needs continuous actions, and this task's are {space}.")
+    return space.low.ravel(), space.high.ravel()

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rl_robot.core.arrays import Array
+from rl_robot.core.errors import InputError
+from rl_robot.core.plugins import load_plugin, plugin_names
 from rl_robot.core.task_settings import TaskSettings
 from rl_robot.robots.ball import GRAVITY
 from rl_robot.tasks.observation import AIM, BALL_OFFSET, BALL_VELOCITY, IN_CUP
@@ -29,6 +31,7 @@ class Step:
 
 
 Term = Callable[[Step], float]
+TermFactory = Callable[[TaskSettings], Term]  # called anew for each episode
 
 
 def kober_peters(task: TaskSettings) -> Term:
@@ -87,15 +90,35 @@ def _best_so_far(score: Term) -> Term:
     return term
 
 
-TERMS: dict[str, Callable[[TaskSettings], Term]] = {
+TERMS: dict[str, TermFactory] = {
     term.__name__: term for term in (kober_peters, approach, catch, effort, shaping)
 }
 
 
+def weighted_terms(task: TaskSettings) -> list[tuple[float, TermFactory]]:
+    """Those that count, ours and other packages'. Raises InputError if one is not installed.
+
+    The settings do not check the names, since a policy must load where its reward is missing.
+    """
+    terms = [(getattr(task.reward, name), factory) for name, factory in TERMS.items()]
+    terms += [(weight, _installed(name)) for name, weight in task.reward.extra.items() if weight]
+    return [(weight, factory) for weight, factory in terms if weight]
+
+
+def _installed(name: str) -> TermFactory:
+    factory: TermFactory | None = load_plugin("rewards", name)
+    if not callable(factory):
+        raise InputError(
+            f"reward.extra.{name}: no installed package adds this reward term "
+            f"(installed: {', '.join(plugin_names('rewards')) or 'none'}). "
+            f"Install its package, or set reward.extra.{name}=0."
+        )
+    return factory
+
+
 def episode_reward(task: TaskSettings) -> Term:
     """The weighted sum of the terms. Make a new one for each episode."""
-    weights = {name: getattr(task.reward, name) for name in TERMS}
-    terms = [(weight, TERMS[name](task)) for name, weight in weights.items() if weight]
+    terms = [(weight, factory(task)) for weight, factory in weighted_terms(task)]
     return lambda step: sum(weight * term(step) for weight, term in terms)
 
 

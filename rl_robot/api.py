@@ -1,0 +1,262 @@
+"""What the command line does, as functions. Each returns what its command prints with `--json`.
+
+`settings` is `--set`: a nested or dotted dict, or a list of `KEY=VALUE` texts. It wins over the
+files in `config`. Bad input raises `InputError`. Each function imports what it needs only after
+it has checked its input, so that errors come at once.
+"""
+
+import importlib.util
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral, Real
+from os import PathLike, fspath
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import create_model
+
+from rl_robot.core.config import Schema, assignments_for, leaves, load_settings, validate
+from rl_robot.core.errors import InputError
+from rl_robot.core.files import check_new_file, write_atomically
+from rl_robot.core.methods import find_method, method_names
+from rl_robot.core.settings import Settings
+from rl_robot.recordings.table_options import UNITS, TableOptions
+
+if TYPE_CHECKING:
+    from rl_robot.policies.policy_file import StoredPolicy
+    from rl_robot.runtime.trainer import Progress
+
+Location = str | PathLike[str]
+Changes = Mapping[str, Any] | Sequence[str]
+Configs = Location | Sequence[Location]
+Result = dict[str, Any]
+
+MAX_EPISODES = 1_000_000
+MAX_DEMOS = 100_000
+MAX_TABLE_RATE = 100_000  # Hz
+
+
+def train(
+    settings: Changes = (),
+    *,
+    config: Configs = (),
+    method: str | None = None,
+    env: str | None = None,
+    demos: Location | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    out: Location | None = None,
+    report: Callable[["Progress"], None] = lambda _: None,
+) -> Result:
+    """Learn a task. Returns the content of `run.json`, and the folder as `run`.
+
+    A run that does not learn is no error: see its `status`. `report` gets each piece of progress.
+    """
+    options = assignments_for(method, seed, steps, demos, env)
+    chosen = load_settings(_paths(config), _assignments(settings) + options)
+    _check_rewards(chosen)
+
+    from rl_robot.replay.buffer import make_replay
+    from rl_robot.runtime.actor import Actor
+    from rl_robot.runtime.local import LocalActors
+    from rl_robot.runtime.run import run_training
+    from rl_robot.runtime.run_folder import create_run_folder
+    from rl_robot.runtime.trainer import Trainer
+    from rl_robot.tasks.problem import make_problem
+
+    problem = make_problem(chosen)
+    with problem.make_environment() as environment:
+        replay = make_replay(chosen)
+        trainer = Trainer(chosen, problem, LocalActors(Actor(environment), replay), replay)
+        # The folder comes last, so that bad input leaves nothing behind.
+        folder = create_run_folder(None if out is None else Path(out), chosen)
+        return run_training(trainer, folder, report)
+
+
+def load_policy(policy: Location) -> "StoredPolicy":
+    """From a run folder or a policy file: the `policy`, its `problem` and that one's `settings`."""
+    from rl_robot.policies.policy_file import read_policy
+
+    return read_policy(Path(policy))
+
+
+def evaluate(
+    policy: Location,
+    settings: Changes = (),
+    *,
+    config: Configs = (),
+    episodes: int = 100,
+    seed: int | None = None,
+) -> Result:
+    """Score a policy on fresh episodes of its task, as `settings` and `config` change it."""
+    _check_range("episodes", episodes, Integral, 1, MAX_EPISODES)
+
+    from rl_robot.policies.compatibility import problem_for_policy
+    from rl_robot.runtime import evaluation
+
+    stored = load_policy(policy)
+    assignments = _assignments(settings) + assignments_for(seed=seed)
+    chosen = load_settings(_paths(config), assignments, stored.settings)
+    _check_rewards(chosen)
+    problem = problem_for_policy(stored, chosen)
+    return evaluation.evaluate(stored.policy, problem, episodes, chosen.seed).figures(problem)
+
+
+def export(policy: Location, onnx: Location) -> Result:
+    """Write a policy to a new ONNX file."""
+    path = Path(onnx)
+    if not importlib.util.find_spec("onnx"):
+        raise InputError("export needs the onnx package. Run: pip install onnx")
+    check_new_file(path, "--onnx")
+
+    from rl_robot.policies.onnx_export import export_onnx
+
+    write_atomically(path, export_onnx(load_policy(policy)))
+    return {"onnx": str(path)}
+
+
+def identify(
+    logs: Location, out: Location, settings: Changes = (), *, config: Configs = ()
+) -> Result:
+    """Fit the rig to logged attempts. Writes the new config `out`, and a plot beside it."""
+    fitted, files, assignments = Path(out), _paths(config), _assignments(settings)
+    if fitted.suffix == ".png" or not fitted.name:
+        raise InputError(f"--out {fitted}: name a YAML file. The plot goes beside it.")
+    plot = fitted.with_suffix(".png")
+    for path in (fitted, plot):
+        check_new_file(path, "--out")
+    load_settings(files, assignments)  # or each bag would be blamed for their errors
+
+    from rl_robot.adaptation import identification
+    from rl_robot.adaptation.fit_file import config_text
+    from rl_robot.adaptation.fit_plot import plot_fit
+    from rl_robot.adaptation.logs import read_logs
+    from rl_robot.recordings.sources import rig_of
+
+    logged = read_logs(Path(logs), files, assignments)
+    rig = rig_of(logged.settings)
+    found = identification.identify(logged.swings, logged.settings, rig)
+    picture = plot_fit(found, rig, rig_of(found.settings))
+    write_atomically(fitted, config_text(found).encode())
+    write_atomically(plot, picture)
+    return {
+        "config": str(fitted),
+        "plot": str(plot),
+        "swings": len(found.swings),
+        "values": [each.as_json() for each in found.estimates],
+        "skipped": logged.skipped + found.skipped,
+    }
+
+
+def generate_demos(
+    out: Location,
+    settings: Changes = (),
+    *,
+    config: Configs = (),
+    episodes: int = 50,
+    failures: float = 0.0,
+    seed: int | None = None,
+) -> Result:
+    """Add scripted demonstrations to a folder. `failures` is the share that miss."""
+    _check_range("episodes", episodes, Integral, 1, MAX_DEMOS)
+    _check_range("failures", failures, Real, 0, 1)
+    chosen = load_settings(_paths(config), _assignments(settings) + assignments_for(seed=seed))
+    _check_rewards(chosen)
+
+    from rl_robot.methods.guided.scripted import generate_demonstrations
+    from rl_robot.replay.demonstrations import read_demonstration, save_demonstrations
+    from rl_robot.robots.rig import Rig
+
+    rig = Rig(chosen.task)
+    made = generate_demonstrations(rig, episodes, failures, chosen.seed)
+    paths = save_demonstrations(Path(out), made, rig)
+    catches = sum(read_demonstration(path)[0].is_success for path in paths)
+    return {"out": fspath(out), "episodes": len(paths), "catches": catches}
+
+
+def import_demos(
+    path: Location, out: Location, settings: Changes = (), *, config: Configs = (), **table: Any
+) -> Result:
+    """Add what bags and tables show to a folder. `table` takes the fields of `TableOptions`."""
+    from rl_robot.recordings.importing import import_recordings
+    from rl_robot.recordings.overview import summarise
+
+    options = _table_options(table)
+    found = import_recordings(
+        Path(path), Path(out), _paths(config), _assignments(settings), options
+    )
+    return {"imported": [summarise(each) for each in found.written], "skipped": found.skipped}
+
+
+def list_demos(folder: Location, *, plot: Location | None = None) -> list[Result]:
+    """A summary of each demonstration. `plot` is a .png, .svg or .pdf file to draw them in."""
+    from rl_robot.recordings import overview
+    from rl_robot.replay.demonstrations import demonstration_files
+
+    paths = demonstration_files(Path(folder))
+    summaries = [overview.summarise(path) for path in paths]
+    if plot:
+        overview.plot(paths, Path(plot))
+    return summaries
+
+
+def list_methods() -> list[Result]:
+    """The `name` and `summary` of each learning method, other packages' included."""
+    return [{"name": name, "summary": find_method(name).summary} for name in method_names()]
+
+
+def plugin_settings(schema: type[Schema], settings: Settings) -> Schema:
+    """For another package's method: its keys below `plugin`, checked against its own schema."""
+    holder: Any = create_model("Holder", plugin=(schema, ...))  # so that errors give whole keys
+    checked: Schema = validate(holder, {"plugin": settings.plugin}).plugin
+    return checked
+
+
+def _paths(config: Configs) -> list[Path]:
+    return [Path(config)] if isinstance(config, str | PathLike) else list(map(Path, config))
+
+
+def _assignments(settings: Changes) -> list[str]:
+    """Through `KEY=VALUE` texts, so that a dict means exactly what `--set` does."""
+    if not isinstance(settings, Mapping):
+        return [settings] if isinstance(settings, str) else list(settings)
+    return [_assignment(".".join(key), value) for key, value in leaves((), settings)]
+
+
+def _assignment(key: str, value: object) -> str:
+    def plain(item: Any) -> Any:
+        if isinstance(item, PathLike):
+            return fspath(item)
+        if hasattr(item, "tolist"):  # NumPy's arrays and numbers
+            return item.tolist()
+        raise InputError(f"{key}: give numbers, text or lists, not a {type(item).__name__}.")
+
+    return f"{key}={json.dumps(value, ensure_ascii=False, default=plain)}"
+
+
+def _table_options(values: Mapping[str, Any]) -> TableOptions:
+    """The checks that the command's parser makes."""
+    options = TableOptions(**values)
+    if options.rate is not None:
+        _check_range("rate", options.rate, Real, 1, MAX_TABLE_RATE)
+    for quantity, units in UNITS.items():
+        if getattr(options, f"{quantity}_unit") not in (None, *units):
+            raise InputError(f"{quantity}_unit: choose from {', '.join(units)}.")
+    return replace(options, ball_table=Path(options.ball_table)) if options.ball_table else options
+
+
+def _check_range(name: str, value: float, kind: type, low: int, high: int) -> None:
+    if not (isinstance(value, kind) and low <= value <= high):
+        whole = "whole " * (kind is Integral)
+        raise InputError(f"{name}: give a {whole}number from {low} to {high}.")
+
+
+def _check_rewards(settings: Settings) -> None:
+    if not any(settings.reward.extra.values()):
+        return
+    if settings.env:
+        raise InputError("reward.extra does not go with env: its terms judge ball-in-cup.")
+    from rl_robot.tasks.rewards import weighted_terms
+
+    weighted_terms(settings)
