@@ -6,6 +6,7 @@ from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.policies.primitive import PrimitivePolicy
 from rl_robot.policies.recurrent import RecurrentPolicy
 from rl_robot.policies.skills import SkillPolicy
+from rl_robot.policies.table import TablePolicy
 
 _CLASSES: list[type[Policy]] = [
     MlpPolicy,
@@ -13,5 +14,6 @@ _CLASSES: list[type[Policy]] = [
     RecurrentPolicy,
     PrimitivePolicy,
     SkillPolicy,
+    TablePolicy,
 ]
 KINDS = {each.kind: each for each in _CLASSES}

@@ -28,6 +28,7 @@ class GymProblem(Problem):
             assert isinstance(flat, FlatEnvironment)
             self.observation_space, actions = flat.box, flat.env.action_space
             self.raw_observation_space, spec = flat.env.observation_space, flat.env.spec
+            self.has_numbered_states, task = flat.is_numbered, flat.unwrapped
         assert spec
         spans = self.observation_space.high.astype(float) - self.observation_space.low
         self.observation_size = len(spans)
@@ -36,8 +37,32 @@ class GymProblem(Problem):
             self.least_spread = 1.0
         self.action_count = int(actions.n) if isinstance(actions, spaces.Discrete) else None
         self.action_size = 1 if self.action_count else spaces.flatdim(actions)
-        self.episode_steps = math.ceil((spec.max_episode_steps or 0) / self.action_repeat)
-        self.target_return = spec.reward_threshold
+        # A task whose limit or threshold depends on its arguments states them itself.
+        limit = spec.max_episode_steps or DEFAULT_STEPS
+        limit = min(limit, getattr(task, "max_episode_steps", None) or limit)
+        self.episode_steps = math.ceil(limit / self.action_repeat)
+        self.target_return = getattr(task, "reward_threshold", spec.reward_threshold)
+
+    def known_outcomes(self) -> Array | None:
+        """The task's own model `P`, if it has one that describes what a learner meets.
+
+        Rows hold state, action, probability, successor, reward and whether the episode ends.
+        """
+        with closing(self.make_environment()) as flat:
+            task: Any = flat.unwrapped
+        states, actions, model = task.observation_space, task.action_space, getattr(task, "P", None)
+        is_plain = self.action_repeat == self.settings.reward_delay == 1
+        is_plain &= states == self.raw_observation_space  # no wrapper has changed them
+        is_finite = isinstance(states, spaces.Discrete) and isinstance(actions, spaces.Discrete)
+        if not (is_plain and is_finite and isinstance(model, dict)):
+            return None
+        rows = [
+            (state - states.start, action - actions.start, chance, successor - states.start, *rest)
+            for state, by_action in model.items()
+            for action, outcomes in by_action.items()
+            for chance, successor, *rest in outcomes
+        ]
+        return np.array(rows, float)
 
     def make_environment(self, render_mode: str | None = None) -> Environment:
         options = self.settings.arguments | ({"render_mode": render_mode} if render_mode else {})
@@ -61,21 +86,35 @@ def _register(name: str) -> None:
         gymnasium.register(name, make, max_episode_steps=getattr(make, "max_episode_steps", None))
 
 
+def _number_ranges(space: spaces.Space[Any]) -> list[tuple[int, int]] | None:
+    """The first and last value of each entry, if all are discrete."""
+    if isinstance(space, spaces.Discrete):
+        return [(int(space.start), int(space.start + space.n - 1))]
+    if isinstance(space, spaces.MultiDiscrete):
+        return list(zip(space.start.flat, (space.start + space.nvec - 1).flat, strict=True))
+    if isinstance(space, spaces.Tuple) and all(isinstance(each, spaces.Discrete) for each in space):
+        return [(each.start, each.start + each.n - 1) for each in space]
+    return None
+
+
 class FlatEnvironment(gymnasium.Wrapper[Array, Array, Any, Any]):
     """One wrapper for all that `GymSettings` asks, since each wrapper costs time on every step."""
 
     def __init__(self, env: gymnasium.Env[Any, Any], settings: GymSettings) -> None:
         super().__init__(env)
         self._settings, self._space, actions = settings, env.observation_space, env.action_space
-        self._is_number = isinstance(self._space, spaces.Discrete) and not settings.one_hot
-        self._is_array = self._is_number or isinstance(self._space, spaces.Box)
-        low, high = self._bounds()
+        numbers = None if settings.one_hot else _number_ranges(self._space)
+        self.is_numbered = numbers is not None
+        self._is_array = self.is_numbered or isinstance(self._space, spaces.Box)
+        low, high = self._bounds() if numbers is None else np.array(numbers, np.float32).T
         if not set(settings.hidden) < set(range(len(low))):
             raise InputError(f"gym.hidden: choose some, but not all, of 0 to {len(low) - 1}.")
         self._shown = (
             np.delete(np.arange(len(low)), settings.hidden) if settings.hidden else slice(None)
         )
-        self.observation_space = self.box = spaces.Box(low[self._shown], high[self._shown], dtype=np.float32)
+        self.observation_space = self.box = spaces.Box(
+            low[self._shown], high[self._shown], dtype=np.float32
+        )
         if isinstance(actions, spaces.Discrete):
             self._first: int | None = int(actions.start)
         elif isinstance(actions, spaces.Box) and actions.is_bounded():
@@ -117,8 +156,6 @@ class FlatEnvironment(gymnasium.Wrapper[Array, Array, Any, Any]):
 
     def _bounds(self) -> tuple[Array, Array]:
         space = self._space
-        if isinstance(space, spaces.Discrete) and self._is_number:
-            return np.float32([space.start]), np.float32([space.start + space.n - 1])  # type: ignore[arg-type, return-value]
         if not space.is_np_flattenable or spaces.flatdim(space) > MAX_OBSERVATION_SIZE:
             raise InputError(
                 f"env: its observations must be at most {MAX_OBSERVATION_SIZE} numbers."

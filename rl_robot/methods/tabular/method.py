@@ -1,0 +1,99 @@
+"""What tabular methods share."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.errors import InputError
+from rl_robot.core.experience import Episode, Replay
+from rl_robot.core.settings import Settings
+from rl_robot.methods.interface import Method, Metrics
+from rl_robot.methods.tabular.dynamic_programming import q_iteration
+from rl_robot.methods.tabular.grids import make_grid
+from rl_robot.methods.tabular.model import ENDED, Counts, Model, Steps
+from rl_robot.policies.discrete import nearest_choices
+from rl_robot.policies.exploration import Exploration
+from rl_robot.policies.table import TablePolicy
+from rl_robot.tasks.problem import Problem
+
+
+class TabularMethod(Method):
+    """Sees episodes as steps between cells, and acts greedily on its `scores`."""
+
+    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
+        super().__init__(settings, problem, random)
+        self.discount = settings.reward.discount
+        if self.discount == 1:
+            raise InputError(f"reward.discount: {settings.method} needs one below 1.")
+        if settings.env and settings.gym.one_hot:
+            raise InputError(f"gym.one_hot does not go with {settings.method}; leave it out.")
+        self.choices = problem.action_choices(settings.learner.action_levels)
+        self.grid = make_grid(problem, settings.tabular, len(self.choices))
+        self.shape = self.grid.size, len(self.choices)
+        self.starts, self.steps = np.zeros(self.grid.size), 0
+
+    @abstractmethod
+    def observe(self, steps: Steps) -> None:
+        """Learn from a round's steps, which are in order."""
+
+    @abstractmethod
+    def scores(self) -> Array:
+        """(cells, choices): Q, as far as it is known."""
+
+    def review(self, replay: Replay) -> Metrics:
+        episodes = replay.newest()
+        steps = Steps(*map(np.concatenate, zip(*map(self.steps_of, episodes), strict=True)))
+        firsts = np.array([episode.observations[0] for episode in episodes])
+        np.add.at(self.starts, self.grid.cells(firsts), 1)
+        self.steps += len(steps.pairs) * self.problem.action_repeat
+        self.observe(steps)
+        return {}
+
+    def steps_of(self, episode: Episode) -> Steps:
+        cells = self.grid.cells(episode.observations)
+        pairs = cells[:-1] * len(self.choices) + nearest_choices(self.choices, episode.actions)
+        if episode.is_terminated:
+            cells[-1] = ENDED
+        return Steps(pairs, episode.rewards, cells[1:])
+
+    def policy(self) -> TablePolicy:
+        return TablePolicy(self.grid, self.scores().argmax(axis=1)[:, None], self.choices)
+
+    def taking_turns(self, wanted: Array) -> TablePolicy:
+        """Goes round each cell's `wanted` (cells, choices), in a random order."""
+        order = np.argsort(self.random.random(self.shape) - wanted, axis=1)
+        turns = np.arange(len(self.choices)) % wanted.sum(axis=1, keepdims=True)
+        return TablePolicy(self.grid, np.take_along_axis(order, turns, axis=1), self.choices)
+
+    def dithering(self, scores: Array) -> tuple[TablePolicy, Exploration]:
+        """Epsilon-greedy, favouring none of the choices that tie."""
+        epsilon = self.settings.learner.epsilon_after(self.steps)
+        return self.taking_turns(are_best(scores)), Exploration("epsilon", epsilon)
+
+
+class ModelBased(TabularMethod):
+    """Counts what happens. Its policy is the best in the most likely model."""
+
+    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
+        super().__init__(settings, problem, random)
+        self.counts = Counts(self.shape)
+
+    def observe(self, steps: Steps) -> None:
+        self.counts.add(steps)
+
+    def scores(self) -> Array:
+        # A policy that is to be used should not bet on what it has never tried.
+        worst = self.counts.least_reward / (1 - self.discount)
+        return self.solve(self.counts.model().ending(self.counts.tries == 0, worst))
+
+    def solve(self, model: Model) -> Array:
+        return q_iteration(model, self.discount)
+
+    def look_ahead(self, model: Model) -> Array:
+        """Q over one episode's length, which is enough to explore by, and quicker."""
+        return q_iteration(model, self.discount, self.problem.episode_steps)
+
+
+def are_best(scores: Array) -> Array:
+    return np.asarray(scores == scores.max(axis=1, keepdims=True))
