@@ -37,7 +37,8 @@ class HillClimbing(Method):
         self._best_return = -math.inf
 
     def explore(self) -> tuple[MlpPolicy, Exploration]:
-        weights = self.random.normal(self._best.parameters, self._step_size)
+        is_scored = math.isfinite(self._best_return)  # the first round scores the start itself
+        weights = self.random.normal(self._best.parameters, self._step_size * is_scored)
         self._trial = replace(self._best, parameters=weights.astype(np.float32))
         return self._trial, Exploration("none")
 

@@ -16,15 +16,17 @@ from rl_robot.robots.rig import Rig
 from rl_robot.tasks.controller import CONTROLLER, act_boxed, start_controller
 
 HOLD = 3  # control steps for which an action lasts
+TOP_SPEED = 1.0  # rad/s, that an action of 1 asks for
 GOAL_SWING = 0.25  # rad of each driven joint from home, within which goals lie
 NEAR = 0.03  # m from the goal, which counts as success
 LENGTH_UNIT = 0.1  # m, so that observations and rewards are of order one
 
 
 class Reach(gymnasium.Env[Array, Array]):
-    """Actions go through ball-in-cup's action map and limiter. The arm follows them exactly.
+    """Actions are speeds of the three driven joints, which go through ball-in-cup's limiter.
 
     An observation is the driven joints' offsets and speeds, and the way from cup to goal.
+    There is no physics: the arm follows its command exactly.
     """
 
     max_episode_steps = 25
@@ -34,6 +36,10 @@ class Reach(gymnasium.Env[Array, Array]):
         self.action_space = gymnasium.spaces.Box(-1, 1, (ACTIONS,), np.float32)
         self.observation_space = gymnasium.spaces.Box(
             -np.inf, np.inf, (2 * ACTIONS + 3,), np.float32
+        )
+        self._driven = self.rig.action_map.driven
+        self._most_change = (
+            HOLD * self.rig.period * self.rig.record.limits.acceleration[self._driven]
         )
         self._controller = new_record(CONTROLLER)
         # Views, which the kernels write to.
@@ -52,8 +58,10 @@ class Reach(gymnasium.Env[Array, Array]):
         return self._observe(), {}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        change = TOP_SPEED * np.clip(action, -1, 1) - self._waypoint[1, self._driven]
+        accelerations = (change / self._most_change).astype(np.float32)  # as shares of the limits
         for _ in range(HOLD):
-            act_boxed(*self._records, np.array(action, np.float32).reshape(ACTIONS))
+            act_boxed(*self._records, accelerations)
             self._waypoints.append(self._waypoint.copy())
         distance = float(np.linalg.norm(self.goal - self._cup))
         info: dict[str, Any] = {"is_success": distance < NEAR, "distance": distance}
@@ -64,6 +72,6 @@ class Reach(gymnasium.Env[Array, Array]):
         return self._observe(), -distance / LENGTH_UNIT, False, is_over, info
 
     def _observe(self) -> Array:
-        driven, (positions, speeds, _) = self.rig.action_map.driven, self._waypoint
+        driven, (positions, speeds, _) = self._driven, self._waypoint
         offsets, way = positions - self.rig.home, (self.goal - self._cup) / LENGTH_UNIT
         return np.concatenate([offsets[driven], speeds[driven], way], dtype=np.float32)
