@@ -8,6 +8,7 @@ it has checked its input, so that errors come at once.
 import importlib.util
 import json
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from numbers import Integral, Real
 from os import PathLike, fspath
@@ -66,7 +67,7 @@ def train(
     from rl_robot.tasks.problem import make_problem
 
     problem = make_problem(chosen)
-    with problem.make_environment() as environment:
+    with closing(problem.make_environment()) as environment:
         replay = make_replay(chosen)
         trainer = Trainer(chosen, problem, LocalActors(Actor(environment), replay), replay)
         # The folder comes last, so that bad input leaves nothing behind.
