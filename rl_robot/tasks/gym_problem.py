@@ -65,13 +65,14 @@ class GymProblem(Problem):
         return np.array(rows, float)
 
     def make_environment(self, render_mode: str | None = None) -> Environment:
-        options = self.settings.arguments | ({"render_mode": render_mode} if render_mode else {})
+        options: dict[str, Any] = {"render_mode": render_mode} if render_mode else {}
         try:
             _register(self.name)
             limit: dict[str, Any] = {
                 "max_episode_steps": gymnasium.spec(self.name).max_episode_steps or DEFAULT_STEPS
             }
-            environment = gymnasium.make(self.name, disable_env_checker=True, **limit | options)
+            options = limit | self.settings.arguments | options
+            environment = gymnasium.make(self.name, disable_env_checker=True, **options)
         except (gymnasium.error.Error, ImportError, TypeError, ValueError, KeyError) as error:
             raise InputError(f"env: {self.name}: {error}") from error
         return FlatEnvironment(environment, self.settings)

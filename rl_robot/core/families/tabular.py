@@ -37,7 +37,7 @@ class TabularSettings(Section):
     """The weight of `psrl`'s prior, in tries of each action."""
 
 
-def _tabular(summary: str, location: str, **learner: Any) -> MethodEntry:
+def _tabular(summary: str, location: str, patience: int = 100_000, **learner: Any) -> MethodEntry:
     """Those without an `exploration` have their own, and refuse any but the key's default."""
     return MethodEntry(
         summary,
@@ -47,7 +47,7 @@ def _tabular(summary: str, location: str, **learner: Any) -> MethodEntry:
         gym_defaults={
             "gym": {"one_hot": False},
             "tabular": {"bins": 8},
-            "training": {"round_steps": 200, "evaluation_interval": 5000},
+            "training": {"round_steps": 200, "evaluation_interval": 5000, "patience": patience},
         },
     )
 
@@ -65,7 +65,9 @@ METHODS = {
         "planners:PolicyIteration",
         **DITHERING,
     ),
-    "q-learning": _tabular("Q-learning in a table.", "q_learning:QLearning", **DITHERING),
+    "q-learning": _tabular(
+        "Q-learning in a table.", "q_learning:QLearning", patience=300_000, **DITHERING
+    ),
     "rmax": _tabular("R-max: plans as if all that it does not know paid most.", "explorers:RMax"),
     "e3": _tabular("Explicit explore or exploit.", "explorers:E3"),
     "psrl": _tabular("Bayesian RL: plans in a model drawn from its posterior.", "explorers:Psrl"),

@@ -59,7 +59,8 @@ class Counts:
         self.shape, self.tries = shape, np.zeros(shape, int)
         self.least_reward = self.most_reward = 0.0
         self._keys = np.zeros(0, int)
-        self.weights, self._reward_sums = np.zeros(0), np.zeros(0)
+        self.weights: Array = np.zeros(0)
+        self._reward_sums: Array = np.zeros(0)
 
     def add(self, steps: Steps) -> None:
         pairs, rewards, successors = steps
