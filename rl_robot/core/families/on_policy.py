@@ -12,7 +12,7 @@ class OnPolicySettings(Section):
 
     trace_decay: float = Field(default=0.9, ge=0, le=1)
     """The advantages' lambda: 0 trusts the critic after one step, and 1 sums every reward."""
-    critic_epochs: int = Field(default=5, ge=1, le=100)
+    critic_epochs: int = Field(default=10, ge=1, le=100)
     """Passes of the critic over a round."""
     actor_epochs: int = Field(default=10, ge=1, le=100)
     """Likewise for PPO's actor."""
@@ -28,23 +28,20 @@ class OnPolicySettings(Section):
 
 LEARNER: Values = SMALL_CRITICS | {
     "replay_capacity": 0,
-    "exploration_noise": 0.7,
-    "batch_size": 128,
+    "exploration_noise": 1.0,
+    "actor_learning_rate": 2e-3,
     "critic_learning_rate": 2e-3,
 }
+ONE_STEP: Values = {"entropy_weight": 0.01, "critic_epochs": 5}  # of the actor, in each round
 
 
-def _entry(summary: str, learner: str, round_steps: int, rate: float, own: Values) -> MethodEntry:
+def _entry(summary: str, method: str, round_steps: int, own: Values) -> MethodEntry:
     return MethodEntry(
         summary,
-        f"rl_robot.methods.on_policy.{learner}",
+        f"rl_robot.methods.on_policy.{method}",
         techniques=frozenset({"memory_steps", "disagreement_bonus"}),
         explorations=NOISE_COLOURS,
-        defaults={
-            "learner": LEARNER | {"actor_learning_rate": rate},
-            "on_policy": own,
-            "training": {"overlap": False},
-        },
+        defaults={"learner": LEARNER, "on_policy": own, "training": {"overlap": False}},
         gym_defaults={"training": {"round_steps": round_steps, "evaluation_interval": 5000}},
     )
 
@@ -54,16 +51,14 @@ METHODS = {
         "The policy gradient, from whole returns less a learned baseline.",
         "gradient:PolicyGradient",
         500,
-        3e-3,
-        {"trace_decay": 1.0, "entropy_weight": 0.01},
+        ONE_STEP | {"trace_decay": 1.0},
     ),
     "a2c": _entry(
         "Advantage actor-critic, and A3C with asynchronous actors.",
         "gradient:PolicyGradient",
         200,
-        3e-3,
-        {"entropy_weight": 0.01},
+        ONE_STEP,
     ),
-    "trpo": _entry("Trust region policy optimisation.", "trpo:Trpo", 1000, 1e-3, {}),
-    "ppo": _entry("Proximal policy optimisation.", "ppo:Ppo", 1000, 1e-3, {}),
+    "trpo": _entry("Trust region policy optimisation.", "trpo:Trpo", 1000, {}),
+    "ppo": _entry("Proximal policy optimisation.", "ppo:Ppo", 1000, {}),
 }

@@ -97,7 +97,7 @@ class StochasticLearner(Learner):
     def fit_values(self, observations: Array, returns: Array, epochs: int) -> float:
         """Also trains any memory. Returns the last mean squared error, in the returns' spreads."""
         self._follow_returns(returns)
-        wanted = (returns - self._returns.mean) / self._returns.spread
+        wanted = self._returns.standardise(returns)
         for rows in self.batches(len(returns), epochs):
             outputs = self.critic(self.features(observations[rows])).view(-1)
             loss = torch.nn.functional.mse_loss(outputs, as_tensor(wanted[rows]))

@@ -14,6 +14,7 @@ from rl_robot.core.settings import Settings
 from rl_robot.methods.interface import Method, Metrics
 from rl_robot.methods.on_policy.advantages import advantages_of
 from rl_robot.methods.on_policy.learner import StochasticLearner
+from rl_robot.methods.on_policy.moments import Moments
 from rl_robot.methods.on_policy.rollout import Rollout
 from rl_robot.methods.parts.device import as_array, as_tensor, use_device
 from rl_robot.methods.parts.disagreement import Disagreement
@@ -23,6 +24,7 @@ from rl_robot.policies.interface import Policy
 from rl_robot.tasks.problem import Problem
 
 LARGEST_GRADIENT = 0.5
+ADVANTAGE_HORIZON = 500  # steps, since one episode alone cannot say whether it was a good one
 
 
 class Evidence(NamedTuple):
@@ -52,6 +54,7 @@ class OnPolicy(Method):
             shared.actor_learning_rate, learner.actor, largest_norm=LARGEST_GRADIENT
         )
         self._acting, self._waiting = learner.policy(), list[Rollout]()
+        self._advantages = Moments(1, 1e-8, ADVANTAGE_HORIZON * settings.on_policy.asynchronous)
         self._curiosity = None
         if shared.disagreement_bonus:
             self._curiosity = Disagreement(len(learner.mean), problem.action_size, random)
@@ -73,8 +76,12 @@ class OnPolicy(Method):
         return {}
 
     def learn(self, replay: Replay, steps: int) -> Metrics:
-        errors, self._waiting = [self.update(each) for each in self._waiting], []
-        return {"critic_error": float(np.mean(errors))} if errors else {}
+        waiting, self._waiting = self._waiting, []
+        if not waiting:
+            return {}
+        # Adam's steps are as long for one episode as for a round, so many must be shorter.
+        self.optimiser.learning_rate = self.settings.learner.actor_learning_rate / len(waiting)
+        return {"critic_error": float(np.mean([self.update(each) for each in waiting]))}
 
     def update(self, rollout: Rollout) -> float:
         """Returns the critic's error."""
@@ -88,7 +95,8 @@ class OnPolicy(Method):
             seen, drawn = learner.features(rollout.observations), as_tensor(rollout.drawn)
             log_probabilities = learner.distribution(seen).log_probability(drawn)
         advantages, returns = self.estimate(rollout, as_array(log_probabilities))
-        standard = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        self._advantages.add(advantages[:, None])
+        standard = self._advantages.standardise(advantages)
         self.improve(Evidence(seen, drawn, log_probabilities, as_tensor(standard)))
         learner.updates += 1
         return learner.fit_values(

@@ -20,6 +20,9 @@ class Moments:
     def spread(self) -> Array:
         return np.asarray(np.maximum(np.sqrt(self._variance), self._least_spread))
 
+    def standardise(self, rows: Array) -> Array:
+        return np.asarray((rows - self.mean) / self.spread)
+
     def add(self, rows: Array) -> None:
         share = len(rows) / (min(self._count, self._horizon) + len(rows))
         shift = rows.mean(axis=0, dtype=float) - self.mean

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from rl_robot.methods.on_policy.method import Evidence, OnPolicy
+from rl_robot.methods.parts.device import as_array
 
 Product = Callable[[Tensor], Tensor]  # of a matrix with a vector
 
@@ -21,7 +22,7 @@ class Trpo(OnPolicy):
         fisher = self.fisher(evidence.seen[:: max(len(evidence.seen) // FISHER_ROWS, 1)])
         direction = conjugate_gradient(lambda vector: fisher(vector) + DAMPING * vector, gradient)
         curvature = (direction * fisher(direction)).sum()
-        if curvature > 0:
+        if as_array(curvature > 0):
             bound = self.settings.on_policy.largest_divergence
             self._search(evidence, direction * (2 * bound / curvature).sqrt())
 
@@ -43,7 +44,7 @@ class Trpo(OnPolicy):
         for attempt in range(TRIES):
             flat.copy_(start + SHRINKING**attempt * step)
             divergence = before.divergence(learner.distribution(evidence.seen)).mean()  # type: ignore[arg-type]
-            if divergence <= bound and self.objective(evidence) > gain:
+            if as_array((divergence <= bound) & (self.objective(evidence) > gain)):
                 return
         flat.copy_(start)
 
@@ -53,7 +54,7 @@ def conjugate_gradient(product: Product, wanted: Tensor, steps: int = SOLVER_STE
     solution, residual, direction = torch.zeros_like(wanted), wanted, wanted
     square = first = residual.square().sum()
     for _ in range(steps):
-        if square <= 1e-10 * first:
+        if as_array(square) <= 1e-10 * as_array(first):
             break
         image = product(direction)
         length = square / (direction * image).sum()
