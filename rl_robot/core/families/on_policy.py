@@ -18,7 +18,7 @@ class OnPolicySettings(Section):
     """Likewise for PPO's actor."""
     clip_range: float = Field(default=0.2, gt=0, lt=1)
     """The change in an action's probability, as a share, beyond which PPO gains nothing."""
-    largest_divergence: PositiveFloat = 0.02
+    largest_divergence: PositiveFloat = 0.01
     """TRPO's bound on the mean Kullback-Leibler divergence of a step."""
     entropy_weight: NonNegativeFloat = 0.0
     """Of a bonus for staying random, against advantages of unit spread."""
@@ -42,7 +42,7 @@ def _entry(summary: str, method: str, round_steps: int, own: Values) -> MethodEn
         techniques=frozenset({"memory_steps", "disagreement_bonus"}),
         explorations=NOISE_COLOURS,
         defaults={"learner": LEARNER, "on_policy": own, "training": {"overlap": False}},
-        gym_defaults={"training": {"round_steps": round_steps, "evaluation_interval": 5000}},
+        gym_defaults={"training": {"round_steps": round_steps}},
     )
 
 
