@@ -175,7 +175,9 @@ def test_new_scales_change_no_output_and_the_learner_agrees_with_the_actor(task,
     policy, exploration = method.explore()
     actor = Actor(trainer.problem.make_environment())
     episodes = [actor.run(Job(policy, [], exploration), seed) for seed in range(8)]
-    method.update(Rollout.join([learner.rollout(each, policy, 0.9) for each in episodes]))
+    first = Rollout.join([learner.rollout(each, policy, 0.9) for each in episodes])
+    learner.follow_observations(first.observations)
+    method.update(first)
     rollout = Rollout.join([learner.rollout(each, method.policy(), 0.9) for each in episodes])
     values = learner.values(rollout.observations)
     learner.follow_observations(3 * rollout.observations)

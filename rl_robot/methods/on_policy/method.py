@@ -79,6 +79,7 @@ class OnPolicy(Method):
         waiting, self._waiting = self._waiting, []
         if not waiting:
             return {}
+        self.learner.follow_observations(np.vstack([each.observations for each in waiting]))
         # Adam's steps are as long for one episode as for a round, so many must be shorter.
         self.optimiser.learning_rate = self.settings.learner.actor_learning_rate / len(waiting)
         return {"critic_error": float(np.mean([self.update(each) for each in waiting]))}
@@ -86,7 +87,6 @@ class OnPolicy(Method):
     def update(self, rollout: Rollout) -> float:
         """Returns the critic's error."""
         learner = self.learner
-        learner.follow_observations(rollout.observations)
         if self._curiosity:
             rollout = rollout._replace(
                 rewards=rollout.rewards + self._bonus(self._curiosity, rollout)

@@ -30,7 +30,7 @@ class Trpo(OnPolicy):
         """The Fisher matrix is the Hessian of the divergence from the present policy."""
         weights = self.learner.actor.weights
         now = self.learner.distribution(seen, twice_differentiable=True)
-        fixed = now._make(each.detach() for each in now)
+        fixed = type(now)(*(each.detach() for each in now))
         divergence = fixed.divergence(now).mean()  # type: ignore[arg-type]
         slope = torch.autograd.grad(divergence, weights, create_graph=True)
         return lambda vector: torch.autograd.grad(slope, weights, vector, retain_graph=True)[0]
