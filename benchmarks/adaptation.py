@@ -18,7 +18,8 @@ import yaml
 from ball_in_cup import HERE, RL_ROBOT, Result
 
 sys.path.append(str(HERE.parent / "test"))
-RIGS, SOFT_RIGS, LIVE_RIGS = 5, 2, (1, 2)
+# Of the first five draws only two start below 50%. Draw 8 is the next that does.
+RIGS, SOFT_RIGS, LIVE_RIGS = (0, 1, 2, 3, 4, 8), 2, (1, 8)
 LEARNING_ATTEMPTS, TEST_ATTEMPTS = 10, 20
 
 
@@ -97,7 +98,7 @@ def learn_live(policy: Path, folder: Path, number: int) -> Result:
     }
 
 
-PARTS = {"identify": (identify_then_train, range(RIGS)), "live": (learn_live, LIVE_RIGS)}
+PARTS = {"identify": (identify_then_train, RIGS), "live": (learn_live, LIVE_RIGS)}
 
 
 def main() -> None:

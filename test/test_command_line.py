@@ -54,7 +54,7 @@ def test_an_existing_run_is_never_overwritten(trained_run):
 @pytest.mark.parametrize(
     ("method", "limit", "status", "verdict"),
     [
-        ("sac", "--steps=900", 0, "Reached the step cap"),
+        ("sac", "--steps=900", 0, "Reached its cap"),
         ("td3", "--set=training.patience=900", 1, "Did not learn"),
     ],
 )

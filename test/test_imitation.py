@@ -13,23 +13,27 @@ from scipy.stats import multivariate_normal
 from rl_robot.core.config import load_settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Batch, Episode
-from rl_robot.core.settings import ImitationSettings, LearnerSettings
-from rl_robot.methods.actor_critic.method import SacMethod, batches
-from rl_robot.methods.actor_critic.sac import Gaussian
+from rl_robot.core.families.imitation import ImitationSettings
+from rl_robot.core.learner_settings import LearnerSettings
+from rl_robot.core.settings import Settings
+from rl_robot.methods.actor_critic.method import SacMethod
 from rl_robot.methods.guided.gps import objective
 from rl_robot.methods.guided.guides import Guide
 from rl_robot.methods.guided.scripted import generate_demonstrations
 from rl_robot.methods.imitation.irl import TOP_VALUE, InverseRl, learned_returns
 from rl_robot.methods.imitation.offline import Iql, copies_by_return
 from rl_robot.methods.imitation.power import Power, fit_primitive
+from rl_robot.methods.parts.gaussian import Gaussian
+from rl_robot.methods.parts.off_policy import replay_updates
 from rl_robot.planning.ilqr import Tether, action_covariances, optimise
 from rl_robot.planning.model import roll_out
 from rl_robot.planning.planner import plan_swing
-from rl_robot.policies.policy_file import load_policy
+from rl_robot.policies.policy_file import read_policy
 from rl_robot.replay.buffer import ReplayBuffer, make_replay
 from rl_robot.replay.demonstrations import load_demonstrations, save_demonstrations
 from rl_robot.runtime.evaluation import evaluate
 from rl_robot.tasks.conditions import draw_conditions
+from rl_robot.tasks.rig_problem import RigProblem
 
 
 def random(seed=0):
@@ -71,7 +75,8 @@ def constant_replay(value):
 
 
 def test_half_of_each_batch_is_shown():
-    drawn = list(batches([constant_replay(1), constant_replay(2)], 21, 256))
+    drawn, sources = [], [constant_replay(1), constant_replay(2)]
+    replay_updates(sources, 21, Settings(), lambda batch: drawn.append(batch) or batch.returns)
     assert len(drawn) == 21
     for batch in drawn:
         for column in (batch.returns, batch.observations[:, 1], batch.actions[:, 0]):
@@ -116,7 +121,7 @@ def test_irl_never_sees_the_true_reward(mixed, rig):
     settings, policies = load_settings([], ["method=irl", f"demos={mixed}"]), []
     seen = random().normal(size=(2, 64, 21)).astype(np.float32)
     for kind, reward in ((InverseRl, 0), (InverseRl, 9), (SacMethod, 0), (SacMethod, 9)):
-        method = kind(settings, rig, random())
+        method = kind(settings, RigProblem(rig), random())
         for _ in range(3):
             method.update(
                 Batch(
@@ -187,7 +192,11 @@ def test_a_primitive_repeats_its_demonstration_without_looking(one_miss):
 
 def test_power_takes_the_weighted_mean_of_its_best_attempts(one_miss):
     settings = load_settings([], ["method=power", f"demos={one_miss}", "power.kept_attempts=2"])
-    method, replay, tried = Power(settings, make_rig(), random()), make_replay(settings), []
+    method, replay, tried = (
+        Power(settings, RigProblem(make_rig()), random()),
+        make_replay(settings),
+        [],
+    )
     for reward in (0.2, 0.1, 0.6):
         tried.append(method.explore()[0].weights)
         replay.add([Episode(np.zeros((2, 1)), np.zeros((1, 1)), np.array([reward]), True)])
@@ -201,7 +210,7 @@ def test_offline_beats_cloning_on_half_failures(mixed, tmp_path):
         options = f"--method={method}", f"--demos={mixed}", "--set=imitation.updates=5000"
         summary = train(tmp_path / method, *options)
         assert summary["steps"] == 0
-        rates[method] = evaluate(*load_policy(summary["run"]), 30, seed=0).catch_rate
+        rates[method] = evaluate(*read_policy(summary["run"])[:2], 30, seed=0).catch_rate
     assert rates["offline"] > rates["bc"] + 0.3
 
 
@@ -218,9 +227,9 @@ def test_skild_runs_and_its_policy_loads(mixed, tmp_path, skills):
     changes = f"imitation.skills={skills}", "imitation.updates=300", "learner.warm_up_steps=500"
     options = "--method=skild", f"--demos={mixed}", "--steps=2000"
     summary = train(tmp_path, *options, *(f"--set={each}" for each in changes))
-    policy, rig = load_policy(summary["run"])
+    policy, problem, _ = read_policy(summary["run"])
     assert policy.kind == ("skills" if skills == "true" else "mlp")
-    assert evaluate(policy, rig, 3, seed=0).mean_return > 0.5  # a still arm earns about nothing
+    assert evaluate(policy, problem, 3, seed=0).mean_return > 0.5  # a still arm earns about nothing
 
 
 def test_demonstrations_that_do_not_fit_are_refused(mixed, rig, tmp_path):

@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rl_robot.core.experience import Batch, Episode
-from rl_robot.core.settings import LearnerSettings
-from rl_robot.methods.actor_critic.learner import q_values
+from rl_robot.core.learner_settings import LearnerSettings
 from rl_robot.methods.actor_critic.refinement import AnchoredTd3
 from rl_robot.methods.actor_critic.sac import Sac
 from rl_robot.methods.actor_critic.td3 import Td3
@@ -35,7 +34,7 @@ def counting_episode(rewards, is_terminated, first=0):
 def test_replay_gives_n_step_returns(rewards, horizon, is_terminated):
     replay = ReplayBuffer(100, horizon, 0.9, np.random.default_rng(0))
     replay.add([counting_episode(rewards, is_terminated)])
-    for observation, action, total, discount, following in zip(*replay.sample(40), strict=True):
+    for observation, action, total, discount, following in zip(*replay.sample(40)[:5], strict=True):
         start = int(observation[0])
         summed = rewards[start : start + horizon]
         assert (action[0], following[0]) == (-start, start + len(summed))
@@ -100,7 +99,8 @@ def test_td3_bootstraps_from_the_smaller_target_critic():
     learner.target_critics.flat[:, -1] = torch.tensor([7.0, 3.0])
     seen = np.zeros((2, 4))
     batch = Batch(seen, np.zeros((2, 2)), np.array([1.0, 2.0]), np.array([0.5, 0.0]), seen)
-    assert learner.bellman_targets(batch).tolist() == [2.5, 2.0]
+    learner.critics.flat.zero_()
+    assert learner.critic_losses(torch.zeros(2, 4), batch).tolist() == [[2.5**2, 2.0**2]] * 2
 
 
 def test_sacs_log_probabilities_match_pytorchs_distributions():
@@ -118,8 +118,9 @@ def test_sacs_log_probabilities_match_pytorchs_distributions():
 def test_the_anchor_adds_the_mean_square_distance():
     learner, observations = learner_of(AnchoredTd3, anchor_weight=2), torch.eye(4)
     actions = learner.actor(observations)[0].tanh()
-    value = q_values(learner.critics, observations, actions).mean().item()
-    assert learner.actor_loss(observations, actions + 0.5).item() == pytest.approx(0.5 - value)
+    value = learner.values(observations, actions).mean().item()
+    batch = Batch(None, actions.detach().numpy() + 0.5, None, None, None)
+    assert learner.actor_loss(observations, batch).item() == pytest.approx(0.5 - value)
 
 
 def test_noise_has_its_size_and_correlation():

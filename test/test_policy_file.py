@@ -9,18 +9,20 @@ from conftest import SIX_JOINTS, make_rig
 
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import pack, unpack
-from rl_robot.policies.policy_file import FILE_NAME, load_policy, save_policy
+from rl_robot.core.settings import Settings
+from rl_robot.policies.policy_file import FILE_NAME, load_policy, read_policy, save_policy
 from rl_robot.runtime.evaluation import evaluate
+from rl_robot.tasks.rig_problem import RigProblem
 
 
 def test_the_file_alone_is_enough(trained_run, tmp_path):
     policy, _ = load_policy(trained_run[0])
     shutil.copytree(SIX_JOINTS.parent, tmp_path / "arm")
-    rig = make_rig("control.rate=40", files=[tmp_path / "arm" / SIX_JOINTS.name])
-    save_policy(tmp_path / "saved", policy, rig)
-    score = evaluate(policy, rig, 2, seed=0)
+    problem = RigProblem(make_rig("control.rate=40", files=[tmp_path / "arm" / SIX_JOINTS.name]))
+    save_policy(tmp_path / "saved", policy, problem, Settings())
+    score = evaluate(policy, problem, 2, seed=0)
     shutil.rmtree(tmp_path / "arm")
-    assert evaluate(*load_policy(tmp_path / "saved"), 2, seed=0) == score
+    assert evaluate(*read_policy(tmp_path / "saved")[:2], 2, seed=0) == score
 
 
 def test_acting_needs_no_pytorch(trained_run):

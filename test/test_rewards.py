@@ -22,7 +22,7 @@ def step(miss=math.inf, is_caught=False, action=(0, 0, 0)):
 
 
 def test_every_term_has_a_weight():
-    assert set(RewardSettings.model_fields) == {*TERMS, "discount"}
+    assert set(RewardSettings.model_fields) == {*TERMS, "discount", "extra"}
 
 
 def test_terms_have_their_published_values_and_weights():

@@ -9,6 +9,7 @@ from rl_robot.methods.actor_critic import refinement
 from rl_robot.methods.guided.guided import Guided
 from rl_robot.replay.buffer import make_replay
 from rl_robot.runtime.trainer import Trainer
+from rl_robot.tasks.rig_problem import RigProblem
 
 
 class ScriptedActors:
@@ -33,7 +34,9 @@ class ScriptedActors:
 
 def train(rig, actors, **training):
     training = {"evaluation_interval": 1600, "patience": 4800} | training
-    trainer = Trainer(Settings(method="td3", training=training), rig, actors, replay=None)
+    trainer = Trainer(
+        Settings(method="td3", training=training), RigProblem(rig), actors, replay=None
+    )
     list(trainer.run())
     return trainer
 
@@ -66,7 +69,10 @@ def test_only_the_critic_changes_the_guided_policy(rig, has_critic, monkeypatch)
     settings = Settings(
         guided={"rounds": 0, "critic_gradients": has_critic}, learner={"warm_up_steps": 1}
     )
-    method, replay = Guided(settings, rig, np.random.default_rng(0)), make_replay(settings)
+    method, replay = (
+        Guided(settings, RigProblem(rig), np.random.default_rng(0)),
+        make_replay(settings),
+    )
     list(method.prepare(replay))
     before = method.policy().parameters
     assert len(replay) > 1000  # the optimiser's episodes

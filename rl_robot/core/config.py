@@ -40,7 +40,7 @@ def load_settings(
         key, equals, text = assignment.partition("=")
         if not equals:
             raise InputError(f"--set {assignment}: write KEY=VALUE, as in rig.string_length=0.5.")
-        changes.apply({key.strip(): parse_yaml(text, assignment)}, "command line")
+        changes.apply({key.strip(): parse_yaml(text, assignment)}, "as given")
     return validate(Settings, changes.tree, changes.sources)
 
 

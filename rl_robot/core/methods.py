@@ -13,6 +13,13 @@ GYM_DEFAULTS: Defaults = {
     "reward": {"discount": 0.99},
     "training": {"evaluation_episodes": 100, "patience": 300_000},
 }
+# These tasks take very short steps, so each action is held for several.
+DM_CONTROL_DEFAULTS: Defaults = {
+    "gym": {"action_repeat": 4},
+    "reward": {"discount": 0.96},
+    "learner": {"warm_up_steps": 3000, "updates_per_step": 0.5},
+    "training": {"evaluation_interval": 2500, "evaluation_episodes": 20},
+}
 
 
 def method_names() -> list[str]:
@@ -34,7 +41,8 @@ def default_values(name: str, env: str | None) -> dict[str, dict[str, Any]]:
     except ValueError:  # which the key's own check reports
         return {}
     values: dict[str, dict[str, Any]] = {}
-    for layer in (GYM_DEFAULTS, entry.defaults, entry.gym_defaults) if env else (entry.defaults,):
+    layers = [GYM_DEFAULTS, entry.defaults, entry.gym_defaults] if env else [entry.defaults]
+    for layer in layers + [DM_CONTROL_DEFAULTS] * str(env).startswith("dm_control/"):
         for section, keys in layer.items():
             values.setdefault(section, {}).update(keys)
     return values

@@ -11,7 +11,7 @@ from rl_robot.core.families.on_policy import OnPolicySettings
 from rl_robot.core.families.tabular import TabularSettings
 from rl_robot.core.gym_settings import GymId, GymSettings
 from rl_robot.core.learner_settings import LearnerSettings
-from rl_robot.core.methods import default_values, find_method
+from rl_robot.core.methods import METHODS, default_values, find_method
 from rl_robot.core.recorder_settings import RecorderSettings
 from rl_robot.core.robot_settings import RobotSettings
 from rl_robot.core.task_settings import Section, TaskSettings
@@ -96,6 +96,8 @@ class Settings(TaskSettings):
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
         find_method(self.method).check(self.method, self.env, self.demos, self.learner)
+        if self.plugin and self.method in METHODS:
+            raise ValueError(f"the keys of plugin do not go with {self.method}")
         if self.env is None and (
             self.gym.changes_the_task or self.training.target_return is not None
         ):

@@ -16,6 +16,7 @@ from rl_robot.ros.training_node import TrainingNode, run_training_node
 from rl_robot.runtime.run import describe_ending, exit_status, run_training
 from rl_robot.runtime.run_folder import create_run_folder
 from rl_robot.runtime.trainer import Progress, Trainer, Training
+from rl_robot.tasks.rewards import weighted_terms
 from rl_robot.tasks.problem import make_problem
 
 
@@ -51,6 +52,7 @@ def _train(node: TrainingNode, announce: Callable[[Message], None]) -> int:
         )
     else:
         settings = load_settings(config_files(node), options)
+        weighted_terms(settings)  # refuses an unknown one
         trainer = Trainer(settings, make_problem(settings), remote, remote)
         folder, places = create_run_folder(path, settings), {}
     settings_values = trainer.settings.model_dump(mode="json")

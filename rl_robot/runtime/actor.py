@@ -43,7 +43,8 @@ class Actor:
         act = job.policy.start()
         if job.exploration:
             act = job.exploration.start(job.policy, np.random.default_rng([seed, 1]), drawn)
-        observations, rewards = [self.environment.reset(seed=seed)[0]], []
+        first, _ = self.environment.reset(seed=seed % 2**32)  # some tasks take no larger seed
+        observations, rewards = [first], []
         actions: list[Array] = []
         terminated = truncated = False
         while not (terminated or truncated or len(actions) == job.step_limit):

@@ -47,6 +47,7 @@ class CatchGoal:
     exists, repeats_episodes = True, False
 
     def __init__(self, settings: TrainingSettings) -> None:
+        self._record = -math.inf, -math.inf
         self._target, self.first_part = (
             settings.target_catch_rate,
             -(-settings.evaluation_episodes // 5),
@@ -58,11 +59,13 @@ class CatchGoal:
     def is_hopeless(self, score: Score) -> bool:
         return score.catch_rate < self._target - HOPELESS_GAP
 
-    def merit(self, score: Score) -> tuple[float, ...]:
-        """For ranking: Wilson's lower bound at one standard error, which discounts luck."""
+    def is_best(self, score: Score) -> bool:
+        """Of all so far: by Wilson's lower bound at one standard error, which discounts luck."""
         count, rate = score.episodes, score.catch_rate
         bound = (count * rate + 0.5 - math.sqrt(count * rate * (1 - rate) + 0.25)) / (count + 1)
-        return bound, score.mean_return
+        merit = bound, score.mean_return
+        is_best, self._record = merit > self._record, max(merit, self._record)
+        return is_best
 
 
 class ReturnGoal:
@@ -73,6 +76,7 @@ class ReturnGoal:
     def __init__(self, settings: TrainingSettings, problem: Problem) -> None:
         target = problem.target_return if settings.target_return is None else settings.target_return
         self.exists, self._target = target is not None, math.inf if target is None else target
+        self._record = -math.inf
         self.first_part = min(AIMLESS_EPISODES, settings.evaluation_episodes)
 
     def is_met(self, score: Score) -> bool:
@@ -81,8 +85,11 @@ class ReturnGoal:
     def is_hopeless(self, score: Score) -> bool:
         return score.mean_return + score.return_error < self._target
 
-    def merit(self, score: Score) -> tuple[float, ...]:
-        return (score.mean_return - score.return_error,)
+    def is_best(self, score: Score) -> bool:
+        """A later policy has learned more, so it wins unless an earlier one was clearly better."""
+        is_best = score.mean_return >= self._record
+        self._record = max(self._record, score.mean_return - score.return_error)
+        return is_best
 
 
 def evaluate(policy: Policy, problem: Problem, episodes: int, seed: int) -> Score:

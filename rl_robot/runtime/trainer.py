@@ -139,7 +139,7 @@ class Trainer(Training):
             yield Progress("evaluation", "evaluating", len(outcomes), wanted, {})
         self.evaluation_steps += self._steps_of(outcomes)
         self.has_learned = goal.is_met(score)
-        if self.has_learned or self.best is None or goal.merit(score) > goal.merit(self.best[1]):
+        if goal.is_best(score) or self.has_learned or self.best is None:
             self.best = policy, score
         figures = {"steps": self.steps, "attempts": self.episodes} | score.figures(self.problem)
         yield Progress("evaluation", "evaluating", wanted, wanted, figures)

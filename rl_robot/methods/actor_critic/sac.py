@@ -35,6 +35,10 @@ class Sac(ActorCritic):
     def temperature(self) -> float:
         return math.exp(self.log_temperature.values[0])
 
+    def scale_values(self, factor: float) -> None:
+        super().scale_values(factor)
+        self.log_temperature.values += math.log(factor)
+
     def penalised_actions(self, seen: Tensor) -> tuple[Tensor, Tensor]:
         """Sampled actions, and their (batch,) penalties, which are their log-probabilities."""
         gaussian = gaussian_of(self.actor, seen)

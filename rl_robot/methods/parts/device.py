@@ -15,12 +15,16 @@ _accelerator: torch.device | None = None
 def use_device(name: str) -> None:
     """Call before making networks."""
     global _accelerator
-    if name == "cuda" and not torch.cuda.is_available():
-        raise InputError("device: PyTorch finds no CUDA device. Install a CUDA build, or use cpu.")
-    _accelerator = None if name == "cpu" else torch.device(name)
+    _accelerator = None if name == "cpu" else _find(name)
     # One thread is as fast on these sizes, stays fast on a busy machine, and repeats exactly.
     torch.set_num_threads(1)
     threadpool_limits(1)
+
+
+def _find(name: str) -> torch.device:
+    if not torch.cuda.is_available():
+        raise InputError("device: PyTorch finds no CUDA device. Install a CUDA build, or use cpu.")
+    return torch.device(name)
 
 
 def as_tensor(array: Array) -> Tensor:

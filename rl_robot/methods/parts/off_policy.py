@@ -19,6 +19,7 @@ from rl_robot.replay.buffer import replay_of
 from rl_robot.tasks.problem import Problem
 
 SAMPLE_SIZE = 2048  # transitions fetched at a time, since the replay may be in another process
+SCALE_SAMPLE = 1024
 USUAL_VALUE = 10.0  # larger rewards are scaled down until values are about this
 
 
@@ -58,16 +59,24 @@ class OffPolicy(Method):
             return {}
         if self.learner.updates == 0:
             self.end_warm_up(sources)
+        if self.problem.rig is None:
+            self._scale_rewards(replay)
         return self.update_many(sources, due)
 
     def end_warm_up(self, sources: Sequence[Replay]) -> None:
         samples = [source.sample(SAMPLE_SIZE // len(sources)) for source in sources]
         observations = np.vstack([each.observations for each in samples])
         self.learner.fit_normaliser(observations, self.problem.least_spread)
-        if self.problem.rig is None:
-            span = max(1 - self.settings.reward.discount**self.settings.learner.return_steps, 1e-3)
-            value = float(np.sqrt(np.mean(samples[0].returns ** 2))) / span
-            self.reward_scale = USUAL_VALUE / max(value, USUAL_VALUE)
+
+    def _scale_rewards(self, replay: Replay) -> None:
+        """Again whenever values have doubled, since a sparse reward shows its size late."""
+        span = max(1 - self.settings.reward.discount**self.settings.learner.return_steps, 1e-3)
+        batch = replay.sample(SCALE_SAMPLE)
+        value = self.reward_scale * float(np.sqrt(np.mean(batch.weights * batch.returns**2))) / span
+        if value > USUAL_VALUE * (2 if self.learner.updates else 1):
+            self.reward_scale *= USUAL_VALUE / value
+            if self.learner.updates:
+                self.learner.scale_values(USUAL_VALUE / value)
 
     def update_many(self, sources: Sequence[Replay], count: int) -> Metrics:
         return replay_updates(sources, count, self.settings, self.update)

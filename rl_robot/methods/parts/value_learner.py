@@ -35,6 +35,11 @@ class ValueLearner(Learner, ABC):
         self.critics, self.target_critics = critics, critics.copy()
         self.critic_optimiser = Optimiser(self.settings.critic_learning_rate, critics, self.memory)
 
+    def scale_values(self, factor: float) -> None:
+        """Keep up with rewards that are scaled by this from now on. A distribution must relearn."""
+        for critics in () if self.settings.distributional else (self.critics, self.target_critics):
+            critics.last_layer().mul_(factor)
+
     def update(self, batch: Batch, *, actor_too: bool = True) -> Array:
         """One step of learning. Returns each transition's error."""
         settings, seen = self.settings, self.features(batch.observations)
