@@ -21,7 +21,9 @@ setup(
     # rclpy comes with ROS 2, so it is named in package.xml alone.
     install_requires=[
         "apsw",
+        "cma>=4",
         "gymnasium>=1.0",
+        "jinja2>=3",
         "matplotlib>=3.8",
         "numba>=0.61",
         "numpy>=1.26",
@@ -39,6 +41,8 @@ setup(
         "torch>=2.4",
     ],
     extras_require={
+        "dm-control": ["shimmy[dm-control]>=2"],
+        "ray": ["ray>=2.40"],
         "onnx": ["onnx>=1.16"],
         "test": [
             "hypothesis",
@@ -48,10 +52,11 @@ setup(
             "onnx",
             "onnxruntime",
             "pytest",
+            "ray",
             "ruff",
             "types-PyYAML",
         ],
-        "benchmark": ["sbx-rl", "stable-baselines3"],
+        "benchmark": ["sb3-contrib", "sbx-rl", "shimmy[dm-control]", "stable-baselines3"],
     },
     entry_points={
         "console_scripts": [

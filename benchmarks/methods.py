@@ -50,7 +50,7 @@ PARTS = {
         for name in ("pink", "parameter", "gaussian")
     ],
     "dm-control": [
-        Row("dm_control/ball_in_cup-catch-v0", "sac", steps) for steps in (50_000, 25_000)
+        Row("dm_control/ball_in_cup-catch-v0", "td3", steps) for steps in (50_000, 25_000)
     ],
     "untuned": [
         *(

@@ -2,22 +2,32 @@
 
 from typing import Any
 
-from rl_robot.core.families import guided, imitation, off_policy, on_policy, tabular
+from rl_robot.core.families import guided, imitation, off_policy, on_policy, search, tabular
 from rl_robot.core.families.entry import Defaults, MethodEntry
 from rl_robot.core.plugins import load_plugin, plugin_names
 
 METHODS = (
-    guided.METHODS | off_policy.METHODS | on_policy.METHODS | imitation.METHODS | tabular.METHODS
+    guided.METHODS
+    | off_policy.METHODS
+    | on_policy.METHODS
+    | imitation.METHODS
+    | tabular.METHODS
+    | search.METHODS
 )
 GYM_DEFAULTS: Defaults = {
     "reward": {"discount": 0.99},
     "training": {"evaluation_episodes": 100, "patience": 300_000},
 }
-# These tasks take very short steps, so each action is held for several.
+# These tasks take very short steps, so each action is held for two.
 DM_CONTROL_DEFAULTS: Defaults = {
-    "gym": {"action_repeat": 4},
-    "reward": {"discount": 0.96},
-    "learner": {"warm_up_steps": 3000, "updates_per_step": 0.5},
+    "gym": {"action_repeat": 2},
+    "reward": {"discount": 0.98},
+    "learner": {
+        "warm_up_steps": 6000,
+        "exploration_noise": 0.4,
+        "temperature": 0.1,
+        "updates_per_step": 0.5,
+    },
     "training": {"evaluation_interval": 2500, "evaluation_episodes": 20},
 }
 
@@ -45,4 +55,6 @@ def default_values(name: str, env: str | None) -> dict[str, dict[str, Any]]:
     for layer in layers + [DM_CONTROL_DEFAULTS] * str(env).startswith("dm_control/"):
         for section, keys in layer.items():
             values.setdefault(section, {}).update(keys)
+    if str(env).startswith("dm_control/") and "pink" in entry.explorations:
+        values["learner"].setdefault("exploration", "pink")
     return values

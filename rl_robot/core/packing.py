@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors
@@ -11,6 +11,11 @@ import safetensors.numpy
 from rl_robot.core.arrays import Array
 
 Header = dict[str, Any]
+
+
+class Message(NamedTuple):
+    header: Header
+    arrays: dict[str, Array]
 
 
 def pack(header: Header, arrays: Mapping[str, Array]) -> bytes:

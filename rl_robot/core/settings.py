@@ -8,12 +8,14 @@ from rl_robot.core.deploy_settings import BallSensorSettings, DriverSettings, Gu
 from rl_robot.core.families.guided import GpsSettings, GuidedSettings
 from rl_robot.core.families.imitation import ImitationSettings, PowerSettings
 from rl_robot.core.families.on_policy import OnPolicySettings
+from rl_robot.core.families.search import SearchSettings
 from rl_robot.core.families.tabular import TabularSettings
 from rl_robot.core.gym_settings import GymId, GymSettings
 from rl_robot.core.learner_settings import LearnerSettings
 from rl_robot.core.methods import METHODS, default_values, find_method
 from rl_robot.core.recorder_settings import RecorderSettings
 from rl_robot.core.robot_settings import RobotSettings
+from rl_robot.core.scale_settings import ScaleSettings
 from rl_robot.core.task_settings import Section, TaskSettings
 
 BALL_IN_CUP = "rl_robot/BallInCup-v0"
@@ -64,6 +66,8 @@ class Settings(TaskSettings):
     learner: LearnerSettings = LearnerSettings()
     on_policy: OnPolicySettings = OnPolicySettings()
     tabular: TabularSettings = TabularSettings()
+    search: SearchSettings = SearchSettings()
+    scale: ScaleSettings = ScaleSettings()
     guided: GuidedSettings = GuidedSettings()
     gps: GpsSettings = GpsSettings()
     power: PowerSettings = PowerSettings()

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rl_robot.core.experience import Replay
+from rl_robot.core.experience import Outcome, Replay
 from rl_robot.core.settings import Settings
+from rl_robot.core.trials import Trials
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
 from rl_robot.tasks.problem import Problem
@@ -42,7 +43,7 @@ class Method(ABC):
         """Learn without the environment, yielding a name and figures after each stage."""
         yield from ()
 
-    def explore(self) -> tuple[Policy, Exploration] | None:
+    def explore(self) -> tuple[Policy, Exploration] | Trials | None:
         """How the actors collect the next round. None ends the run."""
         return None
 
@@ -52,6 +53,10 @@ class Method(ABC):
 
     def review(self, replay: Replay) -> Metrics:
         """Learn from the round that has just ended, which is `replay.newest()`."""
+        return {}
+
+    def rank(self, outcomes: list[Outcome]) -> Metrics:
+        """In place of `review`, for a round of `Trials`."""
         return {}
 
     @abstractmethod

@@ -3,10 +3,10 @@
 from dataclasses import asdict
 
 from rl_robot.core.config import validate
+from rl_robot.core.packing import Message
 from rl_robot.core.settings import Settings
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.kinds import KINDS
-from rl_robot.ros.messages import Message
 from rl_robot.runtime.actor import Job
 
 

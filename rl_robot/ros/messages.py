@@ -1,10 +1,8 @@
 """What the training nodes say to each other: a header and arrays, packed into a byte array."""
 
-from typing import NamedTuple
-
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Episode
-from rl_robot.core.packing import Header
+from rl_robot.core.packing import Message
 
 MAX_ACTORS = 256
 
@@ -14,11 +12,6 @@ JOBS = "jobs"  # trainer to actors
 EPISODES = "episodes"  # actors to replay
 REQUESTS = "replay/requests"  # trainer to replay
 REPLIES = "replay/replies"  # replay to trainer
-
-
-class Message(NamedTuple):
-    header: Header
-    arrays: dict[str, Array]
 
 
 def encode_episodes(episodes: list[Episode], **header: object) -> Message:

@@ -2,8 +2,9 @@
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Batch, Episode, Outcome
+from rl_robot.core.packing import Message
 from rl_robot.ros.job_messages import encode_job
-from rl_robot.ros.messages import JOBS, REPLIES, REQUESTS, Message, decode_episodes, encode_episodes
+from rl_robot.ros.messages import JOBS, REPLIES, REQUESTS, decode_episodes, encode_episodes
 from rl_robot.ros.training_node import TrainingNode
 from rl_robot.runtime.actor import Job
 

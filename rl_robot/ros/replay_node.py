@@ -5,15 +5,9 @@ from typing import NoReturn
 
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Episode
+from rl_robot.core.packing import Message
 from rl_robot.replay.buffer import make_replay
-from rl_robot.ros.messages import (
-    EPISODES,
-    REPLIES,
-    REQUESTS,
-    Message,
-    decode_episodes,
-    encode_episodes,
-)
+from rl_robot.ros.messages import EPISODES, REPLIES, REQUESTS, decode_episodes, encode_episodes
 from rl_robot.ros.training_node import TrainingNode, run_training_node
 
 

@@ -7,17 +7,18 @@ from rclpy.duration import Duration
 
 from rl_robot.core.config import assignments_for, load_settings
 from rl_robot.core.errors import InputError
+from rl_robot.core.packing import Message
 from rl_robot.policies.compatibility import rig_for_policy
 from rl_robot.policies.policy_file import read_policy
-from rl_robot.ros.messages import MAX_ACTORS, SETUP, Message
+from rl_robot.ros.messages import MAX_ACTORS, SETUP
 from rl_robot.ros.process import config_files, parameter
 from rl_robot.ros.remote import Remote
 from rl_robot.ros.training_node import TrainingNode, run_training_node
 from rl_robot.runtime.run import describe_ending, exit_status, run_training
 from rl_robot.runtime.run_folder import create_run_folder
 from rl_robot.runtime.trainer import Progress, Trainer, Training
-from rl_robot.tasks.rewards import weighted_terms
 from rl_robot.tasks.problem import make_problem
+from rl_robot.tasks.rewards import weighted_terms
 
 
 def main() -> int:

@@ -13,9 +13,9 @@ from std_msgs.msg import UInt8MultiArray
 
 from rl_robot.core.config import validate
 from rl_robot.core.errors import LearningError
-from rl_robot.core.packing import Header, pack, unpack
+from rl_robot.core.packing import Header, Message, pack, unpack
 from rl_robot.core.settings import Settings
-from rl_robot.ros.messages import SETUP, Message
+from rl_robot.ros.messages import SETUP
 from rl_robot.ros.process import POLL_TIME, choice, run_node, stay_on_this_machine
 
 START_PATIENCE = 120.0  # s for a peer to appear

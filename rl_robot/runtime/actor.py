@@ -9,6 +9,7 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Episode, Outcome
 from rl_robot.core.settings import Settings
+from rl_robot.core.trials import Trials
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
 
@@ -27,7 +28,7 @@ class Job:
 class Actors(Protocol):
     """One or more actors, with a replay buffer behind them."""
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: Job | Trials) -> None:
         """Begin a job. Actors in other processes work while the trainer learns."""
 
     def collect(self) -> list[Outcome]:

@@ -4,12 +4,14 @@ import math
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from rl_robot.core.experience import Outcome, Replay
 from rl_robot.core.methods import find_method
 from rl_robot.core.seeds import Stream, episode_seeds, random_stream
 from rl_robot.core.settings import Settings
+from rl_robot.core.trials import Trials
 from rl_robot.methods.interface import Method, Metrics
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
@@ -82,11 +84,13 @@ class Trainer(Training):
             if behaviour is None:
                 self.status = "finished"
                 return
-            yield self._explore(*behaviour)
+            yield (
+                self._try(behaviour) if isinstance(behaviour, Trials) else self._explore(*behaviour)
+            )
             if self.steps >= due or self._is_spent():
                 due = self.steps + self._settings.evaluation_interval
                 yield from self._evaluate()
-        is_capped = self._settings.steps is not None or self.episodes == self._settings.attempts
+        is_capped = self._settings.steps is not None or self._is_out_of_attempts()
         ran_out = "capped" if is_capped or not self._goal.exists else "not learned"
         self.status = "learned" if self.has_learned else ran_out
 
@@ -95,7 +99,10 @@ class Trainer(Training):
         return (self._budget - self.steps) // self.problem.action_repeat
 
     def _is_spent(self) -> bool:
-        return self._actions_left <= 0 or self.episodes == self._settings.attempts
+        return self._actions_left <= 0 or self._is_out_of_attempts()
+
+    def _is_out_of_attempts(self) -> bool:
+        return self.episodes >= (self._settings.attempts or math.inf)
 
     def _round_size(self) -> int:
         """Never so many episodes that they could pass a cap."""
@@ -123,6 +130,19 @@ class Trainer(Training):
             metrics |= self.method.learn(self._replay, self.steps)
         metrics |= Score.of(outcomes).figures(self.problem)
         return Progress("exploration", "learning", self.steps, self._budget, metrics)
+
+    def _try(self, trials: Trials) -> Progress:
+        """Near the cap, episodes are cut short. With less than a step each, the run ends."""
+        limit = self._actions_left // len(trials.seeds)
+        if not limit:
+            self._budget = self.steps
+            return Progress("exploration", "searching", self.steps, self._budget, {})
+        self._actors.submit(replace(trials, step_limit=limit))
+        outcomes = self._actors.collect()
+        self.steps += self._steps_of(outcomes)
+        self.episodes += len(outcomes)
+        metrics = Score.of(outcomes).figures(self.problem) | self.method.rank(outcomes)
+        return Progress("exploration", "searching", self.steps, self._budget, metrics)
 
     def _evaluate(self) -> Iterator[Progress]:
         policy, wanted, goal = self.method.policy(), self._settings.evaluation_episodes, self._goal

@@ -7,6 +7,7 @@ import numpy as np
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Replay
 from rl_robot.core.settings import Settings
+from rl_robot.core.trials import Trials
 from rl_robot.methods.guided.teacher import Teacher
 from rl_robot.methods.imitation.regression import fresh_policy, imitate
 from rl_robot.methods.imitation.shown import shown_motions
@@ -59,7 +60,7 @@ class Guided(Method):
     def policy(self) -> Policy:
         return self._refinement.policy() if self._is_refining else self._imitator
 
-    def explore(self) -> tuple[Policy, Exploration] | None:
+    def explore(self) -> tuple[Policy, Exploration] | Trials | None:
         return self._refinement.explore()
 
     @cached_property
