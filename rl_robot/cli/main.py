@@ -12,6 +12,7 @@ from rl_robot.cli.evaluate import evaluate
 from rl_robot.cli.export import export
 from rl_robot.cli.identify import identify
 from rl_robot.cli.train import train
+from rl_robot.cli.viewing import add_viewing_commands
 from rl_robot.core.errors import run_program
 
 
@@ -75,6 +76,7 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--onnx", type=Path, required=True, metavar="FILE", help="a new file")
     command.set_defaults(command=export)
 
+    add_viewing_commands(commands, output, task)
     add_demos_commands(commands, output, task)
 
     command = commands.add_parser("identify", parents=[task], help="fit the rig to logged attempts")
