@@ -8,7 +8,6 @@ it has checked its input, so that errors come at once.
 import importlib.util
 import json
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
 from dataclasses import replace
 from numbers import Integral, Real
 from os import PathLike, fspath
@@ -59,17 +58,15 @@ def train(
     _check_rewards(chosen)
 
     from rl_robot.replay.buffer import make_replay
-    from rl_robot.runtime.actor import Actor
-    from rl_robot.runtime.local import LocalActors
+    from rl_robot.runtime.actors import open_actors
     from rl_robot.runtime.run import run_training
     from rl_robot.runtime.run_folder import create_run_folder
     from rl_robot.runtime.trainer import Trainer
     from rl_robot.tasks.problem import make_problem
 
-    problem = make_problem(chosen)
-    with closing(problem.make_environment()) as environment:
-        replay = make_replay(chosen)
-        trainer = Trainer(chosen, problem, LocalActors(Actor(environment), replay), replay)
+    problem, replay = make_problem(chosen), make_replay(chosen)
+    with open_actors(chosen, problem, replay) as actors:
+        trainer = Trainer(chosen, problem, actors, replay)
         # The folder comes last, so that bad input leaves nothing behind.
         folder = create_run_folder(None if out is None else Path(out), chosen)
         return run_training(trainer, folder, report)
