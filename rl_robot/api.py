@@ -22,6 +22,7 @@ from rl_robot.core.files import check_new_file, write_atomically
 from rl_robot.core.methods import find_method, method_names
 from rl_robot.core.settings import Settings
 from rl_robot.recordings.table_options import UNITS, TableOptions
+from rl_robot.runtime.run_folder import RunRequest
 
 if TYPE_CHECKING:
     from rl_robot.policies.policy_file import StoredPolicy
@@ -47,20 +48,25 @@ def train(
     steps: int | None = None,
     seed: int | None = None,
     out: Location | None = None,
+    resume: Location | None = None,
     report: Callable[["Progress"], None] = lambda _: None,
 ) -> Result:
     """Learn a task. Returns the content of `run.json`, and the folder as `run`.
 
     A run that does not learn is no error: see its `status`. `report` gets each piece of progress.
+    `resume` goes on in the folder of an earlier run, in place of `out`.
     """
     options = assignments_for(method, seed, steps, demos, env)
-    chosen = load_settings(_paths(config), _assignments(settings) + options)
+    files, assignments = _paths(config), _assignments(settings) + options
+    request = RunRequest(
+        files, assignments, *(None if each is None else Path(each) for each in (out, resume))
+    )
+    chosen = request.settings()
     _check_rewards(chosen)
 
     from rl_robot.replay.buffer import make_replay
     from rl_robot.runtime.actors import open_actors
     from rl_robot.runtime.run import run_training
-    from rl_robot.runtime.run_folder import create_run_folder
     from rl_robot.runtime.trainer import Trainer
     from rl_robot.tasks.problem import make_problem
 
@@ -68,8 +74,8 @@ def train(
     with open_actors(chosen, problem, replay) as actors:
         trainer = Trainer(chosen, problem, actors, replay)
         # The folder comes last, so that bad input leaves nothing behind.
-        folder = create_run_folder(None if out is None else Path(out), chosen)
-        return run_training(trainer, folder, report)
+        with request.hold(chosen) as folder:
+            return run_training(trainer, folder, report)
 
 
 def load_policy(policy: Location) -> "StoredPolicy":

@@ -5,6 +5,7 @@ import secrets
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -90,6 +91,7 @@ class Operator:
         return self._log.read_text()
 
     def close(self):
+        os.sched_setscheduler(0, os.SCHED_OTHER | os.SCHED_RESET_ON_FORK, os.sched_param(0))
         self.process.kill()
         self.process.wait()
         self.node.destroy_node()
@@ -130,6 +132,9 @@ class Bench(Operator):
             )
         )
         time.sleep(0.3)  # for the node to discover this side too
+        if is_real_time:  # as ros2_control does. A driver that stalls takes messages too late.
+            with suppress(PermissionError):
+                os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(50))
         self.epoch = time.time_ns() if is_real_time else 10**12
 
     def run(self, seconds, until=lambda: False):
@@ -275,7 +280,8 @@ class LearningBench(RecorderBench):
         self.out, clock = self.folder / "run", {"use_sim_time": parameters.pop("use_sim_time")}
         self.bags, self.trainer_log = self.out / "attempts", self.folder / "trainer.log"
         start = partial(start_node, namespace=self.namespace, robot="real")
-        self.trainer = start("trainer_node", log=self.trainer_log, out=self.out, **parameters)
+        parameters |= {"resume": self.out} if self.out.exists() else {"out": self.out}
+        self.trainer = start("trainer_node", log=self.trainer_log, **parameters)
         self.replay = start("replay_node", log=self.folder / "replay.log")
         for helper in (self.trainer, self.replay):
             os.setpriority(os.PRIO_PROCESS, helper.pid, 10)  # as the launch file does

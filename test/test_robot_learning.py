@@ -171,3 +171,20 @@ def test_the_critic_learns_from_misses_that_the_model_does_not_explain(
     list(trainer.run())
     assert [job.exploration.scale for job in jobs] == [0, 0.03]
     assert 0 < np.abs(jobs[1].policy.parameters - policy.parameters).max() < 0.01
+
+
+def test_a_killed_run_keeps_its_attempts_and_its_budget(make_bench):
+    first = make_bench(MujocoRig(length=0.44), attempts=2)
+    first.call("start")
+    assert first.run(60, lambda: "on the robot: attempt 1" in first.log()), first.log()
+    first.trainer.kill()
+    first.process.kill()
+    second = make_bench(MujocoRig(1, length=0.44), attempts=2)
+    second.wait_for(lambda: "The next policy is ready" in second.log(), 90)
+    second.run(1)
+    assert second.rig.controller.messages == 0  # it waits to be asked again
+    second.learn()
+    assert second.trainer.wait(60) == 0
+    summary = json.loads((second.out / "run.json").read_text())
+    assert (summary["episodes"], len(list(second.bags.iterdir()))) == (2, 2)
+    assert load_policy(second.out)[1].task.rig.string_length == pytest.approx(0.44, abs=0.002)

@@ -1,7 +1,7 @@
 """Learning on the robot: after each attempt, fit the rig again and mend the policy."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from rl_robot.adaptation.fit_file import config_text
@@ -12,6 +12,7 @@ from rl_robot.core.config import changed
 from rl_robot.core.errors import InputError, LearningError
 from rl_robot.core.experience import Episode, Replay
 from rl_robot.core.files import write_atomically
+from rl_robot.core.recording import Recording
 from rl_robot.core.seeds import Stream, episode_seeds, random_stream
 from rl_robot.core.settings import Settings
 from rl_robot.methods.guided.guided import Guided
@@ -20,6 +21,7 @@ from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
 from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.recordings.bag import read_bag
+from rl_robot.recordings.conversion import convert
 from rl_robot.replay.buffer import make_replay
 from rl_robot.robots.rig import Rig
 from rl_robot.runtime.actor import Actor, Actors, Job
@@ -52,9 +54,14 @@ class RobotTrainer(Training):
         self._critic: Method | None = None
 
     def run(self) -> Iterator[Progress]:
-        bounds, streak = self.settings.robot, 0
+        bounds, streak, earlier = self.settings.robot, 0, self._recall()
+        if earlier:
+            with suppress(LearningError):
+                yield self._refit()
         self.best = self._policy, self._score(self._policy)
         yield self._progress("the first policy, in simulation", self.best[1].figures(self.problem))
+        if earlier:
+            yield from self._learn(earlier[-1:], earlier[-1].is_success)
         while self.episodes < bounds.attempts and streak < bounds.catches_to_finish:
             noise = Exploration("gaussian", bounds.exploration_noise if self._critic else 0.0)
             seeds = episode_seeds(self._random, 1)
@@ -65,18 +72,37 @@ class RobotTrainer(Training):
             is_catch = any(outcome.is_success for outcome in outcomes)
             streak = streak + 1 if is_catch else 0
             yield self._progress("on the robot", {"attempt": self.episodes, "catch": is_catch})
-            try:
-                yield self._refit()
-                yield from self._mend(self._replay.newest(), is_catch)
-            except (InputError, LearningError) as error:
-                yield self._progress(f"nothing learned ({error})", {"attempt": self.episodes})
+            yield from self._learn(self._replay.newest(), is_catch)
         self.status = "learned" if streak >= bounds.catches_to_finish else "capped"
 
-    def _refit(self) -> Progress:
+    def _recall(self) -> list[Episode]:
+        """What an earlier process did in this folder. The bags hold all of it."""
+        episodes, rig = [], self._configured[1]
+        for recording in self._new_recordings():
+            self.episodes += bool(recording.swings)
+            episodes += [each.episode(rig.task) for each in convert(recording, rig)[0]]
+        self.steps = sum(len(episode.actions) for episode in episodes)
+        self._replay.add(episodes)
+        return episodes
+
+    def _new_recordings(self) -> Iterator[Recording]:
         settings, rig = self._configured
         for bag in sorted(set((self._folder / ATTEMPTS_FOLDER).glob("attempt-*")) - self._bags):
             self._bags.add(bag)
-            self._swings += logged_swings(read_bag(bag, settings=settings)[0], rig)
+            recording = read_bag(bag, settings=settings)[0]
+            self._swings += logged_swings(recording, rig)
+            yield recording
+
+    def _learn(self, episodes: list[Episode], is_catch: bool) -> Iterator[Progress]:
+        try:
+            yield self._refit()
+            yield from self._mend(episodes, is_catch)
+        except (InputError, LearningError) as error:
+            yield self._progress(f"nothing learned ({error})", {"attempt": self.episodes})
+
+    def _refit(self) -> Progress:
+        settings, rig = self._configured
+        list(self._new_recordings())
         del self._swings[:-MAX_SWINGS]
         found = identify(self._swings, settings, rig)
         self.settings = found.settings

@@ -57,6 +57,7 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--steps", metavar="N", help="cap on environment steps")
     command.add_argument("--seed", metavar="N", help="default: 0")
     command.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder in runs/")
+    command.add_argument("--resume", type=Path, metavar="DIR", help="go on with an earlier run")
     command.set_defaults(command=train)
 
     command = commands.add_parser("evaluate", parents=[task], help="score a policy in PyBullet")

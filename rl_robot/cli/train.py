@@ -5,7 +5,7 @@ import json
 
 from rl_robot import api
 
-OPTIONS = ("config", "method", "env", "demos", "steps", "seed", "out")
+OPTIONS = ("config", "method", "env", "demos", "steps", "seed", "out", "resume")
 
 
 def train(arguments: argparse.Namespace) -> int:

@@ -1,6 +1,7 @@
 """Experience, as actors make it and as learners take it."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -62,6 +63,11 @@ class Replay(Protocol):
 
     def prioritise(self, serials: Array, errors: Array) -> None:
         """Report how wrong the critic was about sampled transitions."""
+
+    def save(self, folder: Path, number: int) -> None:
+        """Write all that it holds into a checkpoint's folder."""
+
+    def restore(self, folder: Path, number: int) -> None: ...
 
     def newest(self) -> list[Episode]:
         """The episodes that were added last."""

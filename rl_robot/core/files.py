@@ -11,11 +11,12 @@ MEBIBYTE = 1 << 20
 def read_bytes(path: Path, limit: int) -> bytes:
     """Read a user's file, refusing one of more than `limit` bytes."""
     try:
+        size = path.stat().st_size or min(limit, 64 * MEBIBYTE)  # a pipe has none
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            data = b"" if size > limit else file.read(size + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from error
-    if len(data) > limit:
+    if size > limit or len(data) > size:
         raise InputError(f"{path}: over the limit of {limit / MEBIBYTE:g} MiB. Check the path.")
     return data
 
@@ -27,10 +28,22 @@ def check_new_file(path: Path, option: str) -> None:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """Replace `path`, so that a crash leaves either the old content or the new."""
+    """Replace `path`, so that a crash or a full disk leaves either the old content or the new."""
     partial = path.with_name(f".{path.name}.partial")
-    with partial.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    try:
+        partial.write_bytes(data)
+        sync(partial)
+        partial.replace(path)
+    except OSError as error:
+        partial.unlink(missing_ok=True)
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    """Flush a file or a folder to the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -44,6 +44,8 @@ class TrainingSettings(Section):
     """Training stops at the first evaluation that reaches this."""
     target_return: float | None = None
     """Likewise for `env`. Default: the threshold that it is registered with, if any."""
+    checkpoint_interval: float = Field(default=10, ge=0)
+    """Seconds between checkpoints, or more if they would take 3% of the time. Zero: every round."""
     gif: bool = True
     """Whether to film the final policy."""
 

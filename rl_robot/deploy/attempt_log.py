@@ -1,7 +1,6 @@
 """Each attempt as a rosbag2 MCAP bag."""
 
 import functools
-import os
 import tempfile
 from datetime import datetime
 from pathlib import Path
@@ -11,7 +10,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from rl_robot.core.errors import InputError
-from rl_robot.core.files import MEBIBYTE
+from rl_robot.core.files import MEBIBYTE, sync
 
 MAX_SIZE = 256 * MEBIBYTE  # of the messages in one log
 _TYPES = get_typestore(Stores.ROS2_JAZZY)
@@ -67,9 +66,9 @@ class AttemptLog:
             partial = Path(scratch, self.path.name)
             self._write(partial)
             for each in (*partial.iterdir(), partial):
-                _sync(each)
+                sync(each)
             partial.rename(path)
-        _sync(self.folder)
+        sync(self.folder)
         return path
 
     def _write(self, path: Path) -> None:
@@ -81,12 +80,3 @@ class AttemptLog:
                         topic, _type_name(kind), typestore=_TYPES
                     )
                 bag.write(connections[topic], nanoseconds, data)
-
-
-def _sync(path: Path) -> None:
-    """Flush a file or a folder to the disk."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -29,6 +29,9 @@ class Method(ABC):
     preparation_stages = 0
     """How often `prepare` yields. With none, the first policy is not worth evaluating."""
 
+    resumes_preparing = False
+    """Whether `prepare`, called again after a checkpoint, goes on from the stage that it reached."""
+
     def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
         """Raise `InputError` here, since nothing has been written yet."""
         self.settings, self.problem, self.random = settings, problem, random

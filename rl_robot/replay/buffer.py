@@ -1,6 +1,8 @@
 """A ring of n-step transitions, sampled uniformly or by priority."""
 
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +10,8 @@ from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Batch, Episode, with_history
 from rl_robot.core.seeds import Stream, random_stream
 from rl_robot.core.settings import Settings
+from rl_robot.core.state import decode_state, encode_state
+from rl_robot.core.state_file import read_state, write_state
 from rl_robot.replay.priorities import SumTree
 
 PRIORITY_EXPONENT, CORRECTION_EXPONENT = 0.6, 0.5
@@ -34,6 +38,7 @@ class ReplayBuffer:
         self._random, self._memory_steps = random, memory_steps
         self._priorities = SumTree(capacity) if is_prioritised else None
         self._added, self._top_priority = 0, 1.0
+        self._rows = np.empty((0, 0), np.float32)  # until the first episode gives their width
         self._newest: list[Episode] = []
 
     def __len__(self) -> int:
@@ -78,6 +83,24 @@ class ReplayBuffer:
 
     def newest(self) -> list[Episode]:
         return self._newest
+
+    def save(self, folder: Path, number: int) -> None:
+        write_state(folder / f"replay-{number}.safetensors", encode_state(self, {}))
+
+    def restore(self, folder: Path, number: int) -> None:
+        saved = read_state(
+            folder / f"replay-{number}.safetensors", lambda state: decode_state(state, {})
+        )
+        vars(self).update(vars(saved))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the rows that are still empty."""
+        return vars(self) | {"_rows": self._rows[: len(self)]}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._rows = np.empty((self._capacity, state["_rows"].shape[1]), np.float32)
+        self._rows[: len(self)] = state["_rows"]
 
     def _transitions(self, episode: Episode) -> tuple[Array, ...]:
         steps, horizon = len(episode.rewards), self._return_steps

@@ -1,24 +1,27 @@
 """trainer_node: reads the config, leads the run and writes its folder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from rclpy.duration import Duration
 
-from rl_robot.core.config import assignments_for, load_settings
+from rl_robot.core.config import assignments_for
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import Message
 from rl_robot.policies.compatibility import rig_for_policy
-from rl_robot.policies.policy_file import read_policy
+from rl_robot.policies.policy_file import FILE_NAME, read_policy
 from rl_robot.ros.messages import MAX_ACTORS, SETUP
 from rl_robot.ros.process import config_files, parameter
 from rl_robot.ros.remote import Remote
 from rl_robot.ros.training_node import TrainingNode, run_training_node
 from rl_robot.runtime.run import describe_ending, exit_status, run_training
-from rl_robot.runtime.run_folder import create_run_folder
+from rl_robot.runtime.run_folder import RunRequest
 from rl_robot.runtime.trainer import Progress, Trainer, Training
 from rl_robot.tasks.problem import make_problem
 from rl_robot.tasks.rewards import weighted_terms
+
+Run = tuple[Training, Path, dict[str, str]]  # with its folder, and the paths that actors need
 
 
 def main() -> int:
@@ -37,52 +40,54 @@ def _lead(node: TrainingNode) -> int:
 
 
 def _train(node: TrainingNode, announce: Callable[[Message], None]) -> int:
-    out, policy = (str(parameter(node, name, "")) for name in ("out", "policy"))
+    texts = (str(parameter(node, name, "")) for name in ("out", "resume", "policy"))
+    out, resume, policy = (Path(text).expanduser() if text else None for text in texts)
     names = "method", "seed", "steps", "demos", "env"
     options = assignments_for(*(parameter(node, name, "") for name in names))
     actors, most = parameter(node, "actors", 1), 1 if node.is_real else MAX_ACTORS
     if not isinstance(actors, int) or not 1 <= actors <= most:
         raise InputError(f"actors: give a whole number from 1 to {most}.")
+    if resume and node.is_real:
+        policy = resume / FILE_NAME
     if bool(policy) != node.is_real:
         raise InputError("policy: robot:=real starts from a trained policy, and only it takes one.")
-    path, remote = Path(out).expanduser() if out else None, Remote(node)
-    trainer: Training
-    if node.is_real:
-        trainer, folder, places = _on_the_robot(
-            node, Path(policy).expanduser(), options, path, remote
-        )
-    else:
-        settings = load_settings(config_files(node), options)
-        weighted_terms(settings)  # refuses an unknown one
-        trainer = Trainer(settings, make_problem(settings), remote, remote)
-        folder, places = create_run_folder(path, settings), {}
-    settings_values = trainer.settings.model_dump(mode="json")
-    announce(Message({"settings": settings_values, "actors": actors, **places}, {}))
+    request, remote = RunRequest(config_files(node), options, out, resume), Remote(node)
 
     def report(progress: Progress) -> None:
         if progress.milestone:
             node.get_logger().info(progress.milestone)
 
-    summary = run_training(trainer, folder, report)
+    with _on_the_robot(request, policy, remote) if policy else _simulated(request, remote) as run:
+        trainer, folder, places = run
+        settings = trainer.settings.model_dump(mode="json")
+        announce(Message({"settings": settings, "actors": actors, **places}, {}))
+        summary = run_training(trainer, folder, report)
     node.get_logger().info(describe_ending(summary))
     return exit_status(summary)
 
 
-def _on_the_robot(
-    node: TrainingNode, start: Path, options: list[str], out: Path | None, remote: Remote
-) -> tuple[Training, Path, dict[str, str]]:
-    """The trainer, its folder, and the paths that the actor needs."""
+@contextmanager
+def _simulated(request: RunRequest, remote: Remote) -> Iterator[Run]:
+    settings = request.settings()
+    weighted_terms(settings)  # refuses an unknown one
+    trainer = Trainer(settings, make_problem(settings), remote, remote)
+    with request.hold(settings) as folder:
+        yield trainer, folder, {}
+
+
+@contextmanager
+def _on_the_robot(request: RunRequest, start: Path, remote: Remote) -> Iterator[Run]:
     from rl_robot.adaptation.logs import ATTEMPTS_FOLDER
     from rl_robot.adaptation.robot_trainer import RobotTrainer
 
     stored = read_policy(start)
-    policy, trained = stored.policy, stored.rig
-    settings = load_settings(config_files(node), options, stored.settings)
+    settings = request.settings(stored.settings)
     if settings.method != "guided" or settings.demos or settings.training.steps is not None:
         raise InputError(
             "robot:=real takes no method, demos or steps. Its budget is robot.attempts."
         )
-    rig = rig_for_policy(trained, settings.task)
-    folder = create_run_folder(out, settings)
-    places = {"policy": str(start.absolute()), "logs": str(folder.absolute() / ATTEMPTS_FOLDER)}
-    return RobotTrainer(settings, rig, policy, folder, remote, remote), folder, places
+    weighted_terms(settings)
+    rig = rig_for_policy(stored.rig, settings.task)
+    with request.hold(settings) as folder:
+        places = {"policy": str(start.absolute()), "logs": str(folder.absolute() / ATTEMPTS_FOLDER)}
+        yield RobotTrainer(settings, rig, stored.policy, folder, remote, remote), folder, places

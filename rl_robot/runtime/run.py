@@ -2,18 +2,16 @@
 
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
-
-from tensorboard.summary import Writer
 
 from rl_robot.policies.policy_file import FILE_NAME, save_policy
-from rl_robot.runtime.run_folder import write_summary
-from rl_robot.runtime.trainer import Progress, Training
+from rl_robot.runtime.checkpoint import Checkpoints
+from rl_robot.runtime.events import EventFile
+from rl_robot.runtime.run_folder import Curve, Summary, read_summary, write_curve, write_summary
+from rl_robot.runtime.trainer import Progress, Trainer, Training
 
-Summary = dict[str, Any]  # the content of run.json, and the folder as "run"
-
+CHECKPOINT_SHARE = 0.03  # of the time, at most
 VERDICTS = {
     "learned": "Learned the task",
     "finished": "Finished learning without the environment",
@@ -23,42 +21,96 @@ VERDICTS = {
 
 
 def run_training(trainer: Training, folder: Path, report: Callable[[Progress], None]) -> Summary:
-    """Train until the trainer stops. However the run ends, the best policy so far is on disk."""
-    started, settings = time.monotonic(), trainer.settings
+    """Train from the folder's checkpoint, if it has one, until the trainer stops.
 
-    def record(status: str) -> Summary:
+    However the run ends, the best policy so far is on disk. Returns the content of `run.json`,
+    and the folder as `run`.
+    """
+    summary = read_summary(folder)
+    if summary.get("status") not in ("learned", "finished"):
+        summary = _Run(trainer, folder, summary.get("steps", 0)).train(report)
+    if trainer.best and trainer.settings.training.gif and trainer.problem.rig:
+        from rl_robot.runtime.film import film_policy  # imports PyBullet
+
+        film_policy(trainer.best[0], trainer.problem.rig, folder / "policy.gif")
+    return summary | {"run": str(folder)}
+
+
+class _Run:
+    def __init__(self, trainer: Training, folder: Path, reached: int) -> None:
+        """`reached` is the step that an earlier process had got to."""
+        self._trainer, self._folder, self._reached = (
+            trainer,
+            folder,
+            reached * isinstance(trainer, Trainer),
+        )
+        self._checkpoints = Checkpoints(folder, trainer) if isinstance(trainer, Trainer) else None
+        restored = self._checkpoints and self._checkpoints.restore()
+        self._curve: Curve = restored["curve"] if restored else []
+        self._origins = {"seconds": 0.0, "cpu_seconds": 0.0}
+        self._origins = {
+            name: now - (restored[name] if restored else 0) for name, now in self._times().items()
+        }
+        self._checkpoint_at = time.monotonic() + trainer.settings.training.checkpoint_interval
+        self._saved: object = None
+
+    def train(self, report: Callable[[Progress], None]) -> Summary:
+        trainer = self._trainer
+        self._record("running")
+        try:
+            with closing(EventFile(self._folder)) as events:
+                for progress in trainer.run():
+                    position = progress.done if progress.phase == "preparation" else trainer.steps
+                    events.add(progress.phase, progress.metrics, position)
+                    if progress.phase == "evaluation" and progress.metrics:
+                        self._curve.append(progress.metrics | self._times())
+                    if progress.milestone:
+                        self._record("running")
+                    if progress.is_settled and time.monotonic() >= self._checkpoint_at:
+                        self._save_checkpoint()
+                    report(progress)
+        except BaseException:
+            with suppress(OSError):  # the disk may be full, which is then the error to report
+                self._record("stopped")
+            raise
+        self._reached, may_go_on = 0, trainer.status in ("capped", "not learned")
+        if may_go_on:
+            self._save_checkpoint()
+        summary = self._record(trainer.status)
+        if self._checkpoints and not may_go_on:
+            self._checkpoints.discard()
+        return summary
+
+    def _record(self, status: str) -> Summary:
+        """Nothing, until the run has caught up with the policy that is on disk."""
+        trainer, best = self._trainer, self._trainer.best
+        if trainer.steps < self._reached:
+            return {}
+        if best and best is not self._saved:
+            save_policy(self._folder / FILE_NAME, best[0], trainer.problem, trainer.settings)
+            self._saved = best
+        if self._curve:
+            write_curve(self._folder, self._curve)
         results = {
             "status": status,
             "steps": trainer.steps,
             "episodes": trainer.episodes,
             "evaluation_steps": trainer.evaluation_steps,
-            "seconds": round(time.monotonic() - started, 1),
-            "evaluation": trainer.best and trainer.best[1].figures(trainer.problem),
+            "seconds": round(self._times()["seconds"], 1),
+            "evaluation": best and best[1].figures(trainer.problem),
         }
-        return write_summary(folder, settings, results)
+        return write_summary(self._folder, trainer.settings, results)
 
-    record("running")
-    saved, status = None, "stopped"
-    try:
-        # Absolute, since TensorBoard takes a path such as "gs://name" for a cloud address.
-        with closing(Writer(str(folder.absolute()))) as curves:
-            for progress in trainer.run():
-                position = progress.done if progress.phase == "preparation" else trainer.steps
-                for name, value in progress.metrics.items():
-                    curves.add_scalar(f"{progress.phase}/{name}", value, position)
-                if trainer.best and trainer.best is not saved:
-                    saved = trainer.best
-                    save_policy(folder / FILE_NAME, saved[0], trainer.problem, trainer.settings)
-                    record("running")
-                report(progress)
-        status = trainer.status
-    finally:
-        summary = record(status)
-    if saved and settings.training.gif and trainer.problem.rig:
-        from rl_robot.runtime.film import film_policy  # imports PyBullet
+    def _save_checkpoint(self) -> None:
+        started = time.monotonic()
+        if self._checkpoints:
+            self._checkpoints.save({"curve": self._curve} | self._times())
+        now, least = time.monotonic(), self._trainer.settings.training.checkpoint_interval
+        self._checkpoint_at = now + (least and max(least, (now - started) / CHECKPOINT_SHARE))
 
-        film_policy(saved[0], trainer.problem.rig, folder / "policy.gif")
-    return summary | {"run": str(folder)}
+    def _times(self) -> dict[str, float]:
+        now = {"seconds": time.monotonic(), "cpu_seconds": time.process_time()}
+        return {name: round(now[name] - origin, 3) for name, origin in self._origins.items()}
 
 
 def describe_ending(summary: Summary) -> str:

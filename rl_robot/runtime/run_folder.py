@@ -1,8 +1,14 @@
-"""A run folder: what was asked, what happened, and the best policy."""
+"""A run folder: what was asked, what happened, and the best policy. One process holds it."""
 
+import fcntl
+import functools
 import itertools
 import json
+import os
 import platform
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
 from datetime import datetime
 from importlib import metadata
 from pathlib import Path
@@ -11,51 +17,168 @@ from typing import Any
 import yaml
 
 from rl_robot import __version__
+from rl_robot.core.config import leaves, load_settings
 from rl_robot.core.errors import InputError
-from rl_robot.core.files import write_atomically
+from rl_robot.core.files import MEBIBYTE, read_bytes, write_atomically
 from rl_robot.core.settings import Settings
 
 FORMAT_VERSION = 1
+CONFIG, SUMMARY, CURVE = "config.yaml", "run.json", "curve.jsonl"
 LIBRARIES = ("numpy", "numba", "torch", "pybullet", "gymnasium")
+# What a resumed run may change, since it does not alter what has been learned.
+FREE_KEYS = (
+    "training.steps",
+    "training.patience",
+    "training.attempts",
+    "training.gif",
+    "scale.",
+    "robot.",
+)
+
+Summary = dict[str, Any]
+Curve = list[dict[str, float]]
 
 
-def create_run_folder(path: Path | None, settings: Settings) -> Path:
-    """Claim an empty or new folder by writing its config. The default is a new one in `runs`."""
-    if path is not None:
-        if not _claim(path, settings):
-            raise InputError(f"{path}: this folder is in use or not empty. Choose another.")
-        return path
+@dataclass(frozen=True)
+class RunRequest:
+    """A new run, or one that goes on."""
+
+    files: Sequence[Path]
+    assignments: Sequence[str]
+    out: Path | None = None
+    resume: Path | None = None
+
+    def settings(self, base: Mapping[str, Any] | None = None) -> Settings:
+        if self.resume is None:
+            return load_settings(self.files, self.assignments, base)
+        if (self.resume / "attempts").is_dir() and base is None:
+            raise InputError(f"{self.resume}: it learned on the robot. Resume it with robot:=real.")
+        if self.out is not None:
+            raise InputError("resume: a run goes on in its own folder. Leave out `out`.")
+        return _resumed_settings(self.resume, self.files, self.assignments)
+
+    def hold(self, settings: Settings) -> AbstractContextManager[Path]:
+        """The run's folder, with its config written, which no other process can then use."""
+        return _hold_old(self.resume, settings) if self.resume else _hold_new(self.out, settings)
+
+
+@contextmanager
+def _hold_new(path: Path | None, settings: Settings) -> Iterator[Path]:
+    """An empty or new folder. The default is a new one in `runs`."""
     name = f"{settings.method}-{datetime.now().astimezone():%Y%m%d-%H%M%S}"
-    paths = (Path("runs", name + (f"-{n}" if n > 1 else "")) for n in itertools.count(1))
-    return next(path for path in paths if _claim(path, settings))
+    defaults = (Path("runs", name + (f"-{n}" if n > 1 else "")) for n in itertools.count(1))
+    for folder in defaults if path is None else [path]:
+        with ExitStack() as held:
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+                is_free = _lock(folder, held) and {*os.listdir(folder)} <= {f".{CONFIG}.partial"}  # noqa: PTH208
+            except OSError as error:
+                raise InputError(f"{folder}: {error.strerror}. Choose another folder.") from error
+            if is_free:
+                _write_config(folder, settings)
+                yield folder
+                return
+    raise InputError(f"{path}: this folder is in use or not empty. Choose another, or --resume it.")
 
 
-def write_summary(folder: Path, settings: Settings, results: dict[str, Any]) -> dict[str, Any]:
+@contextmanager
+def _hold_old(folder: Path, settings: Settings) -> Iterator[Path]:
+    with ExitStack() as held:
+        if not _lock(folder, held):
+            raise InputError(f"{folder}: another process is training in this folder.")
+        _write_config(folder, settings)
+        yield folder
+
+
+def _resumed_settings(folder: Path, files: Sequence[Path], assignments: Sequence[str]) -> Settings:
+    if not (folder / CONFIG).is_file():
+        raise InputError(f"{folder}: no run began here, so there is nothing to resume.")
+    read_summary(folder)  # refuses a newer run before its keys can be blamed
+    before = load_settings([folder / CONFIG])
+    settings = load_settings([folder / CONFIG, *files], assignments)
+    old = dict(leaves((), before.model_dump()))
+    for key, value in leaves((), settings.model_dump()):
+        if value != old.get(key) and not ".".join(key).startswith(FREE_KEYS):
+            raise InputError(f"{'.'.join(key)}: a resumed run keeps its settings. Leave it out.")
+    return settings
+
+
+def write_summary(folder: Path, settings: Settings, results: Summary) -> Summary:
     """Write `run.json`, and return its content."""
-    versions = {"rl_robot": __version__, "python": platform.python_version()}
-    installed = ((name, next(iter(metadata.distributions(name=name)), None)) for name in LIBRARIES)
-    versions |= {name: found.version if found else "unknown" for name, found in installed}
-    summary = {
-        "format_version": FORMAT_VERSION,
-        "method": settings.method,
-        "seed": settings.seed,
-        **results,
-        "versions": versions,
-    }
-    write_atomically(folder / "run.json", f"{json.dumps(summary, indent=2)}\n".encode())
+    about = {"format_version": FORMAT_VERSION, "method": settings.method, "seed": settings.seed}
+    summary = about | results | {"versions": _versions()}
+    write_atomically(folder / SUMMARY, f"{json.dumps(summary, indent=2)}\n".encode())
     return summary
 
 
-def _claim(path: Path, settings: Settings) -> bool:
+def read_summary(folder: Path) -> Summary:
+    """Empty if the run was killed before it wrote one."""
+    path = folder / SUMMARY
+    if not path.exists():
+        return {}
+    summary = _parse(path, read_bytes(path, MEBIBYTE))
+    version, steps = summary.get("format_version"), summary.get("steps")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(f"{path}: a newer rl_robot wrote this run. Upgrade rl_robot.")
+    if version != FORMAT_VERSION or not isinstance(steps, int) or "status" not in summary:
+        raise InputError(f"{path}: this is not the summary of a run. Check the path.")
+    return summary
+
+
+def write_curve(folder: Path, curve: Curve) -> None:
+    write_atomically(folder / CURVE, "".join(f"{json.dumps(point)}\n" for point in curve).encode())
+
+
+def read_curve(folder: Path) -> Curve:
+    """The figures of each evaluation. Runs of version 0.1.0 have them only in their event files."""
+    path = folder / CURVE
+    if path.exists():
+        return [
+            _parse(path, line)
+            for line in read_bytes(path, 64 * MEBIBYTE).splitlines()
+            if line.strip()
+        ]
+    from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
+    from tensorboard.util.tensor_util import make_ndarray
+
+    points: dict[int, dict[str, float]] = {}
+    for file in sorted(folder.glob("events.out.tfevents.*")):
+        events = list(EventFileLoader(str(file.absolute())).Load())
+        for event, value in ((event, value) for event in events for value in event.summary.value):
+            phase, _, name = value.tag.partition("/")
+            if phase == "evaluation":
+                seconds = event.wall_time - events[0].wall_time
+                point = points.setdefault(event.step, {"steps": event.step, "seconds": seconds})
+                point.setdefault(name, float(make_ndarray(value.tensor)))
+    return list(points.values())
+
+
+def _parse(path: Path, text: bytes) -> dict[str, Any]:
     try:
-        path.mkdir(parents=True, exist_ok=True)
-        if any(path.iterdir()):
-            return False
-        with (path / "config.yaml").open("x", encoding="utf-8") as file:  # one of two racers wins
-            values = settings.model_dump(mode="json")
-            yaml.safe_dump(values, file, sort_keys=False, default_flow_style=None, width=100)
-    except FileExistsError:
+        return {**json.loads(text)}
+    except (ValueError, TypeError, RecursionError) as error:
+        raise InputError(f"{path}: it is cut short or of another kind. Check the path.") from error
+
+
+def _lock(folder: Path, held: ExitStack) -> bool:
+    """The system lets go when the process ends, however it does."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    held.callback(os.close, descriptor)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
         return False
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Choose another folder.") from error
     return True
+
+
+def _write_config(folder: Path, settings: Settings) -> None:
+    values = settings.model_dump(mode="json")
+    text = yaml.safe_dump(values, sort_keys=False, default_flow_style=None, width=100)
+    write_atomically(folder / CONFIG, text.encode())
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    versions = {"rl_robot": __version__, "python": platform.python_version()}
+    installed = ((name, next(iter(metadata.distributions(name=name)), None)) for name in LIBRARIES)
+    return versions | {name: found.version if found else "unknown" for name, found in installed}

@@ -28,6 +28,7 @@ class Progress(NamedTuple):
     done: int
     total: int
     metrics: Metrics
+    is_settled: bool = False  # whether a checkpoint may be made now
 
     @property
     def milestone(self) -> str:
@@ -64,49 +65,59 @@ class Trainer(Training):
         random = random_stream(settings.seed, Stream.METHOD)
         self.method: Method = method_class(settings, problem, random)
         self.has_learned = False
-        self._settings = training = settings.training
-        self._actors, self._replay = actors, replay
+        training = settings.training
+        self.actors, self.replay = actors, replay
         self._goal = CatchGoal(training) if problem.rig else ReturnGoal(training, problem)
-        self._budget = training.patience if training.steps is None else training.steps
+        self._is_prepared, self._due, self._evaluated_at = False, training.evaluation_interval, -1
+        self._least_round = 1  # steps
         self._usual_length = float(problem.episode_steps)  # of the last round's episodes
         self._exploration_seeds = random_stream(settings.seed, Stream.EXPLORATION)
         self._evaluation_seeds = random_stream(settings.seed, Stream.STOPPING)
 
     def run(self) -> Iterator[Progress]:
-        stages = self.method.preparation_stages
-        for stage, (activity, metrics) in enumerate(self.method.prepare(self._replay), start=1):
-            yield Progress("preparation", activity, stage, stages, metrics)
-        if stages or self._is_spent():
-            yield from self._evaluate()
-        due = self._settings.evaluation_interval
-        while not (self.has_learned or self._is_spent()):
-            behaviour = self.method.explore()
-            if behaviour is None:
+        """What comes next follows from the attributes alone, so that a checkpoint can go on."""
+        if not self._is_prepared:
+            yield from self._prepare()
+        while not self.has_learned:
+            if self.steps >= self._due or (self._is_spent() and self._evaluated_at < self.steps):
+                yield from self._evaluate()
+            elif self._is_spent():
+                break
+            elif (work := self.method.explore()) is None:
                 self.status = "finished"
                 return
-            yield (
-                self._try(behaviour) if isinstance(behaviour, Trials) else self._explore(*behaviour)
-            )
-            if self.steps >= due or self._is_spent():
-                due = self.steps + self._settings.evaluation_interval
-                yield from self._evaluate()
-        is_capped = self._settings.steps is not None or self._is_out_of_attempts()
+            else:
+                yield self._try(work) if isinstance(work, Trials) else self._explore(*work)
+        is_capped = self.settings.training.steps is not None or self._is_out_of_attempts()
         ran_out = "capped" if is_capped or not self._goal.exists else "not learned"
         self.status = "learned" if self.has_learned else ran_out
+
+    def _prepare(self) -> Iterator[Progress]:
+        method, stages = self.method, self.method.preparation_stages
+        for stage, (activity, metrics) in enumerate(method.prepare(self.replay), start=1):
+            yield Progress(
+                "preparation", activity, stage, stages, metrics, method.resumes_preparing
+            )
+        self._is_prepared, self._due = True, 0 if stages else self._due
+
+    @property
+    def _budget(self) -> int:
+        training = self.settings.training
+        return training.patience if training.steps is None else training.steps
 
     @property
     def _actions_left(self) -> int:
         return (self._budget - self.steps) // self.problem.action_repeat
 
     def _is_spent(self) -> bool:
-        return self._actions_left <= 0 or self._is_out_of_attempts()
+        return self._actions_left < self._least_round or self._is_out_of_attempts()
 
     def _is_out_of_attempts(self) -> bool:
-        return self.episodes >= (self._settings.attempts or math.inf)
+        return self.episodes >= (self.settings.training.attempts or math.inf)
 
     def _round_size(self) -> int:
         """Never so many episodes that they could pass a cap."""
-        settings, count = self._settings, self._settings.round_episodes
+        settings, count = self.settings.training, self.settings.training.round_episodes
         if settings.round_steps:
             count = math.ceil(
                 settings.round_steps / self.problem.action_repeat / self._usual_length
@@ -118,51 +129,57 @@ class Trainer(Training):
 
     def _explore(self, policy: Policy, exploration: Exploration) -> Progress:
         seeds, metrics = episode_seeds(self._exploration_seeds, self._round_size()), Metrics()
-        self._actors.submit(Job(policy, seeds, exploration, self._actions_left))
-        if self._settings.overlap:
-            metrics |= self.method.learn(self._replay, self.steps)
-        outcomes = self._actors.collect()
+        self.actors.submit(Job(policy, seeds, exploration, self._actions_left))
+        if self.settings.training.overlap:
+            metrics |= self.method.learn(self.replay, self.steps)
+        outcomes = self.actors.collect()
         self.steps += self._steps_of(outcomes)
         self.episodes += len(outcomes)
         self._usual_length = sum(outcome.steps for outcome in outcomes) / len(outcomes)
-        metrics |= self.method.review(self._replay)
-        if not self._settings.overlap:
-            metrics |= self.method.learn(self._replay, self.steps)
+        metrics |= self.method.review(self.replay)
+        if not self.settings.training.overlap:
+            metrics |= self.method.learn(self.replay, self.steps)
         metrics |= Score.of(outcomes).figures(self.problem)
-        return Progress("exploration", "learning", self.steps, self._budget, metrics)
+        return Progress("exploration", "learning", self.steps, self._budget, metrics, True)
 
     def _try(self, trials: Trials) -> Progress:
         """Near the cap, episodes are cut short. With less than a step each, the run ends."""
         limit = self._actions_left // len(trials.seeds)
         if not limit:
-            self._budget = self.steps
+            self._least_round = len(trials.seeds)
             return Progress("exploration", "searching", self.steps, self._budget, {})
-        self._actors.submit(replace(trials, step_limit=limit))
-        outcomes = self._actors.collect()
+        self.actors.submit(replace(trials, step_limit=limit))
+        outcomes = self.actors.collect()
         self.steps += self._steps_of(outcomes)
         self.episodes += len(outcomes)
         metrics = Score.of(outcomes).figures(self.problem) | self.method.rank(outcomes)
-        return Progress("exploration", "searching", self.steps, self._budget, metrics)
+        return Progress("exploration", "searching", self.steps, self._budget, metrics, True)
 
     def _evaluate(self) -> Iterator[Progress]:
-        policy, wanted, goal = self.method.policy(), self._settings.evaluation_episodes, self._goal
+        policy, wanted, goal = (
+            self.method.policy(),
+            self.settings.training.evaluation_episodes,
+            self._goal,
+        )
         if goal.repeats_episodes:
             self._evaluation_seeds = random_stream(self.settings.seed, Stream.STOPPING)
         outcomes: list[Outcome] = []
         while True:
             count = min(goal.first_part, wanted - len(outcomes))
-            self._actors.submit(Job(policy, episode_seeds(self._evaluation_seeds, count)))
-            outcomes += self._actors.collect()
+            self.actors.submit(Job(policy, episode_seeds(self._evaluation_seeds, count)))
+            outcomes += self.actors.collect()
             score = Score.of(outcomes)
             if len(outcomes) == wanted or goal.is_hopeless(score):
                 break
             yield Progress("evaluation", "evaluating", len(outcomes), wanted, {})
         self.evaluation_steps += self._steps_of(outcomes)
+        self._evaluated_at = self.steps
+        self._due = self.steps + self.settings.training.evaluation_interval
         self.has_learned = goal.is_met(score)
         if goal.is_best(score) or self.has_learned or self.best is None:
             self.best = policy, score
         figures = {"steps": self.steps, "attempts": self.episodes} | score.figures(self.problem)
-        yield Progress("evaluation", "evaluating", wanted, wanted, figures)
+        yield Progress("evaluation", "evaluating", wanted, wanted, figures, True)
 
     def _steps_of(self, outcomes: list[Outcome]) -> int:
         return self.problem.action_repeat * sum(outcome.steps for outcome in outcomes)

@@ -26,7 +26,7 @@ class Guided(Method):
         self._is_refining = False
         length = settings.guided.model_string_length
         try:
-            self._model = (
+            self.model = (
                 self.rig if length is None else self.rig.changed({"rig.string_length": length})
             )
         except InputError as error:
@@ -34,7 +34,7 @@ class Guided(Method):
 
     def prepare(self, replay: Replay) -> Stages:
         settings, random = self.settings.guided, self.random
-        teacher = Teacher(self._model, settings.swings, random, self.first_guesses)
+        teacher = Teacher(self.model, settings.swings, random, self.first_guesses)
         yield "planning", {"plan_catch_rate": teacher.catch_rate}
         lesson = teacher.demonstrate(4 * settings.episodes)
         observations, actions = lesson.observations, lesson.actions

@@ -26,6 +26,7 @@ from rl_robot.tasks.observation import OBSERVATION_SIZE
 from rl_robot.tasks.problem import Problem
 
 LARGEST_WEIGHT = 100.0
+STAGE_UPDATES = 4000
 
 
 class Iql(ActorCritic):
@@ -69,11 +70,12 @@ class Iql(ActorCritic):
 
 
 class Offline(Method):
-    preparation_stages = 5
+    resumes_preparing = True
 
     def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
         super().__init__(settings, problem, random)
         use_device(settings.device)
+        self.preparation_stages = math.ceil(settings.imitation.updates / STAGE_UPDATES)
         episodes = shown_episodes(settings, self.rig)
         returns = np.array([each.rewards.sum() for each in episodes])
         copies = copies_by_return(returns, settings.imitation.return_temperature)
@@ -82,16 +84,17 @@ class Offline(Method):
 
     def prepare(self, replay: Replay) -> Stages:
         learner, settings = self._learner, self.settings.learner
-        learner.fit_normaliser(self._data.sample(SAMPLE_SIZE).observations)
-        updates = math.ceil(self.settings.imitation.updates / self.preparation_stages)
+        if not learner.updates:
+            learner.fit_normaliser(self._data.sample(SAMPLE_SIZE).observations)
+        updates = self.settings.imitation.updates
 
         def update(batch: Batch) -> Array:
-            decay = cosine_decay(learner.updates / (updates * self.preparation_stages))
+            decay = cosine_decay(learner.updates / updates)
             learner.actor_optimiser.learning_rate = settings.actor_learning_rate * decay
             return learner.update(batch)
 
-        for _ in range(self.preparation_stages):
-            yield "learning offline", replay_updates([self._data], updates, self.settings, update)
+        while due := min(updates - learner.updates, STAGE_UPDATES):
+            yield "learning offline", replay_updates([self._data], due, self.settings, update)
 
     def policy(self) -> Policy:
         return self._learner.policy()
