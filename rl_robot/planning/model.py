@@ -80,12 +80,7 @@ def roll_out(rig: Rig, conditions: Array, behaviour: Behaviour) -> Rollouts:
 @kernel
 def _start_worlds(worlds: Array, rig: Record, conditions: Array, observations: Array) -> None:
     for index in range(len(worlds)):
-        world, drawn = worlds[index], conditions[index]
-        start_attempt(world.attempt, rig, drawn)
-        store(world.ball, add(load(world.attempt.measured.cup), load(drawn.ball_offset)))
-        store(world.ball_velocity, load(drawn.ball_velocity))
-        world.string_length = drawn.string_length
-        sense(world.attempt, rig, observations[index])
+        start_world(worlds[index], rig, conditions[index], observations[index])
 
 
 @kernel
@@ -97,11 +92,27 @@ def _step_worlds(
     for index in range(len(worlds)):
         world = worlds[index]
         if not world.is_over:
-            act(world.attempt.controller, rig, actions[index])
-            _advance(world, rig)
-            misses[index] = sense(world.attempt, rig, observations[index])
+            misses[index] = step_world(world, rig, actions[index], observations[index])
             running += 1
     return running
+
+
+@helper
+def start_world(world: Record, rig: Record, drawn: Record, observation: Array) -> None:
+    """Begin an episode in a zeroed world, and write its first observation."""
+    start_attempt(world.attempt, rig, drawn)
+    store(world.ball, add(load(world.attempt.measured.cup), load(drawn.ball_offset)))
+    store(world.ball_velocity, load(drawn.ball_velocity))
+    world.string_length = drawn.string_length
+    sense(world.attempt, rig, observation)
+
+
+@helper
+def step_world(world: Record, rig: Record, action: Array, observation: Array) -> float:
+    """Take one control step, and write the next observation. Returns the step's miss."""
+    act(world.attempt.controller, rig, action)
+    _advance(world, rig)
+    return sense(world.attempt, rig, observation)
 
 
 @helper

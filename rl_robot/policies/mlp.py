@@ -75,7 +75,7 @@ class MlpPolicy:
         outputs = np.empty((*observations.shape[:-1], sizes[-1]), np.float32)
         units = np.empty((2, max(sizes)), np.float32)
         rows = observations.reshape(-1, sizes[0]), outputs.reshape(-1, sizes[-1])
-        _forward(self.sizes, self.parameters, self.mean, self.scale, *rows, units)
+        forward(self.sizes, self.parameters, self.mean, self.scale, *rows, units)
         return outputs
 
 
@@ -95,7 +95,7 @@ def fit_normaliser(observations: Array, least_spread: Array | float) -> tuple[Ar
 
 
 @kernel
-def _forward(
+def forward(
     sizes: Array,
     parameters: Array,
     mean: Array,
@@ -104,6 +104,7 @@ def _forward(
     outputs: Array,
     units: Array,
 ) -> None:
+    """Write a row of `outputs` for each observation. `units` is scratch: (2, widest layer)."""
     layers = len(sizes) - 1
     for row in range(len(observations)):
         for unit in range(sizes[0]):

@@ -4,19 +4,34 @@ It never looks at the ball in flight. Before it moves, it reads the string's len
 k times as large and lasts √k times as long is the same swing for a string k times as long.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from rl_robot.core.arrays import Array
+from rl_robot.core.compiled import Record, helper, kernel, layout, new_record
 from rl_robot.policies.interface import Act
 from rl_robot.tasks import observation as index
+
+if TYPE_CHECKING:
+    from rl_robot.robots.rig import Rig
 
 ACTIONS = index.JOINT_VELOCITY - index.JOINT_OFFSET
 SPRING_RATE = 4.0  # rad/s, critically damped
 WATCH_TIME = 0.1  # s at rest, in which the tracker measures the string
+BASIS_REACH = 4.5  # spacings, beyond which a Gaussian is too low to show in a float32
+
+PRIMITIVE = layout(
+    goal=(float, ACTIONS),
+    duration=(float, 1),
+    string_length=(float, 1),
+    period=(float, 1),
+    top_speed=(float, ACTIONS),
+    top_acceleration=(float, ACTIONS),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,28 +59,51 @@ class PrimitivePolicy:
         if not (is_finite and len(weights) > 1 and all(array.min() > 0 for array in positive)):
             raise ValueError("its numbers are out of range")
 
+    @classmethod
+    def blank(cls, rig: "Rig", steps: int, basis_spacing: float) -> "PrimitivePolicy":
+        """One that stays at home. Its force, still zero, lasts this many steps."""
+        limits, driven = rig.record.limits, rig.action_map.driven
+        return cls(
+            weights=np.zeros((round(steps * rig.period / basis_spacing) + 2, ACTIONS)),
+            goal=np.zeros(ACTIONS),
+            duration=np.array([steps * rig.period]),
+            string_length=np.array([rig.task.rig.string_length]),
+            period=np.array([rig.period]),
+            top_speed=limits.velocity[driven],
+            top_acceleration=limits.acceleration[driven],
+        )
+
     def fitted(self, observations: Array, actions: Array) -> "PrimitivePolicy":
         """With the weights that best repeat these steps, which span the duration."""
-        basis = self._basis(np.arange(len(actions))[:, None] * self.period)
-        forces = actions - self._spring(observations, np.ones(1))
-        return replace(self, weights=np.linalg.lstsq(basis, forces, rcond=1e-4)[0])
+        primitive, count = self.record(), len(self.weights)
+        places = [_place(primitive, step * self.period[0], count) for step in range(len(actions))]
+        heights = np.array([[_height(place, basis) for basis in range(count)] for place in places])
+        springs = [
+            [_spring(primitive, observation, 1.0, axis) for axis in range(ACTIONS)]
+            for observation in observations
+        ]
+        bases = heights / heights.sum(axis=1, keepdims=True)
+        return replace(self, weights=np.linalg.lstsq(bases, actions - springs, rcond=1e-4)[0])
 
     def start(self) -> Act:
-        size = np.ones(1)
+        primitive, weights, sizes = self.record(), np.array(self.weights, float), np.ones(1)
 
         def act(observation: Array) -> Array:
-            nonlocal size
-            time = observation[..., index.TIME, None] - WATCH_TIME
-            if time.max() < self.period / 2:
-                size = observation[..., index.STRING_LENGTH, None] / self.string_length
-                size = size.clip(0.5, 2)  # episodes of a batch that are over read zero
-            force = self._basis(time / np.sqrt(size)) @ self.weights
-            action = force * (time < np.sqrt(size) * self.duration) + self._spring(
-                observation, size
-            )
-            return np.asarray(action.clip(-1, 1) * (time > -self.period / 2))
+            nonlocal sizes
+            rows = np.array(observation, np.float32).reshape(-1, self.observation_size)
+            if len(sizes) != len(rows):
+                sizes = np.ones(len(rows))
+            actions = np.empty((len(rows), ACTIONS), np.float32)
+            move(primitive, weights, rows, sizes, actions)
+            return actions.reshape(*observation.shape[:-1], ACTIONS)
 
         return act
+
+    def record(self) -> Record:
+        """All but the weights, for kernels."""
+        return new_record(
+            PRIMITIVE, **{name: getattr(self, name) for name in PRIMITIVE.names or ()}
+        )
 
     def arrays(self) -> dict[str, Array]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -74,15 +112,53 @@ class PrimitivePolicy:
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "PrimitivePolicy":
         return cls(*(arrays[field.name] for field in fields(cls)))
 
-    def _basis(self, time: Array) -> Array:
-        """Normalised Gaussians, evenly spaced in time."""
-        count = len(self.weights)
-        place = (time / self.duration).clip(0, 1) * (count - 1)
-        heights = np.exp(-((place - np.arange(count)) ** 2))
-        return np.asarray(heights / heights.sum(axis=-1, keepdims=True))
 
-    def _spring(self, observation: Array, size: Array) -> Array:
-        offset = observation[..., index.JOINT_OFFSET :][..., :ACTIONS] / size
-        speed = observation[..., index.JOINT_VELOCITY :][..., :ACTIONS] * self.top_speed
-        pull = SPRING_RATE * (SPRING_RATE * (self.goal - offset) - 2 * speed / np.sqrt(size))
-        return np.asarray(pull / self.top_acceleration)
+@kernel
+def move(
+    primitive: Record, weights: Array, observations: Array, sizes: Array, actions: Array
+) -> None:
+    """Write an action for each observation. `sizes` remembers how large each row's swing is."""
+    for row in range(len(observations)):
+        observation, action = observations[row], actions[row]
+        time, half_step = observation[index.TIME] - WATCH_TIME, primitive.period[0] / 2
+        if time < half_step:
+            size = observation[index.STRING_LENGTH] / primitive.string_length[0]
+            sizes[row] = min(max(size, 0.5), 2.0)
+        own_time = time / math.sqrt(sizes[row])
+        for axis in range(ACTIONS):
+            push = _spring(primitive, observation, sizes[row], axis)
+            if own_time < primitive.duration[0]:
+                push += _force(weights, _place(primitive, own_time, len(weights)), axis)
+            if abs(push) > 1:  # written so that NaN passes on
+                push = math.copysign(1.0, push)
+            action[axis] = 0.0 if time <= -half_step else push
+
+
+@helper
+def _force(weights: Array, place: float, axis: int) -> float:
+    """The weights' mean under Gaussians that are evenly spaced in time."""
+    force = total = 0.0
+    for basis in range(len(weights)):
+        if abs(place - basis) < BASIS_REACH:
+            height = _height(place, basis)
+            force, total = force + height * weights[basis, axis], total + height
+    return force / total
+
+
+@helper
+def _place(primitive: Record, time: float, bases: int) -> float:
+    """The time, counted in basis functions."""
+    return float(min(max(time / primitive.duration[0], 0.0), 1.0) * (bases - 1))
+
+
+@helper
+def _height(place: float, basis: int) -> float:
+    return math.exp(-((place - basis) ** 2))
+
+
+@helper
+def _spring(primitive: Record, observation: Array, size: float, axis: int) -> float:
+    gap = primitive.goal[axis] - observation[index.JOINT_OFFSET + axis] / size
+    speed = observation[index.JOINT_VELOCITY + axis] * primitive.top_speed[axis]
+    pull = SPRING_RATE * (SPRING_RATE * gap - 2 * speed / math.sqrt(size))
+    return float(pull / primitive.top_acceleration[axis])

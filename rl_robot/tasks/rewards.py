@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rl_robot.core.arrays import Array
+from rl_robot.core.compiled import helper
 from rl_robot.core.errors import InputError
 from rl_robot.core.plugins import load_plugin, plugin_names
 from rl_robot.core.task_settings import TaskSettings
@@ -16,6 +17,8 @@ from rl_robot.tasks.observation import AIM, BALL_OFFSET, BALL_VELOCITY, IN_CUP
 KOBER_PETERS_ALPHA = 100.0  # 1/m²
 # A ball that leaves its circle to fall through the centre has the energy of 0.87 lengths above it.
 ENOUGH_ENERGY = 1.87  # string lengths above the lowest point
+
+Numbers = Sequence[float] | Array
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ TermFactory = Callable[[TaskSettings], Term]  # called anew for each episode
 
 
 def kober_peters(task: TaskSettings) -> Term:
-    return _best_so_far(lambda step: math.exp(-KOBER_PETERS_ALPHA * step.miss**2))
+    return _best_so_far(lambda step: closeness(step.miss))
 
 
 def approach(task: TaskSettings) -> Term:
@@ -48,7 +51,7 @@ def catch(task: TaskSettings) -> Term:
 
 
 def effort(task: TaskSettings) -> Term:
-    return lambda step: -sum(value * value for value in step.action) / len(step.action)
+    return lambda step: -mean_square(step.action)
 
 
 def shaping(task: TaskSettings) -> Term:
@@ -66,15 +69,33 @@ def shaping(task: TaskSettings) -> Term:
 
 
 def potential(task: TaskSettings, observation: Sequence[float]) -> float:
+    return swing_potential(observation, task.rig.string_length, task.rig.cup_depth)
+
+
+@helper
+def swing_potential(observation: Numbers, length: float, cup_depth: float) -> float:
     """From 0 for a hanging ball to 1 in the cup: half for energy, half for a well aimed flight."""
     if observation[IN_CUP]:
         return 1.0
-    length, height = task.rig.string_length, observation[BALL_OFFSET + 2] + task.rig.string_length
+    height = observation[BALL_OFFSET + 2] + length
     x, y, rise = observation[BALL_VELOCITY : BALL_VELOCITY + 3]
     energy = (height + (x * x + y * y + rise * rise) / (2 * GRAVITY)) / (ENOUGH_ENERGY * length)
-    apex = (height + max(rise, 0.0) ** 2 / (2 * GRAVITY)) / (length + task.rig.cup_depth)
+    apex = (height + max(rise, 0.0) ** 2 / (2 * GRAVITY)) / (length + cup_depth)
     aim = 1 - math.hypot(observation[AIM], observation[AIM + 1])
     return (min(energy, 1.0) + min(apex, 1.0) ** 4 * aim) / 2
+
+
+@helper
+def closeness(miss: float) -> float:
+    return math.exp(-KOBER_PETERS_ALPHA * miss**2)
+
+
+@helper
+def mean_square(action: Numbers) -> float:
+    total = 0.0
+    for value in action:
+        total += value * value
+    return total / len(action)
 
 
 def _best_so_far(score: Term) -> Term:

@@ -60,14 +60,9 @@ def fit_primitive(shown: Demonstration, rig: Rig, basis_spacing: float) -> Primi
     if np.isfinite(shown.misses[:steps]).any():
         steps = min(steps, int(shown.misses[:steps].argmin()) + 1)
     length = np.median(shown.observations[:steps, STRING_LENGTH])
-    limits, driven = rig.record.limits, rig.action_map.driven
-    blank = PrimitivePolicy(
-        weights=np.zeros((round(steps * rig.period / basis_spacing) + 2, ACTIONS)),
+    blank = replace(
+        PrimitivePolicy.blank(rig, steps, basis_spacing),
         goal=shown.observations[steps, JOINT_OFFSET:][:ACTIONS].astype(float),
-        duration=np.array([steps * rig.period]),
         string_length=np.array([length if shown.has_ball else rig.task.rig.string_length], float),
-        period=np.array([rig.period]),
-        top_speed=limits.velocity[driven],
-        top_acceleration=limits.acceleration[driven],
     )
     return blank.fitted(shown.observations[:steps], shown.actions[:steps])

@@ -1,0 +1,96 @@
+"""The trainer's side of a search: it hands out generations, and decides when to start afresh."""
+
+import numpy as np
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.errors import InputError
+from rl_robot.core.experience import Outcome, Replay
+from rl_robot.core.packing import Message
+from rl_robot.core.settings import Settings
+from rl_robot.core.trials import Trials
+from rl_robot.methods.interface import Method, Metrics
+from rl_robot.methods.on_policy.moments import Moments
+from rl_robot.methods.search.space import NetworkSpace, make_space
+from rl_robot.methods.search.state import Search
+from rl_robot.policies.exploration import Exploration
+from rl_robot.policies.interface import Policy
+from rl_robot.tasks.problem import Problem
+
+LEAST_GAIN = 0.03  # of all that a start has gained, below which it has stalled
+SAFE_SUCCESS_RATE = 0.5  # a search that succeeds this often is in no local optimum
+
+
+class SearchMethod(Method):
+    """Trials return no observations, so now and then an ordinary round feeds the normaliser."""
+
+    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
+        super().__init__(settings, problem, random)
+        if problem.rig and settings.search.simulator == "model":
+            _check_model_rewards(settings)
+        self._space = make_space(settings, problem)
+        self._search = Search(settings, problem, self._space)
+        self._search.advance({})
+        self._news: dict[str, Array] = {}  # what the actors' copies have yet to hear
+        self._seen = Moments(problem.observation_size, problem.least_spread)
+        self._wants_observations = isinstance(self._space, NetworkSpace)
+        self._fitness_curve: list[float] = []  # the mean of each generation since the last start
+
+    def explore(self) -> tuple[Policy, Exploration] | Trials:
+        search, settings = self._search, self.settings.search
+        if self._wants_observations:
+            last = search.strategy.ask(range(settings.population - 1, settings.population))[0]
+            return self._space.policy(last, search.normaliser), Exploration("none")
+        group = search.strategy.group_size
+        seeds = self.random.integers(2**63, size=(settings.population // group, settings.episodes))
+        news = Message(search.mark(), self._news)
+        return Trials(seeds.repeat(group, axis=0).ravel().tolist(), news, search.snapshot())
+
+    def review(self, replay: Replay) -> Metrics:
+        self._seen.add(np.vstack([episode.observations for episode in replay.newest()]))
+        normaliser = np.array([self._seen.mean, 1 / self._seen.spread], np.float32)
+        self._search.normaliser = self._news["normaliser"] = normaliser
+        self._wants_observations = False
+        return {}
+
+    def rank(self, outcomes: list[Outcome]) -> Metrics:
+        search, settings = self._search, self.settings.search
+        returns = np.array([outcome.total_reward for outcome in outcomes])
+        fitness = _finite(returns.reshape(settings.population, -1).mean(axis=1))
+        self._fitness_curve.append(float(fitness.mean()))
+        is_failing = np.mean([outcome.is_success for outcome in outcomes]) < SAFE_SUCCESS_RATE
+        if is_failing and has_stalled(self._fitness_curve, settings.restart_generations):
+            self._news, self._fitness_curve = {}, []
+        else:
+            self._news = {"fitness": fitness}
+        search.advance(self._news)
+        # Ever more rarely, since a new normaliser changes what every candidate does.
+        is_due = search.strategy.generation.bit_count() == 1
+        self._wants_observations = is_due and isinstance(self._space, NetworkSpace)
+        return {"best_fitness": float(fitness.max()), "restarts": search.starts - 1}
+
+    def policy(self) -> Policy:
+        return self._space.policy(self._search.strategy.best(), self._search.normaliser)
+
+
+def has_stalled(curve: list[float], span: int) -> bool:
+    """Whether the last `span` generations have gained next to nothing on those before them."""
+    if not span or len(curve) < 2 * span:
+        return False
+    before, now = np.reshape(curve[-2 * span :], (2, span)).mean(axis=1)
+    return bool(now - before <= LEAST_GAIN * abs(now - curve[0]))
+
+
+def _finite(fitness: Array) -> Array:
+    """A candidate whose simulation blew up ties with the worst."""
+    is_finite = np.isfinite(fitness)
+    return np.where(is_finite, fitness, fitness[is_finite].min() if is_finite.any() else 0.0)
+
+
+def _check_model_rewards(settings: Settings) -> None:
+    extra = {f"extra.{name}": weight for name, weight in settings.reward.extra.items()}
+    for name, weight in ({"shaping": settings.reward.shaping} | extra).items():
+        if weight:
+            raise InputError(
+                f"reward.{name}: the compiled model does not pay this term. "
+                "Set it to 0, or set search.simulator=pybullet."
+            )
