@@ -15,7 +15,7 @@ class Stream(IntEnum):
 
 
 def random_stream(seed: int, stream: Stream) -> np.random.Generator:
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[stream]))
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[stream.value]))
 
 
 def episode_seeds(random: np.random.Generator, count: int) -> list[int]:

@@ -30,7 +30,7 @@ class Method(ABC):
     """How often `prepare` yields. With none, the first policy is not worth evaluating."""
 
     resumes_preparing = False
-    """Whether `prepare`, called again after a checkpoint, goes on from the stage that it reached."""
+    """Whether `prepare`, called again after a checkpoint, goes on where it was."""
 
     def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
         """Raise `InputError` here, since nothing has been written yet."""

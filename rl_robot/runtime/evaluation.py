@@ -69,14 +69,14 @@ class CatchGoal:
 
 
 class ReturnGoal:
-    """A mean return, passed by a standard error. Every policy meets the same episodes."""
-
-    repeats_episodes = True
+    """A mean return, passed by a standard error."""
 
     def __init__(self, settings: TrainingSettings, problem: Problem) -> None:
         target = problem.target_return if settings.target_return is None else settings.target_return
         self.exists, self._target = target is not None, math.inf if target is None else target
         self._record = -math.inf
+        # Ranking is surer on the same episodes, but hard ones would put a target out of reach.
+        self.repeats_episodes = not self.exists
         self.first_part = min(AIMLESS_EPISODES, settings.evaluation_episodes)
 
     def is_met(self, score: Score) -> bool:

@@ -1,4 +1,4 @@
-"""Curves for TensorBoard. Its own writer has a thread, which hangs the run when the disk is full."""
+"""Curves for TensorBoard. Its own writer has a thread, which hangs on a full disk."""
 
 import time
 from pathlib import Path

@@ -144,7 +144,7 @@ def read_curve(folder: Path) -> Curve:
     points: dict[int, dict[str, float]] = {}
     for file in sorted(folder.glob("events.out.tfevents.*")):
         events = list(EventFileLoader(str(file.absolute())).Load())
-        for event, value in ((event, value) for event in events for value in event.summary.value):
+        for event, value in ((each, value) for each in events for value in each.summary.value):
             phase, _, name = value.tag.partition("/")
             if phase == "evaluation":
                 seconds = event.wall_time - events[0].wall_time
