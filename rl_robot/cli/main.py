@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rl_robot import __version__, api
 from rl_robot.cli.demos import add_demos_commands
+from rl_robot.cli.doctor import add_doctor_command
 from rl_robot.cli.evaluate import evaluate
 from rl_robot.cli.export import export
 from rl_robot.cli.identify import identify
@@ -79,6 +80,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add_viewing_commands(commands, output, task)
     add_demos_commands(commands, output, task)
+    add_doctor_command(commands, output, task)
 
     command = commands.add_parser("identify", parents=[task], help="fit the rig to logged attempts")
     command.add_argument("logs", type=Path, metavar="LOG_DIR", help="bags from policy_node")

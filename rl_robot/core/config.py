@@ -4,7 +4,8 @@ import difflib
 import functools
 import json
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,11 +13,11 @@ from pydantic import BaseModel, ValidationError
 
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import MEBIBYTE, read_bytes
+from rl_robot.core.ros_parameters import Content, Key, Leaf, sort_out
 from rl_robot.core.settings import Settings
 from rl_robot.core.yaml_text import parse_yaml
 
 Schema = TypeVar("Schema", bound=BaseModel)
-Key = tuple[str, ...]
 
 ARM = ("rig", "arm")
 PATHS = (*ARM, "urdf"), (*ARM, "joint_limits"), ("demos",)
@@ -30,18 +31,38 @@ def load_settings(
 ) -> Settings:
     """Apply files, then assignments, to `base` or the defaults."""
     changes = _Changes()
-    changes.apply(base or {}, "")
+    changes.apply(leaves((), base or {}))
     for path in files:
-        content = parse_yaml(read_bytes(path, MEBIBYTE // 16), str(path))
-        if not isinstance(content, dict):  # an empty file may have lost its keep-out boxes
-            raise InputError(f"{path}: it holds no settings. Write `key: value` lines.")
-        changes.apply(content, str(path), path.parent)
+        content = read_config(path)
+        _check_nothing_is_left_out(path, content, files)
+        changes.apply(content.settings, str(path), path.parent)
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
-        if not equals:
-            raise InputError(f"--set {assignment}: write KEY=VALUE, as in rig.string_length=0.5.")
-        changes.apply({key.strip(): parse_yaml(text, assignment)}, "as given")
+        if not (equals and key.strip()):
+            raise InputError(
+                f"{assignment!r} is no setting: write KEY=VALUE, as in rig.string_length=0.5."
+            )
+        changes.apply(leaves((), {key.strip(): parse_yaml(text, key.strip())}))
     return validate(Settings, changes.tree, changes.sources)
+
+
+def read_config(path: Path) -> Content:
+    """The keys of a plain file, or of one in ROS's `ros__parameters` form."""
+    tree = parse_yaml(read_bytes(path, MEBIBYTE // 16), str(path))
+    if not isinstance(tree, dict):  # an empty file may have lost its keep-out boxes
+        raise InputError(f"{path}: it holds no settings. Write `key: value` lines.")
+    return sort_out(leaves((), tree), str(path))
+
+
+def config_paths(value: object) -> list[Path]:
+    """Of a node's `config` parameter: a file, several with colons between them, or a list."""
+    names = value if isinstance(value, list) else str(value or "").split(os.pathsep)
+    return [expand_home(str(name)) for name in names if name]
+
+
+def expand_home(name: str) -> Path:
+    """`Path.expanduser` would raise for a `~name` that is no user's."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
 
 
 def assignments_for(
@@ -90,6 +111,17 @@ def setting_fields(schema: type[BaseModel], prefix: str = "") -> Iterator[tuple[
 SECTIONS = {tuple(key.split("."))[:-1] for key, _ in setting_fields(Settings)}
 
 
+def _check_nothing_is_left_out(path: Path, content: Content, files: Sequence[Path]) -> None:
+    if content.other_nodes and not (content.settings or content.node_parameters):
+        nodes = ", ".join(content.other_nodes[:MAX_ERRORS])
+        raise InputError(f"{path}: it holds no settings, only parameters for {nodes}.")
+    given = {file.absolute() for file in files}
+    for name, value in content.node_parameters:
+        for named in config_paths(value) if name == "config" else ():
+            if named.absolute() not in given:
+                raise InputError(f"{path}: config: it names {named}. Give that file as well.")
+
+
 class _Changes:
     """A tree of values, and where each came from."""
 
@@ -97,16 +129,16 @@ class _Changes:
         self.tree: dict[str, Any] = {}
         self.sources: dict[Key, str] = {}
 
-    def apply(self, values: Mapping[str, Any], source: str, folder: Path = Path()) -> None:
+    def apply(self, values: Iterable[Leaf], source: str = "", folder: Path = Path()) -> None:
         seen = set()
-        for key, value in leaves((), values):
+        for key, value in values:
             if key in seen:
-                raise InputError(f"{source}: {'.'.join(key)} appears twice. Keep one.")
+                raise InputError(_labelled(source, f"{'.'.join(key)} appears twice. Keep one."))
             seen.add(key)
             if key == ARM and isinstance(value, str):
                 value = {"name": value}  # so that later keys can go below it
             elif key in PATHS and isinstance(value, str) and "://" not in value:
-                value = str((folder / Path(value).expanduser()).absolute())
+                value = str((folder / expand_home(value)).absolute())
             node = self.tree
             for name in key[:-1]:
                 if not isinstance(node.get(name), dict):
@@ -117,7 +149,7 @@ class _Changes:
             self.sources[key] = source
 
 
-def leaves(prefix: Key, values: Mapping[str, Any]) -> Iterator[tuple[Key, Any]]:
+def leaves(prefix: Key, values: Mapping[str, Any]) -> Iterator[Leaf]:
     """Each value of a tree, with its key."""
     for name, value in values.items():
         key = (*prefix, *str(name).split("."))
@@ -143,4 +175,8 @@ def _explain(schema: type[BaseModel], problem: Any, sources: Mapping[Key, str]) 
             f", not {problem['input'][:40]!r} (numbers are in SI units, with a decimal point)"
         )
     related = [source for at, source in sources.items() if at[: len(key)] == key[: len(at)]]
-    return ": ".join(filter(None, [*related[-1:], dotted, f"{message}."]))
+    return _labelled(*related[-1:], dotted, f"{message.rstrip('.')}.")
+
+
+def _labelled(*parts: str) -> str:
+    return ": ".join(filter(None, parts))

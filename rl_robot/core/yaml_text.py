@@ -23,7 +23,9 @@ class _Loader(yaml.SafeLoader):
         if isinstance(event, yaml.AliasEvent):
             target = self.anchors.get(str(event.anchor))
             if isinstance(target, yaml.CollectionNode) and not _is_flat(target):
-                raise _refusal("an alias may repeat only a value or a flat list", event.start_mark)
+                raise _refusal(
+                    "an alias may repeat only a value, or a flat list or section", event.start_mark
+                )
         if self.depth >= MAX_DEPTH:
             raise _refusal(f"nested more than {MAX_DEPTH} deep", event.start_mark)
         self.depth += 1
@@ -44,6 +46,8 @@ class _Loader(yaml.SafeLoader):
 
 for _kind in ("int", "float", "timestamp"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", lambda _, node: node.value)
+# launch_ros writes its lists with this tag.
+_Loader.add_constructor("tag:yaml.org,2002:python/tuple", _Loader.construct_yaml_seq)
 # Universal Robots' limit files use these tags.
 _Loader.add_constructor("!radians", lambda _, node: node.value)
 _Loader.add_constructor("!degrees", lambda _, node: math.radians(float(node.value)))
@@ -56,7 +60,7 @@ def parse_yaml(content: str | bytes, source: str) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{source}{line}: {error.problem}. Correct the YAML.") from error
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, KeyError) as error:
         raise InputError(f"{source}: {error}. Correct the YAML.") from error
     except yaml.YAMLError as error:
         raise InputError(f"{source}: this is not text. Save it as UTF-8.") from error
@@ -65,9 +69,8 @@ def parse_yaml(content: str | bytes, source: str) -> Any:
 def _is_flat(node: yaml.CollectionNode) -> bool:
     is_complete = node.end_mark is not None  # an unfinished node would contain itself
     is_short = len(node.value) <= 64
-    return (
-        is_complete and is_short and all(isinstance(item, yaml.ScalarNode) for item in node.value)
-    )
+    items = (item for _, item in node.value) if isinstance(node, yaml.MappingNode) else node.value
+    return is_complete and is_short and all(isinstance(item, yaml.ScalarNode) for item in items)
 
 
 def _refusal(problem: str, mark: Any) -> yaml.MarkedYAMLError:

@@ -18,7 +18,7 @@ from rl_robot.deploy.routine import Routine
 from rl_robot.deploy.supervisor import Supervisor
 from rl_robot.policies.compatibility import MismatchError, rig_for_policy
 from rl_robot.policies.policy_file import read_policy
-from rl_robot.ros.process import config_files, parameter, run_node, switch
+from rl_robot.ros.process import config_files, is_dry_run, parameter, run_node
 from rl_robot.ros.routine_runner import RoutineRunner
 
 COUNTED = {"catches": "catch", "misses": "miss"}
@@ -42,14 +42,15 @@ class Deployment:
             raise InputError("policy: give a run folder or a policy file.")
         stored = read_policy(Path(policy_path).expanduser())
         policy, trained = stored.policy, stored.rig
-        settings = load_settings(config_files(node), base=stored.settings)
+        files = config_files(node)
+        settings = load_settings(files, base=stored.settings)
         self._refusal = ""
         try:
             rig = rig_for_policy(trained, settings.task)
         except MismatchError as error:  # the node stays up, to say why it will not start
             self._refusal = str(error)
             rig, settings = trained, load_settings(base=stored.settings)
-        supervisor = Supervisor(settings, rig, is_dry=switch(node, "dry_run"))
+        supervisor = Supervisor(settings, rig, is_dry=is_dry_run(node, files))
         supervisor.stop(self._refusal)
         self._station = station = supervisor.station
         self._calibration: Calibration | None = None

@@ -1,8 +1,10 @@
 """What every node's process shares: parameters, time, and a clean start and exit."""
 
+import argparse
 import contextlib
 import gc
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,21 +15,36 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
+from rl_robot.core.config import config_paths, read_config
 from rl_robot.core.errors import InputError, run_program
+from rl_robot.core.ros_parameters import SHORT_OPTIONS, is_meant_as_setting
 
 AnyNode = TypeVar("AnyNode", bound=Node)
 
 POLL_TIME = 0.2  # s for which a node may wait without noticing a signal
 NANOSECONDS = 1_000_000_000  # in a second
+UNREADABLE_ARGUMENTS = (
+    "ROS could not start with these arguments. Its --params-file takes no list of sections, such "
+    "as rig.keep_out, and no list that mixes 0 with 0.5: give such a file as `-p config:=FILE`."
+)
 
 
 def run_node(make_node: Callable[[], AnyNode], work: Callable[[AnyNode], int]) -> int:
     """Run a node's work, and return the process's exit status."""
     # With rclpy's own handlers, Ctrl-C would close the context before any clean-up could use it.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    node = make_node()
     try:
-        return run_program(lambda: work(node), node.get_logger().error)
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        print(f"{error}\n{UNREADABLE_ARGUMENTS}", file=sys.stderr)
+        return 2
+    node = make_node()
+
+    def checked_work() -> int:
+        _refuse_settings_as_parameters()
+        return work(node)
+
+    try:
+        return run_program(checked_work, node.get_logger().error)
     finally:
         node.destroy_node()
         rclpy.try_shutdown()
@@ -75,10 +92,49 @@ def switch(node: Node, name: str) -> bool:
 
 
 def config_files(node: Node) -> list[Path]:
-    """The `config` parameter: a file, several with colons between them, or a list."""
-    value = parameter(node, "config", "")
-    names = value if isinstance(value, list) else str(value).split(os.pathsep)
-    return [Path(str(name)).expanduser() for name in names if name]
+    """Those of the `config` parameter, then each `--params-file` that holds settings.
+
+    We read the latter ourselves, since ROS silently skips a section under another node name.
+    """
+    parameter_files = filter(_holds_settings, _ros_arguments().params_file)
+    return [*config_paths(parameter(node, "config", "")), *parameter_files]
+
+
+def is_dry_run(node: Node, files: list[Path]) -> bool:
+    """A file that asks for a dry run where ROS does not see it must not leave the node live."""
+    is_dry = switch(node, "dry_run")
+    for path in () if is_dry else (*files, *_ros_arguments().params_file):
+        for name, value in read_config(path).node_parameters:
+            if name == "dry_run" and str(value).lower() != "false":
+                raise InputError(
+                    f"{path}: dry_run does not reach this node from here. "
+                    "Give dry_run:=true, or take the key out of the file."
+                )
+    return is_dry
+
+
+def _ros_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--params-file", action="append", default=[], type=Path)
+    parser.add_argument("-p", "--param", action="append", default=[])
+    return parser.parse_known_args([each for each in sys.argv[1:] if each != "--"])[0]
+
+
+def _holds_settings(path: Path) -> bool:
+    """A launch file's own holds none, or only those that the trainer takes as parameters."""
+    return any(
+        is_meant_as_setting(key) and ".".join(key) not in SHORT_OPTIONS.values()
+        for key, _ in read_config(path).settings
+    )
+
+
+def _refuse_settings_as_parameters() -> None:
+    for assignment in _ros_arguments().param:
+        name = assignment.partition(":=")[0].rpartition(":")[2]  # a node's name may come first
+        if name not in SHORT_OPTIONS and is_meant_as_setting(tuple(name.split("."))):
+            raise InputError(
+                f"{name}: a setting is no ROS parameter. Put it in a file, and give config:=FILE."
+            )
 
 
 class Timeline:

@@ -11,7 +11,7 @@ from std_msgs.msg import Float64
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
-from rl_robot.core.config import load_settings
+from rl_robot.core.config import assignments_for, load_settings
 from rl_robot.core.errors import InputError
 from rl_robot.deploy.simulated_driver import SimulatedDriver
 from rl_robot.deploy.supervisor import driver_joint_names
@@ -57,7 +57,8 @@ class Simulation:
     def __init__(self, node: Node) -> None:
         policy_path = str(parameter(node, "policy", ""))
         stored = read_policy(Path(policy_path).expanduser()) if policy_path else None
-        settings = load_settings(config_files(node), base=stored.settings if stored else {})
+        seed = assignments_for(seed=parameter(node, "seed", ""))
+        settings = load_settings(config_files(node), seed, stored.settings if stored else {})
         rig = configured_rig(stored.rig, settings.task) if stored else Rig(settings.task)
         names = driver_joint_names(settings, rig)
         self._node, self._sensor, self._base = node, settings.ball_sensor, rig.chain.base
