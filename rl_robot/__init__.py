@@ -1,4 +1,4 @@
-"""Teach a robot arm ball-in-cup. The functions of `rl_robot.api` are here too, on first use."""
+"""Teach a robot arm ball-in-cup. The functions of both `api` modules are here, on first use."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -20,10 +20,12 @@ if TYPE_CHECKING:
         plugin_settings,
         train,
     )
+    from rl_robot.reports.api import compare, play, report
 
 __version__ = "0.1.0"
 __all__ = [
     "InputError",
+    "compare",
     "evaluate",
     "export",
     "generate_demos",
@@ -32,7 +34,9 @@ __all__ = [
     "list_demos",
     "list_methods",
     "load_policy",
+    "play",
     "plugin_settings",
+    "report",
     "train",
 ]
 
@@ -43,7 +47,8 @@ gymnasium.register("rl_robot/Chain-v0", entry_point="rl_robot.tasks.chain:make_c
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module("rl_robot.api"), name)
+    module = "reports.api" if name in ("compare", "play", "report") else "api"
+    return getattr(importlib.import_module(f"rl_robot.{module}"), name)
 
 
 def __dir__() -> list[str]:

@@ -10,7 +10,7 @@ from conftest import PROJECT
 import rl_robot
 
 LAYERS = ["core", "robots", "tasks", "planning", "policies", "replay", "methods", "runtime"]
-LAYERS += ["deploy", "recordings", "adaptation", "ros", "cli"]
+LAYERS += ["deploy", "recordings", "adaptation", "reports", "ros", "cli"]
 ONLY_IN = {"torch": "methods", "rclpy": "ros"}
 
 

@@ -1,33 +1,114 @@
-"""A GIF of one episode."""
+"""Watch a policy's episodes step by step, and film them."""
 
 import io
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
+import gymnasium
+import numpy as np
 from PIL import Image
 
+from rl_robot.core.arrays import Array
+from rl_robot.core.errors import InputError
+from rl_robot.core.experience import Outcome
 from rl_robot.core.files import write_atomically
+from rl_robot.core.seeds import Stream, episode_seeds, random_stream
 from rl_robot.policies.interface import Policy
 from rl_robot.robots.rig import Rig
-from rl_robot.tasks.environment import BallInCup
+from rl_robot.runtime.actor import Actor, Job
+from rl_robot.tasks.problem import Environment, Problem
+from rl_robot.tasks.rig_problem import RigProblem
 
 FRAME_TIME = 0.06  # s
+LONGEST_MOVIE = 120.0  # s; its frames are held in memory
+LONGEST_SIDE = 400  # pixels
+DEFAULT_RATE = 30  # steps a second, of a task that states none
+
+Look = Callable[[dict[str, Any]], None]  # gets the `info` of each reset and step
+
+
+class Movie(NamedTuple):
+    frames: list[Image.Image]
+    frame_time: float  # s
+    outcomes: list[Outcome]
+
+    def gif(self) -> bytes:
+        # One palette for all frames lets the file store only what changes.
+        palette = self.frames[0].quantize(128, Image.Quantize.MAXCOVERAGE)
+        first, *rest = (
+            frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in self.frames
+        )
+        content, duration = io.BytesIO(), round(1000 * self.frame_time)
+        first.save(content, "GIF", save_all=True, append_images=rest, duration=duration, loop=0)
+        return content.getvalue()
 
 
 def film_policy(policy: Policy, rig: Rig, path: Path) -> None:
-    """Film the episode of seed 0 in real time, catch or miss."""
-    stride = max(round(FRAME_TIME / rig.period), 1)
-    frames, act = [], policy.start()
-    with BallInCup(rig, render_mode="rgb_array") as environment:
-        observation, _ = environment.reset(seed=0)
-        for step in range(rig.task.episode_steps):
-            if step % stride == 0:
-                frames.append(Image.fromarray(environment.render()))
-            observation, _, terminated, _, _ = environment.step(act(observation))
-            if terminated:
-                break
-    # One palette for all frames lets the file store only what changes.
-    palette = frames[0].quantize(128, Image.Quantize.MAXCOVERAGE)
-    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
-    content, duration = io.BytesIO(), round(1000 * stride * rig.period)
-    first.save(content, "GIF", save_all=True, append_images=rest, duration=duration, loop=0)
-    write_atomically(path, content.getvalue())
+    """A GIF of one episode, catch or miss."""
+    write_atomically(path, film(policy, RigProblem(rig), 1, 0).gif())
+
+
+def film(
+    policy: Policy, problem: Problem, episodes: int, seed: int, longest: float = LONGEST_MOVIE
+) -> Movie:
+    """Episodes in real time, without a screen. The picture ends after `longest` seconds."""
+    frames: list[Image.Image] = []
+    steps = 0
+
+    def shoot(_: object) -> None:
+        nonlocal steps
+        if steps % stride == 0 and steps * period <= longest:
+            frames.append(Image.fromarray(np.asarray(environment.render())).convert("RGB"))
+            frames[-1].thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+        steps += 1
+
+    with drawing(), closing(problem.make_environment("rgb_array")) as environment:
+        if "rgb_array" not in environment.metadata.get("render_modes", ()):
+            raise InputError("env: this task has no pictures.")
+        period = step_time(environment, problem)
+        stride = max(round(FRAME_TIME / period), 1)
+        outcomes = watch_episodes(policy, environment, episodes, seed, shoot)
+    return Movie(frames, stride * period, outcomes)
+
+
+def watch_episodes(
+    policy: Policy, environment: Environment, episodes: int, seed: int, look: Look
+) -> list[Outcome]:
+    """Run the episodes that `evaluate` runs with this seed."""
+    job = Job(policy, episode_seeds(random_stream(seed, Stream.TEST), episodes))
+    actor = Actor(_Watched(environment, look))
+    return [actor.run(job, each).outcome for each in job.seeds]
+
+
+def step_time(environment: Environment, problem: Problem) -> float:
+    """The seconds that one action lasts."""
+    return problem.action_repeat / float(environment.metadata.get("render_fps") or DEFAULT_RATE)
+
+
+@contextmanager
+def drawing() -> Iterator[None]:
+    """Each task's renderer has errors of its own, for a missing library or a closed window."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"The task could not be drawn: {error}") from error
+
+
+class _Watched(gymnasium.Wrapper[Array, Array, Array, Array]):
+    def __init__(self, environment: Environment, look: Look) -> None:
+        super().__init__(environment)
+        self._look = look
+
+    def reset(self, **options: Any) -> Any:
+        result = self.env.reset(**options)
+        self._look(result[-1])
+        return result
+
+    def step(self, action: Array) -> Any:
+        result = self.env.step(action)
+        self._look(result[-1])
+        return result

@@ -1,0 +1,139 @@
+"""A comparison's folder: its plan, a run for each variant and seed, their tests, and the page."""
+
+import json
+import pkgutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from rl_robot import api
+from rl_robot.core.config import leaves, validate
+from rl_robot.core.errors import InputError, LearningError
+from rl_robot.core.files import write_atomically
+from rl_robot.core.methods import find_method
+from rl_robot.core.seeds import Stream, random_stream
+from rl_robot.core.settings import Settings
+from rl_robot.reports.comparison_page import write_comparison_page
+from rl_robot.reports.entry import PLAN_FILE, Entry, run_entry
+from rl_robot.reports.page import check_replaceable
+from rl_robot.reports.standings import standings
+from rl_robot.reports.stored import read_json
+from rl_robot.reports.variants import Variant, blamed_on
+from rl_robot.runtime import run_folder
+from rl_robot.runtime.workers import map_on_workers
+from rl_robot.tasks.problem import make_problem
+
+FORMAT_VERSION = 1
+PAGE_FILE = "comparison.html"
+
+
+def run_comparison(
+    folder: Path,
+    variants: Sequence[Variant],
+    seeds: int,
+    episodes: int,
+    tell: Callable[[str], None],
+) -> api.Result:
+    # Seed by seed, so that a comparison that is stopped early has some of each variant.
+    entries = [
+        (variant, Entry.of(variant, index, folder, episodes))
+        for index in range(seeds)
+        for variant in variants
+    ]
+    for variant in variants:
+        if any(each is variant and not entry.is_tested() for each, entry in entries):
+            _check_method(variant)
+    with _claimed(folder, variants, episodes):
+        check_replaceable(folder / PAGE_FILE)
+        errors = _run([entry for _, entry in entries if not entry.is_tested()], variants, tell)
+        results: dict[str, list[api.Result]] = {variant.name: [] for variant in variants}
+        failures = []
+        for variant, entry in entries:
+            if entry.is_tested():
+                results[variant.name].append(entry.result())
+            else:
+                error = errors[entry.folder]
+                failures.append({"variant": variant.name, "seed": entry.seed, "error": error})
+        summary = standings(variants, results) | {"episodes": episodes, "failures": failures}
+        write_comparison_page(folder / PAGE_FILE, summary)
+    return summary | {"out": str(folder), "page": str(folder / PAGE_FILE)}
+
+
+def _check_method(variant: Variant) -> None:
+    """Some settings are refused only when the task and the method are made."""
+    settings = variant.settings
+    with blamed_on(variant.name):
+        problem = make_problem(settings)
+        method_class = pkgutil.resolve_name(find_method(settings.method).location)
+        method_class(settings, problem, random_stream(settings.seed, Stream.METHOD))
+
+
+def _run(
+    entries: Sequence[Entry], variants: Sequence[Variant], tell: Callable[[str], None]
+) -> dict[Path, str]:
+    """Returns why each run that has no test failed, by its folder."""
+    if not entries:
+        return {}
+    tell(f"Runs to train: {len(entries)}.")
+    errors: dict[Path, str] = {}
+    for entry in entries:
+        entry.tally_file.unlink(missing_ok=True)
+    payloads = [entry.model_dump_json().encode() for entry in entries]
+    location = f"{run_entry.__module__}:{run_entry.__name__}"
+    try:
+        replies = map_on_workers(location, payloads, variants[0].settings.scale)
+        for count, (index, error) in enumerate(replies, start=1):
+            entry = entries[index]
+            entry.tally_file.unlink(missing_ok=True)
+            errors[entry.folder] = error.decode() or "its test was not stored in --out."
+            ending = f"failed: {error.decode()}" if error else "done."
+            tell(f"[{count}/{len(entries)}] {entry.name}, seed {entry.seed}: {ending}")
+    except LearningError as error:  # the workers are gone
+        return {entry.folder: str(error) for entry in entries} | errors
+    return errors
+
+
+@contextmanager
+def _claimed(folder: Path, variants: Sequence[Variant], episodes: int) -> Iterator[None]:
+    """Hold a folder that is new, or has this plan."""
+    path, plan = folder / PLAN_FILE, {each.name: _decisive(each.settings) for each in variants}
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if not path.exists() and any(each.name[0] != "." for each in folder.iterdir()):
+            raise InputError(f"--out {folder}: it holds other files. Choose another folder.")
+    except OSError as error:
+        raise InputError(f"--out {folder}: {error.strerror}. Choose another folder.") from error
+    with ExitStack() as held:
+        if not run_folder._lock(folder, held):
+            raise InputError(f"--out {folder}: another process is training in this folder.")
+        if not path.exists():
+            content = {"format_version": FORMAT_VERSION, "episodes": episodes, "variants": plan}
+            write_atomically(path, json.dumps(content, indent=2).encode())
+        elif difference := _difference(path, plan, episodes):
+            raise InputError(
+                f"--out {folder}: it was made with {difference}. "
+                "Give the same command, or another folder."
+            )
+        yield
+
+
+def _decisive(settings: Settings) -> dict[str, Any]:
+    """Where runs happen changes no result."""
+    return settings.model_dump(mode="json", exclude={"scale"})
+
+
+def _difference(path: Path, plan: dict[str, Any], episodes: int) -> str | None:
+    stored = read_json(path, FORMAT_VERSION, {"episodes": int, "variants": dict})
+    if stored["episodes"] != episodes:
+        return f"--episodes {stored['episodes']}"
+    if stored["variants"].keys() != plan.keys():
+        return f"the variants {', '.join(stored['variants'])}"
+    for name, values in stored["variants"].items():
+        # Through the schema, so that keys added by a later version are no difference.
+        before = dict(leaves((), _decisive(validate(Settings, values, {(): str(path)}))))
+        now = dict(leaves((), plan[name]))
+        for key in before | now:
+            if before.get(key) != now.get(key):
+                return f"{'.'.join(key)}={json.dumps(before.get(key))} for {name}"
+    return None

@@ -1,0 +1,125 @@
+"""One variant with one seed: the piece of a comparison that a worker does."""
+
+import json
+from contextlib import closing
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import BaseModel
+
+from rl_robot import api
+from rl_robot.core.errors import InputError, LearningError
+from rl_robot.core.files import write_atomically
+from rl_robot.core.seeds import Stream, episode_seeds, random_stream
+from rl_robot.reports.stored import read_json, read_run
+from rl_robot.reports.variants import Variant
+from rl_robot.runtime.evaluation import evaluate
+from rl_robot.runtime.run_folder import CONFIG, read_summary
+from rl_robot.tasks.problem import Problem
+
+FORMAT_VERSION = 1
+PLAN_FILE = "comparison.json"
+UNFINISHED = None, "running", "stopped"
+CHANCE_EPISODES = 20
+MOST_STARTS = 2  # a run that kills a third worker would end the whole comparison
+
+
+class Entry(BaseModel):
+    name: str
+    seed: int
+    settings: dict[str, Any]
+    folder: Path  # of the run
+    episodes: int  # of its test
+
+    @classmethod
+    def of(cls, variant: Variant, index: int, out: Path, episodes: int) -> Self:
+        seed = variant.settings.seed + index
+        settings = variant.settings.model_dump(mode="json") | {"scale": {"workers": 1}}
+        return cls(
+            name=variant.name,
+            seed=seed,
+            settings=settings | {"seed": seed},
+            folder=out.absolute() / variant.folder_name / f"seed-{seed}",
+            episodes=episodes,
+        )
+
+    @property
+    def test_file(self) -> Path:
+        return self.folder / "test.json"
+
+    @property
+    def tally_file(self) -> Path:
+        """Holds a byte for each worker that this command has started on the run."""
+        return self.folder.parents[1] / f".{self.folder.parent.name}.{self.seed}.starts"
+
+    def is_tested(self) -> bool:
+        return self.test_file.exists()
+
+    def result(self) -> api.Result:
+        """The run's cost and `curve`, its `test`, and the score of random actions as `chance`."""
+        test = read_json(self.test_file, FORMAT_VERSION, {"test": dict, "chance": dict})
+        run = read_run(self.folder)
+        cost = {key: run.summary[key] for key in ("status", "steps", "seconds")}
+        cost["cpu_seconds"] = run.curve[-1].get("cpu_seconds") if run.curve else None
+        scores = {"test": test["test"], "chance": test["chance"], "curve": run.curve}
+        return {"seed": self.seed, "run": str(self.folder)} | cost | scores
+
+
+def run_entry(payload: bytes) -> bytes:
+    """Train an `Entry` to its end and test it. Returns why that failed, or nothing."""
+    entry = Entry.model_validate_json(payload)
+    try:
+        if not (entry.folder.parents[1] / PLAN_FILE).exists():
+            raise InputError("--out: a worker cannot see it. Name a folder that all hosts share.")
+        _count_start(entry)
+        _train(entry)
+        _test(entry)
+    except (InputError, LearningError) as error:
+        return str(error).encode()
+    except Exception as error:  # whatever one run does, the others go on
+        return f"{type(error).__name__}: {error}".encode()
+    return b""
+
+
+def _count_start(entry: Entry) -> None:
+    with entry.tally_file.open("ab") as tally:
+        if tally.tell() >= MOST_STARTS:
+            raise LearningError(f"{MOST_STARTS} workers died on it. It may crash, or lack memory.")
+        tally.write(b".")
+
+
+def _train(entry: Entry) -> None:
+    if not (entry.folder / CONFIG).exists():
+        api.train(entry.settings, out=entry.folder)
+    elif read_summary(entry.folder).get("status") in UNFINISHED:
+        api.train(resume=entry.folder)
+
+
+def _test(entry: Entry) -> None:
+    policy, problem, _ = api.load_policy(entry.folder)
+    content = {
+        "format_version": FORMAT_VERSION,
+        "test": evaluate(policy, problem, entry.episodes, entry.seed).figures(problem),
+        "chance": _chance(problem, entry.seed),
+    }
+    write_atomically(entry.test_file, json.dumps(content, indent=2).encode())
+
+
+def _chance(problem: Problem, seed: int) -> dict[str, float]:
+    """The score of uniformly random actions, from which learning progress is counted."""
+    random, reward, catches = random_stream(seed, Stream.TEST), 0.0, 0
+    with closing(problem.make_environment()) as environment:
+        for episode_seed in episode_seeds(random, CHANCE_EPISODES):
+            environment.reset(seed=episode_seed % 2**32)
+            is_over = False
+            while not is_over:
+                action = (
+                    random.integers(problem.action_count, size=1)
+                    if problem.action_count
+                    else random.uniform(-1, 1, problem.action_size)
+                )
+                _, paid, terminated, truncated, info = environment.step(action.astype(np.float32))
+                reward, is_over = reward + float(paid), terminated or truncated
+            catches += bool(info.get("is_success"))
+    return {"mean_return": reward / CHANCE_EPISODES, "catch_rate": catches / CHANCE_EPISODES}

@@ -1,0 +1,164 @@
+"""The page on one or several runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from rl_robot import api
+from rl_robot.core.errors import InputError
+from rl_robot.policies.interface import Policy
+from rl_robot.policies.policy_file import FILE_NAME, StoredPolicy, read_policy
+from rl_robot.reports import charts, readiness
+from rl_robot.reports.charts import Pen, Picture
+from rl_robot.reports.curves import Curve, curve_of, rate_interval
+from rl_robot.reports.page import check_replaceable, write_page
+from rl_robot.reports.stored import Run, read_run
+from rl_robot.reports.tables import NOTHING, Table, shown
+from rl_robot.robots.rig import Rig
+from rl_robot.runtime.evaluation import Score, evaluate
+from rl_robot.runtime.film import film
+
+READY_CATCH_RATE = 0.95
+SWEEP_SHARE = 5  # a point of a sweep gets a fifth of the test's episodes
+LONGEST_FILM = 10.0  # s
+
+
+@dataclass
+class Section:
+    """All that the page says of one run."""
+
+    name: str
+    run: Run
+    pen: Pen
+    task: str = ""
+    verdict: str = "This run has no policy yet."
+    has_passed: bool | None = None  # None where there is no bar to pass
+    figures: api.Result = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)
+    sweeps: list[Picture] = field(default_factory=list)
+
+
+def write_report(folders: Sequence[Path], path: Path, episodes: int, seed: int) -> api.Result:
+    pens = charts.pens(map(str, folders))
+    sections = [Section(name, read_run(Path(name)), pen) for name, pen in pens.items()]
+    policies = [read_policy(each) if (each / FILE_NAME).exists() else None for each in folders]
+    check_replaceable(path)
+    for section, stored in zip(sections, policies, strict=True):
+        if stored:
+            _examine(section, stored, episodes, seed)
+    write_page(
+        path,
+        "report.html",
+        title="Report on " + (sections[0].name if len(sections) == 1 else f"{len(sections)} runs"),
+        overview=_overview(sections, episodes),
+        learning=_learning(sections),
+        sections=sections,
+        sweep_episodes=_sweep_episodes(episodes),
+    )
+    runs = [
+        {"run": each.name, "verdict": each.verdict, "has_passed": each.has_passed} | each.figures
+        for each in sections
+    ]
+    return {"page": str(path), "runs": runs}
+
+
+def _examine(section: Section, stored: StoredPolicy, episodes: int, seed: int) -> None:
+    policy, problem, settings = stored
+    section.task = settings.get("env", "ball-in-cup")
+    try:
+        movie = film(policy, problem, 1, seed, LONGEST_FILM)
+        section.pictures.append(Picture("The test's first episode", movie.gif(), "image/gif"))
+    except InputError as error:
+        section.notes.append(f"No video. {error}")
+    if problem.rig:
+        score = _inspect(section, policy, problem.rig, episodes, seed)
+        _sweep(section, policy, problem.rig, _sweep_episodes(episodes), seed)
+    else:
+        score = evaluate(policy, problem, episodes, seed)
+        _judge_return(section, score, problem.target_return)
+    section.figures["test"] = score.figures(problem)
+
+
+def _judge_return(section: Section, score: Score, target: float | None) -> None:
+    mean, error = (shown(each, "mean_return") for each in (score.mean_return, score.return_error))
+    section.verdict = f"The mean return is {mean}, with a standard error of {error}."
+    if target is not None:
+        section.has_passed = score.mean_return >= target
+        outcome = "reaches" if section.has_passed else "is below"
+        section.verdict += f" That {outcome} the task's threshold of {target:g}."
+
+
+def _inspect(section: Section, policy: Policy, rig: Rig, episodes: int, seed: int) -> Score:
+    score, crossings, is_caught, joint_use = readiness.inspect(policy, rig, episodes, seed)
+    low, high = rate_interval(is_caught.sum(), episodes)
+    section.has_passed = score.catch_rate >= READY_CATCH_RATE and not score.limit_violations
+    section.verdict = (
+        f"{'Ready to try on' if section.has_passed else 'Not ready for'} the robot: it caught "
+        f"{is_caught.sum()} of {episodes} simulated episodes (95% interval: {low:.0%} to "
+        f"{high:.0%}), with {score.limit_violations} limit violations. "
+        f"The bar is {READY_CATCH_RATE:.0%} and none."
+    )
+    section.figures["joint_use"] = joint_use
+    has_crossed, parts = np.isfinite(crossings[:, 0]), rig.task.rig
+    if not has_crossed.all():
+        section.notes.append(f"In {(~has_crossed).sum()} episodes the ball never passed the rim.")
+    points, is_caught = crossings[has_crossed], is_caught[has_crossed]
+    section.pictures += [
+        charts.rim_chart(points, is_caught, parts.cup_radius, parts.ball_radius),
+        charts.joint_chart(joint_use),
+    ]
+    return score
+
+
+def _sweep(section: Section, policy: Policy, rig: Rig, episodes: int, seed: int) -> None:
+    found = section.figures["catch_rates"] = {}
+    for sweep in readiness.sweeps(rig.task):
+        points = list(readiness.catch_rates(policy, rig, sweep, episodes, seed))
+        found[sweep.key] = [{"value": value, "catch_rate": rate} for value, rate in points]
+        values, rates = np.array(points).T
+        low, high = np.array([rate_interval(round(rate * episodes), episodes) for rate in rates]).T
+        curve = Curve(sweep.scale * values, rates, low, high)
+        trained = sweep.scale * sweep.trained[0], sweep.scale * sweep.trained[1]
+        section.sweeps.append(charts.sweep_chart(curve, sweep.label, trained, section.pen))
+
+
+def _sweep_episodes(episodes: int) -> int:
+    return -(-episodes // SWEEP_SHARE)
+
+
+def _overview(sections: Sequence[Section], episodes: int) -> Table:
+    rows = []
+    for section in sections:
+        summary, test = section.run.summary, section.figures.get("test", {})
+        rows.append(
+            [
+                section.name,
+                section.task or NOTHING,
+                *(str(summary[key]) for key in ("method", "seed", "status")),
+                *(f"{summary[key]:,.0f}" for key in ("steps", "seconds")),
+                *(
+                    shown(test[key], key) if key in test else NOTHING
+                    for key in ("mean_return", "catch_rate")
+                ),
+            ]
+        )
+    headings = ["", "Task", "Method", "Seed", "Status", "Steps", "Seconds", "Return", "Caught"]
+    note = f"Each run's best policy was tested on {episodes} episodes that training never saw."
+    return Table("Runs", note, headings, rows)
+
+
+def _learning(sections: Sequence[Section]) -> dict[str, tuple[dict[str, Pen], list[Picture]]]:
+    """For each task, a legend and the charts that its runs have figures for."""
+    found = {}
+    for task in dict.fromkeys(each.task for each in sections if each.task and each.run.curve):
+        group, pictures = [each for each in sections if each.task == task], []
+        for y in ("catch_rate", "mean_return"):
+            for x in ("steps", "seconds"):
+                lines = [(curve_of(each.run.curve, x, y), each.pen) for each in group]
+                if lines := [(curve, pen) for curve, pen in lines if len(curve.x)]:
+                    pictures.append(charts.learning_chart(lines, x, y))
+        found[task] = {each.name: each.pen for each in group}, pictures
+    return found

@@ -1,0 +1,61 @@
+"""A comparison's figures, from the results of its runs."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from rl_robot import api
+from rl_robot.reports import curves
+from rl_robot.reports.variants import Variant
+
+PERCENTS = 25, 50, 75, 100  # of the reference's learning progress
+
+Results = Mapping[str, Sequence[api.Result]]  # by variant, `Entry.result` of each finished run
+
+
+def standings(variants: Sequence[Variant], results: Results) -> api.Result:
+    """What `compare --json` prints. A variant without a finished run is left out."""
+    env = variants[0].settings.env
+    metric = "mean_return" if env else "catch_rate"
+    scores = {name: [run["test"][metric] for run in runs] for name, runs in results.items() if runs}
+    learning = {name: learning_curve(results[name], "steps", metric) for name in scores}
+    rows = []
+    for name, _, reference in (variant for variant in variants if variant.name in scores):
+        reach, milestones = curves.half_interval(np.array(scores[name])), []
+        if reference in scores:
+            chance = np.mean([run["chance"][metric] for run in results[reference]])
+            milestones = _milestones(learning[name], learning[reference], float(chance))
+        rows.append(
+            {
+                "name": name,
+                "score": float(np.mean(scores[name])),
+                "half_interval": None if reach is None else float(reach),
+                "reference": reference,
+                "milestones": milestones,
+                "beats": {
+                    other: curves.chance_of_winning(scores[name], scores[other])
+                    for other in scores
+                    if other != name
+                },
+                "runs": list(results[name]),
+            }
+        )
+    return {"env": env, "metric": metric, "variants": rows}
+
+
+def learning_curve(runs: Sequence[api.Result], x: str, metric: str) -> curves.Curve:
+    """The mean over seeds, each of which starts at the score of random actions."""
+    return curves.mean_curve(
+        [curves.curve_of(run["curve"], x, metric, run["chance"][metric]) for run in runs]
+    )
+
+
+def _milestones(ours: curves.Curve, reference: curves.Curve, chance: float) -> list[api.Result]:
+    """Empty if the reference has made no progress."""
+    progress, milestones = float(reference.y[-1]) - chance, []
+    for percent in PERCENTS if progress > 0 else ():
+        level = float(reference.y[-1]) - (1 - percent / 100) * progress
+        steps, usual = (curves.first_reach(curve, level) for curve in (ours, reference))
+        ratio = steps / usual if steps is not None and usual else None
+        milestones.append({"percent": percent, "level": level, "steps": steps, "ratio": ratio})
+    return milestones
