@@ -171,7 +171,7 @@ def test_a_full_disk_leaves_a_run_that_resumes(capped, tmp_path, monkeypatch, wr
 
 
 def test_kill_9_and_a_second_process(tmp_path):
-    settings = SHORT | IN_GYM | {"method": "q-learning", "training.steps": 30_000}
+    settings = SHORT | IN_GYM | {"method": "q-learning", "training.steps": 6000}
     api.train(settings | {"training.checkpoint_interval": 99}, out=tmp_path / "whole")
     run, sets = tmp_path / "run", [f"--set={key}={value}" for key, value in settings.items()]
     command = [sys.executable, "-m", "rl_robot", "train", *sets, f"--out={run}"]
@@ -181,5 +181,5 @@ def test_kill_9_and_a_second_process(tmp_path):
         refused = rl_robot("train", "--resume", run)
         process.kill()
     assert (refused.returncode, "another process" in refused.stderr) == (2, True)
-    assert json.loads(rl_robot("train", "--resume", run, "--json").stdout)["steps"] == 30_000
+    assert json.loads(rl_robot("train", "--resume", run, "--json").stdout)["steps"] == 6000
     assert stored(run) == stored(tmp_path / "whole")

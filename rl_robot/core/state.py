@@ -18,9 +18,11 @@ from rl_robot.core.packing import Message
 CONTAINERS = {"list": list, "tuple": tuple, "set": set}
 
 
-def encode_state(value: Any, outside: Mapping[str, object]) -> Message:
-    """Objects in `outside` are only named, and the reader supplies its own."""
-    encoder = _Encoder(outside)
+def encode_state(
+    value: Any, outside: Mapping[str, object], packages: Collection[str] = ("rl_robot",)
+) -> Message:
+    """Objects in `outside` are only named. Those of other packages' classes raise TypeError."""
+    encoder = _Encoder(outside, packages)
     return Message({"state": encoder.encode(value)}, encoder.arrays)
 
 
@@ -40,7 +42,8 @@ def decode_state(
 
 
 class _Encoder:
-    def __init__(self, outside: Mapping[str, object]) -> None:
+    def __init__(self, outside: Mapping[str, object], packages: Collection[str]) -> None:
+        self._packages = packages
         self.arrays: dict[str, Array] = {}
         self._known: dict[int, list[Any]] = {
             id(value): ["outside", name] for name, value in outside.items()
@@ -69,6 +72,8 @@ class _Encoder:
 
     def _encode_object(self, value: Any) -> list[Any]:
         kind, number = f"{type(value).__module__}:{type(value).__qualname__}", len(self._known)
+        if kind.partition(":")[0].partition(".")[0] not in (*self._packages, "numpy"):
+            raise TypeError(f"a checkpoint cannot hold a {kind}")
         if isinstance(value, BaseModel):
             return ["settings", kind, value.model_dump(mode="json")]
         if isinstance(value, tuple):

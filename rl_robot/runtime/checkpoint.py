@@ -1,6 +1,7 @@
 """A run's whole state on disk. The trainer's file comes last, and names the replay's."""
 
 import shutil
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +17,20 @@ FOLDER, FILE_NAME = "checkpoint", "trainer.safetensors"
 class Checkpoints:
     def __init__(self, run: Path, trainer: Trainer) -> None:
         self._folder, self._trainer, self._number = run.absolute() / FOLDER, trainer, 0
+        module = find_method(trainer.settings.method).location.partition(":")[0]
+        self._packages = "rl_robot", module.partition(".")[0]
 
     def save(self, more: Any) -> None:
         """`more` is whatever else `restore` is to return."""
         trainer, folder, number = self._trainer, self._folder, self._number + 1
+        try:
+            state = encode_state((number, vars(trainer), more), self._outside(), self._packages)
+        except TypeError as error:  # only another package's method can hold such a thing
+            warnings.warn(f"This run will resume from its start: {error}.", stacklevel=1)
+            return
         folder.mkdir(exist_ok=True)
         trainer.replay.save(folder, number)
-        write_state(
-            folder / FILE_NAME, encode_state((number, vars(trainer), more), self._outside())
-        )
+        write_state(folder / FILE_NAME, state)
         self._number = number
         for old in folder.glob("replay-*"):
             if old.stem != f"replay-{number}":
@@ -35,12 +41,9 @@ class Checkpoints:
         trainer, path = self._trainer, self._folder / FILE_NAME
         if not path.exists():
             return None
-        packages = (
-            "rl_robot",
-            find_method(trainer.settings.method).location.split(":")[0].split(".")[0],
-        )
         self._number, attributes, more = read_state(
-            path, lambda message: decode_state(message, self._outside(), packages, self._tensor)
+            path,
+            lambda message: decode_state(message, self._outside(), self._packages, self._tensor),
         )
         trainer.replay.restore(self._folder, self._number)
         vars(trainer).update(attributes, status="running")

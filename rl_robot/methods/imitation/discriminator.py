@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from rl_robot.core.families.imitation import ImitationSettings
+from rl_robot.methods.parts.device import normal
 from rl_robot.methods.parts.learner import Learner
 from rl_robot.methods.parts.networks import Mlp
 from rl_robot.methods.parts.optimiser import Optimiser
@@ -18,7 +19,7 @@ class Discriminator:
     def __init__(self, settings: ImitationSettings, learner: Learner) -> None:
         self._network = Mlp.initialise([len(learner.mean), *LAYERS, 1], 1, learner.random)
         self._optimiser = Optimiser(LEARNING_RATE, self._network)
-        self._blur, self._noise = settings.discriminator_blur, learner.noise
+        self._blur, self._random = settings.discriminator_blur, learner.random
 
     def logits(self, observations: Tensor) -> Tensor:
         """log D - log(1 - D), for normalised observations."""
@@ -26,7 +27,7 @@ class Discriminator:
 
     def update(self, others: Tensor, shown: Tensor) -> None:
         states = torch.cat([others, shown])
-        logits = self.logits(states + self._blur * self._noise(states))
+        logits = self.logits(states + self._blur * normal(states.shape, self._random))
         labels = (torch.arange(len(states), device=states.device) >= len(others)).float()
         self._optimiser.descend(
             torch.nn.functional.binary_cross_entropy_with_logits(logits, labels)
