@@ -1,12 +1,14 @@
 """Train in simulation or on a real arm, with actors, trainer and replay buffer as nodes."""
 
 import os
+import re
 import secrets
 
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch_ros.actions import Node
 
-from rl_robot.ros.launching import SWITCH, node, texts
+from rl_robot.ros.launching import SHARED_TOPICS, SWITCH, node, texts
 from rl_robot.ros.messages import MAX_ACTORS
 
 TRAINER_ARGUMENTS = {
@@ -18,6 +20,7 @@ TRAINER_ARGUMENTS = {
     "seed": "The run's seed.",
     "steps": "A cap on environment steps.",
     "out": "The run folder, new or empty. Default: a new one in runs/.",
+    "resume": "A run folder to go on with.",
 }
 
 
@@ -39,36 +42,62 @@ def generate_launch_description() -> LaunchDescription:
                 description="What the actors drive.",
             ),
             DeclareLaunchArgument("gui", description="Show the first actor's window.", **SWITCH),
+            DeclareLaunchArgument(
+                "discovery",
+                default_value="localhost",
+                choices=["localhost", "subnet"],
+                description="How far a simulated run can be seen. Trust every host within that.",
+            ),
+            DeclareLaunchArgument(
+                "name", default_value="", description="By which other actors find this run."
+            ),
+            DeclareLaunchArgument(
+                "join", description="Start only actors, for the run called `name`.", **SWITCH
+            ),
             OpaqueFunction(function=start_nodes),
         ]
     )
 
 
-def start_nodes(context: LaunchContext) -> list[object]:
-    if context.launch_configurations["robot"] == "real":
+def start_nodes(context: LaunchContext) -> list[Node]:
+    given = context.launch_configurations
+    name, is_joining = given["name"], given["join"].lower() == "true"
+    if given["robot"] == "real":
+        if name or is_joining or given["discovery"] != "localhost":
+            raise ValueError("robot:=real has one actor, and takes no name, join or discovery.")
         real = {"robot": "real"}
         return [
             node("trainer_node", "trainer", None, real | texts(*TRAINER_ARGUMENTS), prefix="nice"),
             node("replay_node", "replay", None, real, prefix="nice"),
             node("actor_node", "actor", None, real),
         ]
-    given = context.launch_configurations["actors"]
-    actors = int(given) if given.isdecimal() else 0
-    if not 1 <= actors <= MAX_ACTORS:
-        raise ValueError(f"actors: give a whole number from 1 to {MAX_ACTORS}.")
-    namespace = f"/sim/train_{secrets.token_hex(4)}"  # runs on one machine must not hear each other
-    # The others wait for the trainer, so it gets the cores first.
+    needs_name = is_joining or given["discovery"] != "localhost"
+    if (name or needs_name) and not re.fullmatch(r"[A-Za-z0-9]+(_[A-Za-z0-9]+)*", name):
+        raise ValueError("name: name the run, with letters, digits and single underscores.")
+    least = 0 if name and not is_joining else 1
+    if not (given["actors"].isdecimal() and least <= int(given["actors"]) <= MAX_ACTORS):
+        raise ValueError(f"actors: give a whole number from {least} to {MAX_ACTORS}.")
+    # Runs without a name must not hear each other.
+    namespace, reach = f"/sim/train_{name or secrets.token_hex(4)}", texts("discovery")
+    actors = [simulated_actor(index, namespace) for index in range(int(given["actors"]))]
+    if is_joining:
+        return actors
     return [
-        node("trainer_node", "trainer", namespace, {"actors": actors} | texts(*TRAINER_ARGUMENTS)),
-        node("replay_node", "replay", namespace, {}, prefix="nice"),
-        *(
-            node(
-                "actor_node",
-                f"actor_{n}",
-                namespace,
-                {"index": n} | ({} if n else texts("gui")),
-                prefix="nice",
-            )
-            for n in range(actors)
-        ),
+        node("trainer_node", "trainer", namespace, reach | texts(*TRAINER_ARGUMENTS)),
+        node("replay_node", "replay", namespace, reach, prefix="nice"),
+        *actors,
     ]
+
+
+def simulated_actor(index: int, namespace: str) -> Node:
+    """Unlike the other nodes, it may die without ending the launch."""
+    return Node(
+        package="rl_robot",
+        executable="actor_node",
+        name=f"actor_{index}",
+        namespace=namespace,
+        parameters=[texts("discovery") | ({} if index else texts("gui"))],
+        remappings=[(topic, namespace + topic) for topic in SHARED_TOPICS],
+        output="screen",
+        prefix="nice",  # the others wait for the trainer, so it gets the cores first
+    )

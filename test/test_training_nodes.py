@@ -44,8 +44,8 @@ def start(tmp_path):
 
 
 def start_run(start, actors, **parameters):
-    trainer = start("trainer", actors=actors, **parameters)
-    return [trainer, start("replay"), *(start("actor", index=index) for index in range(actors))]
+    trainer = start("trainer", **parameters)
+    return [trainer, start("replay"), *(start("actor") for _ in range(actors))]
 
 
 def finish(nodes):

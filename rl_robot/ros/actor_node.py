@@ -1,15 +1,16 @@
-"""actor_node: runs its share of each job in its own PyBullet simulation, or on the arm."""
+"""actor_node: runs parts of jobs in its own simulation, or whole ones on the arm."""
 
+import secrets
 from contextlib import closing
 from pathlib import Path
 from typing import NoReturn
 
-from rl_robot.core.errors import InputError
-from rl_robot.ros.job_messages import decode_job
-from rl_robot.ros.messages import EPISODES, JOBS, encode_episodes
-from rl_robot.ros.process import parameter, switch
+from rl_robot.core.packing import Message
+from rl_robot.ros.messages import EPISODES, JOBS
+from rl_robot.ros.numbering import Answerer
+from rl_robot.ros.process import switch
 from rl_robot.ros.training_node import TrainingNode, run_training_node
-from rl_robot.runtime.actor import Actor
+from rl_robot.runtime.local import Performer
 from rl_robot.tasks.problem import make_problem
 
 
@@ -28,20 +29,15 @@ def _act(node: TrainingNode) -> int:
 
 
 def _simulate(node: TrainingNode) -> NoReturn:
-    index, has_window = parameter(node, "index", 0), switch(node, "gui")
-    send = node.sender(EPISODES)
-    settings, announced = node.join_run()
-    actors = announced["actors"]
-    if not isinstance(index, int) or not 0 <= index < actors:
-        raise InputError(f"index: give a whole number below {actors}, the trainer's `actors`.")
-    node.listen(JOBS)
-    with closing(
-        make_problem(settings).make_environment("human" if has_window else None)
-    ) as environment:
-        actor = Actor(environment)
+    name = f"{node.get_name()}_{secrets.token_hex(4)}"  # hosts need not agree on names
+    render_mode, send = "human" if switch(node, "gui") else None, node.sender(EPISODES)
+
+    def sign_and_send(answer: Message) -> None:
+        send(Message(answer.header | {"actor": name}, answer.arrays))
+
+    settings, _ = node.join_run()
+    with closing(Performer.of(settings, make_problem(settings), render_mode)) as performer:
+        answerer = Answerer(performer.handle, sign_and_send)
+        node.listen(f"{JOBS}/{name}", has_one_sender=False)  # which tells the trainer it is ready
         while True:
-            topic, message = node.receive()
-            if topic == JOBS:
-                job = decode_job(message)
-                episodes = [actor.run(job, seed) for seed in job.seeds[index::actors]]
-                send(encode_episodes(episodes, actor=index))
+            answerer.take(node.receive()[1])

@@ -1,35 +1,41 @@
 """The actor and replay nodes, as the trainer sees them."""
 
+from pathlib import Path
+
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Batch, Episode, Outcome
 from rl_robot.core.packing import Message
-from rl_robot.ros.job_messages import encode_job
-from rl_robot.ros.messages import JOBS, REPLIES, REQUESTS, decode_episodes, encode_episodes
+from rl_robot.core.settings import Settings
+from rl_robot.core.trials import Trials
+from rl_robot.ros.actor_pool import ActorPool
+from rl_robot.ros.messages import JOBS, MAX_ACTORS, RECEIPTS, REPLIES, REQUESTS
+from rl_robot.ros.numbering import OpenRequest
+from rl_robot.ros.process import POLL_TIME
 from rl_robot.ros.training_node import TrainingNode
-from rl_robot.runtime.actor import Job
-
-EPISODES_A_MESSAGE = 16  # so that a message fits the middleware's shared memory
+from rl_robot.runtime.actor import Actors, Job
+from rl_robot.runtime.answering import checked, numbered
+from rl_robot.runtime.dispatch import Dispatcher
+from rl_robot.runtime.episode_messages import decode_episodes, encode_episodes, outcomes_in
+from rl_robot.runtime.job_messages import encode_job
+from rl_robot.runtime.spread import SpreadActors, Store
 
 
 class Remote:
-    """Both `Actors` and `Replay`."""
+    """The `Replay` in the replay node, and the way to the `actors` that feed it."""
 
     def __init__(self, node: TrainingNode) -> None:
-        self._node = node
-        self._send_job, self._send_request = node.sender(JOBS), node.sender(REQUESTS)
+        self._node, self._send, self._number = node, node.sender(REQUESTS), 0
         node.listen(REPLIES)
+        node.listen(RECEIPTS, depth=MAX_ACTORS)
 
-    def submit(self, job: Job) -> None:
-        self._is_stored = job.exploration is not None
-        self._send_job(encode_job(job))
-
-    def collect(self) -> list[Outcome]:
-        reply = self._ask(Message({"request": "collect", "store": self._is_stored}, {}))
-        return [Outcome(*values) for values in reply.header["outcomes"]]
+    def actors(self, settings: Settings) -> Actors:
+        if self._node.is_real:
+            return _ArmActor(self._node, self._store)
+        dispatcher = Dispatcher(ActorPool(self._node), settings.scale.patience)
+        return SpreadActors(dispatcher, self._store, overlap=settings.training.overlap)
 
     def add(self, episodes: list[Episode]) -> None:
-        for first in range(0, len(episodes), EPISODES_A_MESSAGE):
-            self._ask(encode_episodes(episodes[first : first + EPISODES_A_MESSAGE], request="add"))
+        self._ask(encode_episodes(episodes, request="add"))
 
     def sample(self, size: int) -> Batch:
         return Batch(**self._ask(Message({"request": "sample", "size": size}, {})).arrays)
@@ -37,9 +43,49 @@ class Remote:
     def prioritise(self, serials: Array, errors: Array) -> None:
         self._ask(Message({"request": "prioritise"}, {"serials": serials, "errors": errors}))
 
+    def save(self, folder: Path, number: int) -> None:
+        self._ask_about_checkpoint("save", folder, number)
+
+    def restore(self, folder: Path, number: int) -> None:
+        self._ask_about_checkpoint("restore", folder, number)
+
     def newest(self) -> list[Episode]:
         return decode_episodes(self._ask(Message({"request": "newest"}, {})))
 
-    def _ask(self, request: Message) -> Message:
-        self._send_request(request)
-        return self._node.receive()[1]
+    def _store(self, receipts: list[Message]) -> None:
+        numbers = [each.header["number"] for each in receipts if each.header["episodes"]]
+        self._ask(Message({"request": "store", "answers": numbers}, {}))
+
+    def _ask_about_checkpoint(self, request: str, folder: Path, number: int) -> None:
+        place = {"folder": str(folder.absolute()), "checkpoint": number}
+        self._ask(Message({"request": request, **place}, {}))
+
+    def _ask(self, message: Message) -> Message:
+        self._number += 1
+        request = OpenRequest(self._send, numbered(message, self._number))
+        while True:
+            reply = self._node.take(REPLIES, POLL_TIME)
+            if reply and reply.header["number"] == request.number:
+                return checked(reply)
+            request.repeat_if_overdue()
+
+
+class _ArmActor:
+    """The one actor on a real arm. A job is sent once and never again, for it moves the arm.
+
+    If that actor is lost, so is the replay node, and the run ends.
+    """
+
+    def __init__(self, node: TrainingNode, store: Store) -> None:
+        self._node, self._store, self._send, self._number = node, store, node.sender(JOBS), 0
+
+    def submit(self, job: Job | Trials) -> None:
+        self._number += 1
+        self._send(numbered(encode_job(job), self._number))
+
+    def collect(self) -> list[Outcome]:
+        while True:
+            receipt = self._node.take(RECEIPTS, POLL_TIME)
+            if receipt and receipt.header["number"] == self._number:
+                self._store([receipt])
+                return outcomes_in([receipt])

@@ -1,14 +1,50 @@
 """replay_node: holds the replay buffer, takes the actors' episodes and answers the trainer."""
 
-from itertools import zip_longest
+from pathlib import Path
 from typing import NoReturn
 
-from rl_robot.core.errors import InputError
-from rl_robot.core.experience import Episode
+from rl_robot.core.experience import Replay
 from rl_robot.core.packing import Message
 from rl_robot.replay.buffer import make_replay
-from rl_robot.ros.messages import EPISODES, REPLIES, REQUESTS, decode_episodes, encode_episodes
+from rl_robot.ros.messages import EPISODES, MAX_ACTORS, RECEIPTS, REPLIES, REQUESTS
+from rl_robot.ros.numbering import Answerer
 from rl_robot.ros.training_node import TrainingNode, run_training_node
+from rl_robot.runtime.episode_messages import decode_episodes, encode_episodes
+
+
+class ReplayService:
+    """Episodes are held until the trainer names them, so a doubled or stale one is never stored."""
+
+    def __init__(self, replay: Replay) -> None:
+        self._replay = replay
+        self._held: dict[int, Message] = {}  # by number
+
+    def hold(self, answer: Message) -> Message:
+        """Returns the receipt."""
+        if answer.arrays:
+            self._held[answer.header["number"]] = answer
+        return Message(answer.header, {})
+
+    def handle(self, request: Message) -> Message:
+        header, replay = request.header, self._replay
+        match header["request"]:
+            case "sample":
+                return Message({}, replay.sample(header["size"])._asdict())
+            case "newest":
+                return encode_episodes(replay.newest())
+            case "store":
+                held, self._held = self._held, {}
+                named = (held[number] for number in header["answers"])
+                replay.add([episode for answer in named for episode in decode_episodes(answer)])
+            case "add":
+                replay.add(decode_episodes(request))
+            case "prioritise":
+                replay.prioritise(**request.arrays)
+            case "save":
+                replay.save(Path(header["folder"]), header["checkpoint"])
+            case "restore":
+                replay.restore(Path(header["folder"]), header["checkpoint"])
+        return Message({}, {})
 
 
 def main() -> int:
@@ -16,36 +52,14 @@ def main() -> int:
 
 
 def _serve(node: TrainingNode) -> NoReturn:
-    reply = node.sender(REPLIES)
-    settings, announced = node.join_run()
-    replay, actors = make_replay(settings), announced["actors"]
-    node.listen(EPISODES, senders=actors)
+    reply, confirm = node.sender(REPLIES), node.sender(RECEIPTS, depth=MAX_ACTORS)
+    service = ReplayService(make_replay(node.join_run()[0]))
+    answerer = Answerer(service.handle, reply)
+    node.listen(EPISODES, depth=MAX_ACTORS, has_one_sender=node.is_real)
     node.listen(REQUESTS)
-    shares: dict[int, list[Episode]] = {}  # of the current job, by actor
-    collection = None
     while True:
         topic, message = node.receive()
-        header = message.header
         if topic == EPISODES:
-            if header["actor"] in shares:
-                raise InputError(f"index: two actors have {header['actor']}. Give each its own.")
-            shares[header["actor"]] = decode_episodes(message)
-        elif header.get("request") == "add":
-            replay.add(decode_episodes(message))
-            reply(Message({}, {}))
-        elif header.get("request") == "sample":
-            reply(Message({}, replay.sample(header["size"])._asdict()))
-        elif header.get("request") == "prioritise":
-            replay.prioritise(**message.arrays)
-            reply(Message({}, {}))
-        elif header.get("request") == "newest":
-            reply(encode_episodes(replay.newest()))
-        elif header.get("request") == "collect":
-            collection = header
-        if collection and len(shares) == actors:
-            dealt = zip_longest(*(shares.pop(actor) for actor in range(actors)))
-            episodes = [episode for turn in dealt for episode in turn if episode]
-            if collection["store"]:
-                replay.add(episodes)
-            reply(Message({"outcomes": [episode.outcome for episode in episodes]}, {}))
-            collection = None
+            confirm(service.hold(message))
+        else:
+            answerer.take(message)

@@ -12,6 +12,7 @@ from sensor_msgs.msg import Joy
 from rl_robot.core.errors import InputError, LearningError
 from rl_robot.core.experience import Episode
 from rl_robot.core.settings import Settings
+from rl_robot.core.trials import Trials
 from rl_robot.deploy.attempt import Attempt
 from rl_robot.deploy.attempt_log import AttemptLog
 from rl_robot.deploy.fault import Fault
@@ -22,12 +23,14 @@ from rl_robot.policies.compatibility import rig_for_policy
 from rl_robot.policies.policy_file import load_policy
 from rl_robot.recordings.bag import read_bag
 from rl_robot.recordings.conversion import convert
-from rl_robot.ros.job_messages import decode_job
-from rl_robot.ros.messages import EPISODES, JOBS, encode_episodes
+from rl_robot.ros.messages import EPISODES, JOBS
 from rl_robot.ros.policy_node import COUNTED
 from rl_robot.ros.routine_runner import RoutineRunner
 from rl_robot.ros.training_node import TrainingNode
 from rl_robot.runtime.actor import Job
+from rl_robot.runtime.answering import numbered
+from rl_robot.runtime.episode_messages import encode_results
+from rl_robot.runtime.job_messages import decode_job
 
 POLL_PERIOD = 0.1  # s
 PATIENCE = 120.0  # s at rest, after which a `~/start` has lapsed
@@ -44,6 +47,7 @@ class RobotActor:
         self._supervisor = Supervisor(settings, rig_for_policy(self._trained, settings.task))
         self._station, self._gamepad = self._supervisor.station, Gamepad(settings.recorder)
         self._job: Job | None = None
+        self._number = 0  # of the last job
         self._faults, self._is_asked, self._asked_at = 0, False, 0.0
         self._send = node.sender(EPISODES)
         node.listen(JOBS)
@@ -73,16 +77,18 @@ class RobotActor:
             return
         if self._faults >= self._station.settings.robot.max_faults:
             raise LearningError(f"{self._faults} faults in a row end the run.")
-        while received := self._node.poll():
-            if received[0] == JOBS:
-                self._take(decode_job(received[1]))
+        while message := self._node.poll(JOBS):
+            if message.header["number"] > self._number:  # a doubled job must not move the arm
+                self._number = message.header["number"]
+                self._take(decode_job(message))
         if self._is_asked and time.monotonic() > self._asked_at + PATIENCE:
             self._pause()
         if self._is_asked:
             with suppress(Fault):  # the runner has reported it
                 self._begin()
 
-    def _take(self, job: Job) -> None:
+    def _take(self, job: Job | Trials) -> None:
+        assert isinstance(job, Job)
         assert job.settings
         self._supervisor.reconfigure(job.settings, rig_for_policy(self._trained, job.settings.task))
         self._job, self._attempt = job, Attempt(self._station, job.policy)
@@ -113,8 +119,9 @@ class RobotActor:
         self._is_asked = False  # also if the log cannot be written
         bag = self.runner.save_log()
         if practice.has_swung:
-            self._job = None
-            self._send(encode_episodes(self._episodes_in(bag), actor=0))
+            self._job, episodes = None, self._episodes_in(bag)
+            outcomes = [episode.outcome for episode in episodes]
+            self._send(numbered(encode_results(outcomes, episodes), self._number))
         self._is_asked, self._asked_at = may_go_on, time.monotonic()
 
     def _episodes_in(self, bag: Path) -> list[Episode]:

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from rclpy.duration import Duration
 
+from rl_robot import __version__
 from rl_robot.core.config import assignments_for
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import Message
 from rl_robot.policies.compatibility import rig_for_policy
 from rl_robot.policies.policy_file import FILE_NAME, read_policy
-from rl_robot.ros.messages import MAX_ACTORS, SETUP
+from rl_robot.ros.messages import SETUP
 from rl_robot.ros.process import config_files, parameter
 from rl_robot.ros.remote import Remote
 from rl_robot.ros.training_node import TrainingNode, run_training_node
@@ -44,9 +45,6 @@ def _train(node: TrainingNode, announce: Callable[[Message], None]) -> int:
     out, resume, policy = (Path(text).expanduser() if text else None for text in texts)
     names = "method", "seed", "steps", "demos", "env"
     options = assignments_for(*(parameter(node, name, "") for name in names))
-    actors, most = parameter(node, "actors", 1), 1 if node.is_real else MAX_ACTORS
-    if not isinstance(actors, int) or not 1 <= actors <= most:
-        raise InputError(f"actors: give a whole number from 1 to {most}.")
     if resume and node.is_real:
         policy = resume / FILE_NAME
     if bool(policy) != node.is_real:
@@ -60,7 +58,7 @@ def _train(node: TrainingNode, announce: Callable[[Message], None]) -> int:
     with _on_the_robot(request, policy, remote) if policy else _simulated(request, remote) as run:
         trainer, folder, places = run
         settings = trainer.settings.model_dump(mode="json")
-        announce(Message({"settings": settings, "actors": actors, **places}, {}))
+        announce(Message({"settings": settings, "version": __version__, **places}, {}))
         summary = run_training(trainer, folder, report)
     node.get_logger().info(describe_ending(summary))
     return exit_status(summary)
@@ -70,7 +68,7 @@ def _train(node: TrainingNode, announce: Callable[[Message], None]) -> int:
 def _simulated(request: RunRequest, remote: Remote) -> Iterator[Run]:
     settings = request.settings()
     weighted_terms(settings)  # refuses an unknown one
-    trainer = Trainer(settings, make_problem(settings), remote, remote)
+    trainer = Trainer(settings, make_problem(settings), remote.actors(settings), remote)
     with request.hold(settings) as folder:
         yield trainer, folder, {}
 
@@ -90,4 +88,8 @@ def _on_the_robot(request: RunRequest, start: Path, remote: Remote) -> Iterator[
     rig = rig_for_policy(stored.rig, settings.task)
     with request.hold(settings) as folder:
         places = {"policy": str(start.absolute()), "logs": str(folder.absolute() / ATTEMPTS_FOLDER)}
-        yield RobotTrainer(settings, rig, stored.policy, folder, remote, remote), folder, places
+        yield (
+            RobotTrainer(settings, rig, stored.policy, folder, remote.actors(settings), remote),
+            folder,
+            places,
+        )

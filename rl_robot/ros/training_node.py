@@ -12,14 +12,15 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import UInt8MultiArray
 
 from rl_robot.core.config import validate
-from rl_robot.core.errors import LearningError
+from rl_robot.core.errors import InputError, LearningError
 from rl_robot.core.packing import Header, Message, pack, unpack
 from rl_robot.core.settings import Settings
 from rl_robot.ros.messages import SETUP
 from rl_robot.ros.process import POLL_TIME, choice, run_node, stay_on_this_machine
+from rl_robot.runtime.answering import check_version
 
 START_PATIENCE = 120.0  # s for a peer to appear
-REAL = -1  # in place of an exit status
+REAL, OPEN = -1, -2  # in place of an exit status
 
 
 class RunOver(Exception):  # noqa: N818
@@ -29,7 +30,7 @@ class RunOver(Exception):  # noqa: N818
 class TrainingNode(Node):  # type: ignore[misc]
     """Sends and receives in straight-line code, so that nothing waits inside a callback.
 
-    A sender has one message outstanding on each topic, which is kept for late joiners.
+    A sender keeps its last `depth` messages for late joiners, and never has more outstanding.
     """
 
     def __init__(self, name: str, *, is_real: bool) -> None:
@@ -38,15 +39,15 @@ class TrainingNode(Node):  # type: ignore[misc]
         self._spinner = SingleThreadedExecutor()
         self._spinner.add_node(self)
         self._inbox: deque[tuple[str, Message]] = deque()
-        self._senders: dict[str, int] = {}  # how many each topic needs
-        self._met: set[str] = set()
-        self._started = time.monotonic()
+        self._has_met: dict[str, bool] = {}  # for each topic that needs exactly one sender
+        self._started, self._check_due = time.monotonic(), 0.0
+        self._has_joined = False
 
     def full_name(self, topic: str) -> str:
         return str(self.resolve_topic_name(self._prefix + topic))
 
-    def sender(self, topic: str) -> Callable[[Message], None]:
-        publisher = self.create_publisher(UInt8MultiArray, self.full_name(topic), _kept(1))
+    def sender(self, topic: str, depth: int = 1) -> Callable[[Message], None]:
+        publisher = self.create_publisher(UInt8MultiArray, self.full_name(topic), _kept(depth))
 
         def send(message: Message) -> None:
             packed = UInt8MultiArray()
@@ -55,68 +56,102 @@ class TrainingNode(Node):  # type: ignore[misc]
 
         return send
 
-    def listen(self, topic: str, senders: int = 1) -> None:
+    def stop_sending(self, topic: str) -> None:
+        name = self.full_name(topic)
+        self.destroy_publisher(next(each for each in self.publishers if each.topic_name == name))
+
+    def listen(self, topic: str, depth: int = 1, *, has_one_sender: bool = True) -> None:
         def keep(packed: UInt8MultiArray) -> None:
             self._inbox.append((topic, Message(*unpack(packed.data.tobytes()))))
 
-        self.create_subscription(UInt8MultiArray, self.full_name(topic), keep, _kept(senders))
-        self._senders[topic] = senders
+        self.create_subscription(UInt8MultiArray, self.full_name(topic), keep, _kept(depth))
+        if has_one_sender:
+            self._has_met[topic] = False
+
+    def listeners_below(self, topic: str) -> set[str]:
+        """The rest of the name of each topic below this one that a node listens on."""
+        start = f"{self.full_name(topic)}/"
+        names = (name for name, _ in self.get_topic_names_and_types() if name.startswith(start))
+        return {name.removeprefix(start) for name in names if self.count_subscribers(name)}
 
     def receive(self) -> tuple[str, Message]:
         """The next topic and message. Raises when the run is over, or a peer is lost."""
-        while not self._inbox:
-            self._spinner.spin_once(POLL_TIME)
+        while True:
             if not self._inbox:
-                self._check_peers()
-        return self._next()
+                self._spinner.spin_once(POLL_TIME)
+            if self._check():
+                return self._inbox.popleft()
 
-    def poll(self) -> tuple[str, Message] | None:
-        """`receive` without waiting, for a node that someone else spins."""
-        if self._inbox:
-            return self._next()
-        self._check_peers()
+    def take(self, topic: str, timeout: float) -> Message | None:
+        """Like `receive`, for one topic, and it gives up after at most `timeout` seconds."""
+        if not any(name == topic for name, _ in self._inbox):
+            self._spinner.spin_once(timeout)
+        return self.poll(topic)
+
+    def poll(self, topic: str) -> Message | None:
+        """`take` without waiting, for a node that someone else spins."""
+        self._check()
+        for place, (name, message) in enumerate(self._inbox):
+            if name == topic:
+                del self._inbox[place]
+                return message
         return None
-
-    def _next(self) -> tuple[str, Message]:
-        topic, message = self._inbox.popleft()
-        if topic == SETUP and message.header.get("is_over"):
-            raise RunOver
-        return topic, message
 
     def join_run(self) -> tuple[Settings, Header]:
         """Wait for the trainer's settings, and the rest of its announcement."""
         self.listen(SETUP)
-        header = self.receive()[1].header
+        header, self._has_joined = self.receive()[1].header, True
+        check_version(header["version"])
         return validate(Settings, header["settings"]), header
+
+    def _check(self) -> bool:
+        """Whether a message waits. Raises if the run cannot go on."""
+        for topic, message in self._inbox:
+            if topic == SETUP and message.header.get("is_over"):
+                raise RunOver
+            if topic == SETUP and self._has_joined:
+                raise LearningError("Another run has begun in this namespace.")
+        if not self._inbox and time.monotonic() > self._check_due:
+            self._check_due = time.monotonic() + POLL_TIME
+            self._check_peers()
+        return bool(self._inbox)
 
     def _check_peers(self) -> None:
         is_late = time.monotonic() - self._started > START_PATIENCE
-        for topic, wanted in self._senders.items():
+        for topic, has_met in self._has_met.items():
             found = self.count_publishers(self.full_name(topic))
-            if found == wanted:
-                self._met.add(topic)
-            elif found > wanted or is_late or topic in self._met:
+            if found == 1:
+                self._has_met[topic] = True
+            elif found or is_late or has_met:
                 raise LearningError(
-                    f"{found} nodes publish on {self.full_name(topic)}, not {wanted}. "
+                    f"{found} nodes publish on {self.full_name(topic)}, not 1. "
                     "A node has died or never started, or two runs share this namespace."
                 )
 
 
 def run_training_node(name: str, work: Callable[[TrainingNode], int]) -> int:
-    """The node is held to this machine until it has read that `robot` is `real`."""
+    """The node is held to this machine until it has read that `robot` or `discovery` says more."""
 
-    def work_if_simulated(node: TrainingNode) -> int:
-        return REAL if choice(node, "robot", "sim", "real") == "real" else work(node)
+    def work_or_open(node: TrainingNode) -> int:
+        if choice(node, "robot", "sim", "real") == "real":
+            return REAL
+        if choice(node, "discovery", "localhost", "subnet") == "localhost":
+            return work(node)
+        if node.get_namespace().split("/")[1] != "sim":
+            raise InputError("discovery: beyond this machine, a simulation must stay under /sim.")
+        return OPEN
 
     environment = os.environ.copy()
     stay_on_this_machine()
     try:
-        status = run_node(lambda: TrainingNode(name, is_real=False), work_if_simulated)
-        if status != REAL:
+        status = run_node(lambda: TrainingNode(name, is_real=False), work_or_open)
+        if status not in (REAL, OPEN):
             return status
         os.environ.clear()
         os.environ.update(environment)
-        return run_node(lambda: TrainingNode(name, is_real=True), work)
+        if status == OPEN:
+            os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SUBNET"
+        return run_node(lambda: TrainingNode(name, is_real=status == REAL), work)
     except RunOver:
         return 0
 

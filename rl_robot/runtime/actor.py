@@ -1,6 +1,6 @@
 """The actor: runs a policy in an environment, one episode at a time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import gymnasium
@@ -23,6 +23,9 @@ class Job:
     exploration: Exploration | None = None  # None evaluates, and nothing is stored
     step_limit: int | None = None  # for each episode
     settings: Settings | None = None  # on a real arm, with the rig as last fitted
+
+    def part(self, start: int, stop: int) -> "Job":
+        return replace(self, seeds=self.seeds[start:stop])
 
 
 class Actors(Protocol):

@@ -40,6 +40,11 @@ class Work:
     parts_each: int = 1  # more parts even out unequal workers, and cost more messages
     concerns_all: bool = False  # whether a worker with no part must still get an empty one
     do_here: Callable[[range], Message] | None = None  # lets this process take a share
+    comes_late: bool = False  # this process is busy for now, and takes only what is left over
+
+    @property
+    def shares_here(self) -> int:
+        return int(self.do_here is not None and not self.comes_late)
 
 
 class Dispatcher:
@@ -94,12 +99,12 @@ class Dispatcher:
 
     def _hand_out(self) -> None:
         while self._waiting and self._idle:
-            part = self._take(takers=len(self._idle) + bool(self._work.do_here))
+            part = self._take(takers=len(self._idle) + self._work.shares_here)
             self._send(self._idle.pop(), part)
 
     def _take(self, takers: int) -> range:
         """An even share of what waits."""
-        parts = (self._workers + bool(self._work.do_here)) * self._work.parts_each
+        parts = max(self._workers + self._work.shares_here, 1) * self._work.parts_each
         size = math.ceil(min(sum(map(len, self._waiting)) / takers, self._work.count / parts))
         items = self._waiting.popleft()
         if items[size:]:
