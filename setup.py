@@ -52,6 +52,7 @@ setup(
             "onnx",
             "onnxruntime",
             "pytest",
+            "pytest-xdist",
             "ray",
             "ruff",
             "types-PyYAML",

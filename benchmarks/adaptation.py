@@ -43,7 +43,8 @@ def attempt(folder: Path, arm: Any, policy: Path, count: int, *, is_real_time: b
     with closing(Bench(folder, arm, is_real_time=is_real_time, policy=policy)) as bench:
         bench.run(0.3)
         faults = [bench.attempt()["state"] for _ in range(count)].count("fault")
-    return {"catches": arm.catches, "faults": faults, "violations": arm.controller.violations()}
+    result = {"catches": arm.catches, "faults": faults, "violations": arm.controller.violations()}
+    return result | {"latest_delivery_ms": round(1000 * bench.latest_delivery)}
 
 
 def identify_then_train(policy: Path, folder: Path, number: int) -> Result:

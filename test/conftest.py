@@ -10,6 +10,8 @@ from rl_robot.core.config import load_settings
 from rl_robot.robots.rig import Rig
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+# Benches that run side by side must not hear each other's /clock.
+os.environ["ROS_DOMAIN_ID"] = str(40 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]))
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
 

@@ -1,5 +1,6 @@
 """A node's process, and a stand-in for the driver, sensor and operator that it talks to."""
 
+import gc
 import os
 import secrets
 import subprocess
@@ -13,7 +14,7 @@ import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PointStamped, TwistStamped
-from mujoco_rig import NAMES
+from mujoco_rig import NAMES, nanoseconds
 from rcl_interfaces.srv import ListParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import qos_profile_sensor_data
@@ -21,6 +22,8 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState, Joy
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
+
+from rl_robot.deploy.motion import RESENT_TIME
 
 COMMAND_TOPIC = "joint_trajectory_controller/joint_trajectory"
 AT_REST = ("idle", "fault")
@@ -91,6 +94,7 @@ class Operator:
         return self._log.read_text()
 
     def close(self):
+        gc.enable()
         os.sched_setscheduler(0, os.SCHED_OTHER | os.SCHED_RESET_ON_FORK, os.sched_param(0))
         self.process.kill()
         self.process.wait()
@@ -114,6 +118,7 @@ class Bench(Operator):
     def __init__(self, folder, rig, *, is_real_time=False, **parameters):
         super().__init__(folder, use_sim_time=not is_real_time, **parameters)
         self.rig, self.is_real_time, self.is_listening = rig, is_real_time, True
+        self.latest_delivery = 0.0  # s from a tick to its command here, in real time
         self.edit_joints = self.edit_sighting = lambda message: message
         node = self.node
         self._joints = node.create_publisher(JointState, "joint_states", qos_profile_sensor_data)
@@ -133,6 +138,8 @@ class Bench(Operator):
         )
         time.sleep(0.3)  # for the node to discover this side too
         if is_real_time:  # as ros2_control does. A driver that stalls takes messages too late.
+            gc.freeze()
+            gc.disable()
             with suppress(PermissionError):
                 os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(50))
         self.epoch = time.time_ns() if is_real_time else 10**12
@@ -213,6 +220,9 @@ class Bench(Operator):
     def _on_command(self, message):
         if self.is_real_time:
             self._catch_up()  # so that a late message is late here too
+            sent_at = (nanoseconds(message.header.stamp) - self.epoch) / 1e9 + RESENT_TIME
+            if len(message.points) > 1:
+                self.latest_delivery = max(self.latest_delivery, self.rig.time - sent_at)
         if self.is_listening:
             self.rig.controller.accept(message, self.epoch, self.rig.time)
 
