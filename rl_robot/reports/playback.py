@@ -1,21 +1,26 @@
 """Show a policy in a window, or in a video file."""
 
+import ctypes
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
+
+import pybullet
 
 from rl_robot import api
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Outcome
 from rl_robot.core.files import write_atomically
 from rl_robot.policies.interface import Policy
+from rl_robot.robots.bullet import BulletRig
 from rl_robot.runtime.evaluation import Score
-from rl_robot.runtime.film import Movie, drawing, film, step_time, watch_episodes
+from rl_robot.runtime.film import Movie, drawing, film, has_display, step_time, watch_episodes
+from rl_robot.tasks.environment import BallInCup
 from rl_robot.tasks.problem import Problem
 
 
@@ -33,19 +38,54 @@ def play(
 
 
 def _show(policy: Policy, problem: Problem, episodes: int, seed: int) -> list[Outcome]:
-    # Without a display, PyBullet would end the process.
-    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+    if not has_display():  # PyBullet would end the process
         raise InputError("There is no display to open a window on. Give --video FILE.gif instead.")
     due = 0.0
 
     def keep_time(_: object) -> None:
         nonlocal due
+        if scenery:
+            scenery.draw_string()
         time.sleep(max(due - time.monotonic(), 0))
         due = max(due, time.monotonic() - period) + period
 
-    with drawing(), closing(problem.make_environment("human")) as environment:
+    with _chatter_aside(), drawing(), closing(problem.make_environment("human")) as environment:
         period = step_time(environment, problem)
+        scenery = _Scenery(environment.world) if isinstance(environment, BallInCup) else None
         return watch_episodes(policy, environment, episodes, seed, keep_time)
+
+
+class _Scenery:
+    """Frames the swing in PyBullet's window, and adds the string, which is no body."""
+
+    def __init__(self, world: BulletRig) -> None:
+        self._world, self._string = world, -1
+        pybullet.configureDebugVisualizer(pybullet.COV_ENABLE_GUI, 0, physicsClientId=world.client)
+        distance = 3 * world.rig.task.rig.string_length
+        pybullet.resetDebugVisualizerCamera(distance, 65, -12, world.cup, world.client)
+
+    def draw_string(self) -> None:
+        world = self._world
+        self._string = pybullet.addUserDebugLine(
+            world.cup,
+            world.ball,
+            (0.15, 0.15, 0.15),
+            replaceItemUniqueId=self._string,
+            physicsClientId=world.client,
+        )
+
+
+@contextmanager
+def _chatter_aside() -> Iterator[None]:
+    """The window prints from C, which would spoil `--json`. Send that to standard error."""
+    output = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        ctypes.CDLL(None).fflush(None)
+        os.dup2(output, 1)
+        os.close(output)
 
 
 def _mp4(movie: Movie) -> bytes:

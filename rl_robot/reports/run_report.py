@@ -68,6 +68,8 @@ def write_report(folders: Sequence[Path], path: Path, episodes: int, seed: int) 
 def _examine(section: Section, stored: StoredPolicy, episodes: int, seed: int) -> None:
     policy, problem, settings = stored
     section.task = settings.get("env", "ball-in-cup")
+    if len(section.run.curve) == 1:
+        section.notes.append("Training evaluated this run only once, so it has no learning curve.")
     try:
         movie = film(policy, problem, 1, seed, LONGEST_FILM)
         section.pictures.append(Picture("The test's first episode", movie.gif(), "image/gif"))
@@ -153,7 +155,8 @@ def _overview(sections: Sequence[Section], episodes: int) -> Table:
 def _learning(sections: Sequence[Section]) -> dict[str, tuple[dict[str, Pen], list[Picture]]]:
     """For each task, a legend and the charts that its runs have figures for."""
     found = {}
-    for task in dict.fromkeys(each.task for each in sections if each.task and each.run.curve):
+    tasks = [each.task for each in sections if each.task and len(each.run.curve) > 1]
+    for task in dict.fromkeys(tasks):
         group, pictures = [each for each in sections if each.task == task], []
         for y in ("catch_rate", "mean_return"):
             for x in ("steps", "seconds"):

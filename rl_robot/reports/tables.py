@@ -82,7 +82,7 @@ def _milestones(variants: Sequence[api.Result], metric: str) -> Table:
     ]
     note = (
         "Progress runs from the score of random actions to the end of the reference's mean curve. "
-        "In brackets is the ratio to the reference's steps."
+        "Steps are interpolated between evaluations. In brackets is the ratio to the reference's."
     )
     if not all(variant["milestones"] for variant in variants):
         note += f" {NOTHING} means that the reference made no progress."

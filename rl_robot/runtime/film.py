@@ -1,6 +1,8 @@
 """Watch a policy's episodes step by step, and film them."""
 
 import io
+import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -25,6 +27,7 @@ FRAME_TIME = 0.06  # s
 LONGEST_MOVIE = 120.0  # s; its frames are held in memory
 LONGEST_SIDE = 400  # pixels
 DEFAULT_RATE = 30  # steps a second, of a task that states none
+MUJOCO_RENDERER = "MUJOCO_GL"  # an environment variable
 
 Look = Callable[[dict[str, Any]], None]  # gets the `info` of each reset and step
 
@@ -64,7 +67,7 @@ def film(
             frames[-1].thumbnail((LONGEST_SIDE, LONGEST_SIDE))
         steps += 1
 
-    with drawing(), closing(problem.make_environment("rgb_array")) as environment:
+    with drawing(), _off_screen(), closing(problem.make_environment("rgb_array")) as environment:
         if "rgb_array" not in environment.metadata.get("render_modes", ()):
             raise InputError("env: this task has no pictures.")
         period = step_time(environment, problem)
@@ -87,6 +90,10 @@ def step_time(environment: Environment, problem: Problem) -> float:
     return problem.action_repeat / float(environment.metadata.get("render_fps") or DEFAULT_RATE)
 
 
+def has_display() -> bool:
+    return sys.platform != "linux" or bool(os.environ.get("DISPLAY"))
+
+
 @contextmanager
 def drawing() -> Iterator[None]:
     """Each task's renderer has errors of its own, for a missing library or a closed window."""
@@ -96,6 +103,19 @@ def drawing() -> Iterator[None]:
         raise
     except Exception as error:
         raise InputError(f"The task could not be drawn: {error}") from error
+
+
+@contextmanager
+def _off_screen() -> Iterator[None]:
+    """Without a display, MuJoCo's usual renderer may end the process."""
+    if has_display() or MUJOCO_RENDERER in os.environ:
+        yield
+        return
+    os.environ[MUJOCO_RENDERER] = "egl"
+    try:
+        yield
+    finally:
+        del os.environ[MUJOCO_RENDERER]
 
 
 class _Watched(gymnasium.Wrapper[Array, Array, Array, Array]):
