@@ -34,8 +34,8 @@ class EvolutionStrategy(Strategy):
         return np.asarray(total / len(slopes))
 
     def tell(self, fitness: Array) -> None:
-        ascent = self.gradient(centred_ranks(fitness))
-        self._adam.step(self.settings.weight_decay * self._centre - ascent)
+        self._centre *= 1 - self.settings.learning_rate * self.settings.weight_decay
+        self._adam.step(-self.gradient(centred_ranks(fitness)))
         self.generation += 1
         self._directions = self._draw_directions()
 

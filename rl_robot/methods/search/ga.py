@@ -23,6 +23,8 @@ class Individual:
 class GeneticAlgorithm(Strategy):
     """A generation holds the last one's best, to be tried again, and then their children."""
 
+    is_averaged = False
+
     def __init__(self, settings: SearchSettings, start: Array, seed: int) -> None:
         super().__init__(settings, start, seed)
         self._origin = Individual(np.zeros(0, np.int64), start.astype(np.float32))

@@ -16,8 +16,9 @@ from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
 from rl_robot.tasks.problem import Problem
 
-LEAST_GAIN = 0.03  # of all that a start has gained, below which it has stalled
-SAFE_SUCCESS_RATE = 0.5  # a search that succeeds this often is in no local optimum
+LEAST_GAIN = 0.01  # of all that a start has gained, below which it has stalled
+SUCCESS_PATIENCE = 5  # times as long for a start that has succeeded, since polishing is slow
+AVERAGED_SHARE = 0.05  # of a start's generations, over which the policy is averaged
 
 
 class SearchMethod(Method):
@@ -34,6 +35,8 @@ class SearchMethod(Method):
         self._seen = Moments(problem.observation_size, problem.least_spread)
         self._wants_observations = isinstance(self._space, NetworkSpace)
         self._fitness_curve: list[float] = []  # the mean of each generation since the last start
+        self._has_succeeded = False  # likewise
+        self._recommended = self._search.strategy.best()
 
     def explore(self) -> tuple[Policy, Exploration] | Trials:
         search, settings = self._search, self.settings.search
@@ -57,19 +60,23 @@ class SearchMethod(Method):
         returns = np.array([outcome.total_reward for outcome in outcomes])
         fitness = _finite(returns.reshape(settings.population, -1).mean(axis=1))
         self._fitness_curve.append(float(fitness.mean()))
-        is_failing = np.mean([outcome.is_success for outcome in outcomes]) < SAFE_SUCCESS_RATE
-        if is_failing and has_stalled(self._fitness_curve, settings.restart_generations):
-            self._news, self._fitness_curve = {}, []
+        self._has_succeeded |= sum(outcome.is_success for outcome in outcomes) > 1
+        span = settings.restart_generations * (SUCCESS_PATIENCE if self._has_succeeded else 1)
+        if has_stalled(self._fitness_curve, span):
+            self._news, self._fitness_curve, self._has_succeeded = {}, [], False
         else:
             self._news = {"fitness": fitness}
         search.advance(self._news)
+        strategy = search.strategy
+        share = 1 / (1 + AVERAGED_SHARE * strategy.generation) if strategy.is_averaged else 1.0
+        self._recommended = (1 - share) * self._recommended + share * strategy.best()
         # Ever more rarely, since a new normaliser changes what every candidate does.
-        is_due = search.strategy.generation.bit_count() == 1
+        is_due = strategy.generation.bit_count() == 1
         self._wants_observations = is_due and isinstance(self._space, NetworkSpace)
         return {"best_fitness": float(fitness.max()), "restarts": search.starts - 1}
 
     def policy(self) -> Policy:
-        return self._space.policy(self._search.strategy.best(), self._search.normaliser)
+        return self._space.policy(self._recommended, self._search.normaliser)
 
 
 def has_stalled(curve: list[float], span: int) -> bool:

@@ -1,4 +1,8 @@
-"""Whole episodes of ball-in-cup on the compiled model, with the policy inside the kernel."""
+"""Whole episodes of ball-in-cup on the compiled model, with the policy inside the kernel.
+
+Fitness is the task's return plus three guides. On the return alone, a search settles on whirling
+the ball, and a ball that touches the rim earns less than one that misses, as nothing bounces here.
+"""
 
 import math
 
@@ -7,6 +11,7 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, helper, kernel, layout
 from rl_robot.core.experience import Outcome
+from rl_robot.core.vectors import load
 from rl_robot.methods.search.space import NetworkSpace, Space
 from rl_robot.planning.model import GROUP, WORLD, start_world, step_world
 from rl_robot.policies.mlp import forward
@@ -14,7 +19,8 @@ from rl_robot.policies.primitive import move
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.robots.rig import Rig
 from rl_robot.tasks.conditions import draw_conditions
-from rl_robot.tasks.observation import OBSERVATION_SIZE
+from rl_robot.tasks.observation import JOINT_OFFSET, OBSERVATION_SIZE
+from rl_robot.tasks.referee import cylindrical
 from rl_robot.tasks.rewards import closeness, mean_square, swing_potential
 
 CONDITION_COUNT = 2**15  # a seed picks one. To draw each anew would take as long as its episode
@@ -29,8 +35,18 @@ TRIAL = layout(
     approach=float,
     catch=float,
     effort=float,
+    # And of each of the `GUIDES`.
+    overhead=float,
+    mouth=float,
+    straying=float,
 )
 MODEL_TERMS = "kober_peters", "approach", "catch", "effort"
+GUIDES = {  # their weights
+    "overhead": 4.0,  # from 0 to 1: how near the ball came to a place over the cup
+    "mouth": 4.0,  # likewise, to the rim's centre from above
+    "straying": -0.5,  # the largest mean square of the driven joints' offsets from home (rad²)
+}
+OVERHEAD_HEIGHT, OVERHEAD_RADIUS = 0.5, 0.2  # of that place, in string lengths
 
 
 class ModelEpisodes:
@@ -38,10 +54,10 @@ class ModelEpisodes:
 
     def __init__(self, rig: Rig, space: Space, seed: int) -> None:
         self._rig, self._space = rig, space
-        self._conditions = draw_conditions(rig.task, np.random.default_rng(seed), CONDITION_COUNT)
+        self.conditions = draw_conditions(rig.task, np.random.default_rng(seed), CONDITION_COUNT)
 
     def run(self, vectors: Array, normaliser: Array, seeds: list[int], limit: int) -> list[Outcome]:
-        conditions = self._conditions[np.array(seeds) % CONDITION_COUNT]
+        conditions = self.conditions[np.array(seeds) % CONDITION_COUNT]
         groups = (slice(first, first + GROUP) for first in range(0, len(seeds), GROUP))
         return [
             outcome
@@ -64,7 +80,8 @@ class ModelEpisodes:
             weights = vectors.reshape(-1, *space.blank.weights.shape).astype(float)
             _run_primitives(*episodes, weights, space.blank.record())
         reward, worlds = self._rig.task.reward, trials["world"]
-        returns = sum(getattr(reward, name) * trials[name] for name in MODEL_TERMS)
+        terms = {name: getattr(reward, name) for name in MODEL_TERMS} | GUIDES
+        returns = sum(weight * trials[name] for name, weight in terms.items())
         columns = worlds["attempt"]["steps"], np.asarray(returns), worlds["is_caught"]
         rows = zip(*(column.tolist() for column in columns), strict=True)
         return [Outcome(steps, total, is_caught, 0) for steps, total, is_caught in rows]
@@ -121,3 +138,18 @@ def _step(trial: Record, rig: Record) -> None:
     trial.approach = max(trial.approach, potential)
     trial.catch = trial.world.is_caught
     trial.effort -= mean_square(action)
+    _guide(trial, rig, miss)
+
+
+@helper
+def _guide(trial: Record, rig: Record, miss: float) -> None:
+    attempt, length = trial.world.attempt, rig.string_length
+    radius, height = cylindrical(load(attempt.referee.offset), load(attempt.measured.opening))
+    above = height - rig.cup_depth
+    from_centre = math.sqrt(radius**2 + (above - OVERHEAD_HEIGHT * length) ** 2)
+    from_overhead = max(from_centre - OVERHEAD_RADIUS * length, 0.0)
+    from_mouth = min(miss, math.sqrt(radius**2 + above**2)) if above > 0 else miss
+    trial.overhead = max(trial.overhead, 1 - from_overhead / (2 * length))
+    trial.mouth = max(trial.mouth, 1 - from_mouth / (2 * length))
+    offsets = trial.observation[0, JOINT_OFFSET : JOINT_OFFSET + ACTIONS]
+    trial.straying = max(trial.straying, mean_square(offsets))

@@ -12,6 +12,9 @@ from rl_robot.core.families.search import SearchSettings
 class Strategy(ABC):
     """Maximises a noisy function of a vector. Copies that are told the same stay the same."""
 
+    is_averaged = True
+    """Whether `best` is a centre that jitters, so that a mean of its recent values is better."""
+
     def __init__(self, settings: SearchSettings, start: Array, seed: int) -> None:
         self.settings, self.start, self.seed = settings, start, seed
         self.generation = 0

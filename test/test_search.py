@@ -1,0 +1,228 @@
+"""Gradient-free search: its strategies, its copies on actors, and its episodes on the model."""
+
+import subprocess
+import sys
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import rankdata
+
+import rl_robot
+from rl_robot.core.errors import InputError
+from rl_robot.core.experience import Outcome
+from rl_robot.core.families.search import METHODS, SearchSettings
+from rl_robot.core.packing import Message, pack, unpack
+from rl_robot.core.settings import Settings
+from rl_robot.core.trials import OutOfStep, Trials
+from rl_robot.methods.search.cma_es import CmaEs
+from rl_robot.methods.search.es import EvolutionStrategy, centred_ranks
+from rl_robot.methods.search.ga import GeneticAlgorithm, RandomSearch
+from rl_robot.methods.search.method import SearchMethod, has_stalled
+from rl_robot.methods.search.on_model import GUIDES, ModelEpisodes
+from rl_robot.methods.search.runner import TrialRunner
+from rl_robot.methods.search.space import make_space
+from rl_robot.planning.model import roll_out
+from rl_robot.replay.buffer import make_replay
+from rl_robot.runtime.actor import Actor, Job
+from rl_robot.tasks.problem import make_problem
+from rl_robot.tasks.rewards import derive_rewards
+
+PEAK = np.array([1.0, -0.5, 0.25, 0.0, -1.0])
+CURVATURE = np.diag([1.0, 2, 3, 4, 5]) + 0.5
+
+
+def quadratic(vectors):
+    return -np.einsum("...i,ij,...j", vectors - PEAK, CURVATURE, vectors - PEAK)
+
+
+class Session:
+    """A method, and what a trainer does with it."""
+
+    def __init__(self, method, env="CartPole-v1", **search):
+        search = {"population": 8, "episodes": 2} | search
+        self.settings = Settings(method=method, env=env, search=search)
+        self.problem = make_problem(self.settings)
+        self.method = SearchMethod(self.settings, self.problem, np.random.default_rng(0))
+
+    def runner(self):
+        return TrialRunner(self.settings, self.problem)
+
+    def trials(self):
+        """The next generation, as it arrives over a wire."""
+        while not isinstance(trials := self.method.explore(), Trials):
+            replay = make_replay(self.settings)
+            with closing(self.problem.make_environment()) as environment:
+                replay.add([Actor(environment).run(Job(trials[0], [], step_limit=20), 0)])
+            self.method.review(replay)
+        news, snapshot = (Message(*unpack(pack(*each))) for each in (trials.news, trials.snapshot))
+        return replace(trials, news=news, snapshot=snapshot, step_limit=40)
+
+
+def test_the_es_gradient_converges_to_the_exact_one_on_a_quadratic():
+    exact = 2 * CURVATURE @ PEAK
+
+    def error(population, seed):
+        strategy = EvolutionStrategy(SearchSettings(population=population), np.zeros(5), seed)
+        estimate = strategy.gradient(quadratic(strategy.ask(range(population))))
+        return np.sum((estimate - exact) ** 2) / np.sum(exact**2)
+
+    for population in (100, 1000, 10_000, 100_000):
+        # The relative variance is (dimensions + 1) / pairs, and there is no bias.
+        errors = [error(population, seed) for seed in range(20)]
+        assert np.mean(errors) == pytest.approx(6 / (population / 2), rel=0.5)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_ranks_agree_with_scipy_on_ties(seed):
+    fitness = np.random.default_rng(seed).integers(6, size=20).astype(float)
+    assert centred_ranks(fitness) == pytest.approx((rankdata(fitness) - 1) / 19 - 0.5)
+
+
+@pytest.mark.parametrize(
+    ("kind", "noise", "tolerance"),
+    [
+        (EvolutionStrategy, 0.1, 0.1),
+        (CmaEs, 0.1, 1e-3),
+        (GeneticAlgorithm, 0.05, 0.1),
+        (RandomSearch, 1.0, 0.8),
+    ],
+)
+def test_each_strategy_finds_the_peak(kind, noise, tolerance):
+    strategy = kind(SearchSettings(population=32, noise=noise), np.zeros(5), 0)
+    for _ in range(200):
+        strategy.tell(quadratic(strategy.ask(range(32))))
+    assert np.linalg.norm(strategy.best() - PEAK) < tolerance
+
+
+def test_one_lucky_try_does_not_make_an_elite():
+    strategy = GeneticAlgorithm(SearchSettings(population=8), np.zeros(5), 0)
+    lucky = strategy.ask(range(8))[5]
+    strategy.tell(np.array([1.0, 0, 0, 0, 0, 9, 0, 0]))
+    assert np.array_equal(strategy.ask(range(2)), [np.zeros(5), lucky])
+    strategy.tell(np.array([1.0, 0, 0, 0, 0, 0, 0, 0]))
+    assert not strategy.best().any()
+
+
+def test_cma_es_leaves_no_file_and_no_mark_on_the_global_generator(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    before = repr(np.random.get_state())  # noqa: NPY002
+    strategy = CmaEs(SearchSettings(population=8), np.zeros(5), 0)
+    for _ in range(20):
+        strategy.tell(quadratic(strategy.ask(range(8))))
+    assert repr(np.random.get_state()) == before  # noqa: NPY002
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("method", "env", "search"),
+    [
+        *((name, "CartPole-v1", {}) for name in METHODS),
+        ("cma-es", "Pendulum-v1", {"policy": "network", "layers": [128]}),
+        ("es", None, {}),
+        ("ga", None, {"policy": "primitive"}),
+        ("es", None, {"simulator": "pybullet", "population": 4, "episodes": 1}),
+    ],
+)
+def test_outcomes_do_not_depend_on_who_runs_which_part(method, env, search):
+    session = Session(method, env, restart_generations=2, **search)
+    random = np.random.default_rng(0)
+    with closing(session.runner()) as steady, closing(session.runner()) as fitful:
+        for generation in range(7):
+            trials = session.trials()
+            bare, count = replace(trials, snapshot=None), len(trials.seeds)
+            outcomes = steady.run(bare)
+            assert len(outcomes) == count
+            assert max(outcome.steps for outcome in outcomes) <= trials.step_limit
+            if generation in (3, 6):
+                cut = int(random.integers(1, count))
+                with pytest.raises(OutOfStep):
+                    fitful.run(bare)
+                assert fitful.run(trials.part(cut, count)) == outcomes[cut:]
+            if generation in (3, 4, 6):  # a restored copy also goes on as the others do
+                assert fitful.run(bare.part(0, cut)) == outcomes[:cut]
+            session.method.rank(outcomes)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_news_does_not_grow_with_the_policy(method):
+    def sizes(width):
+        session = Session(method, policy="network", layers=[width])
+        for _ in range(4):
+            trials = session.trials()
+            yield {name: array.shape for name, array in trials.news.arrays.items()}
+            session.method.rank([Outcome(1, seed % 7, False, 0) for seed in trials.seeds])
+
+    assert list(sizes(2)) == list(sizes(200))
+
+
+def test_a_runner_with_other_settings_says_so():
+    session = Session("ga", policy="network")
+    session.settings = session.settings.model_copy(update={"seed": 1})
+    with pytest.raises(RuntimeError, match="cannot repeat"):
+        session.runner().run(session.trials())
+
+
+@pytest.mark.parametrize(("is_success", "restarts"), [(False, 2), (True, 0)])
+def test_a_search_restarts_when_it_stalls_short_of_success(is_success, restarts):
+    session = Session("es", restart_generations=3)
+    for _ in range(12):
+        outcomes = [Outcome(1, 1.0, is_success, 0) for _ in session.trials().seeds]
+        metrics = session.method.rank(outcomes)
+    assert metrics["restarts"] == restarts
+    assert not has_stalled(list(range(12)), 3)
+
+
+def test_a_simulation_that_blows_up_spoils_no_parameter():
+    session = Session("es")
+    outcomes = [Outcome(1, float(n), False, 0) for n in range(len(session.trials().seeds))]
+    outcomes[3] = Outcome(1, np.nan, False, 0)
+    assert session.method.rank(outcomes)["best_fitness"] == 14.5
+    assert np.isfinite(session.method.policy().act(np.zeros(4))).all()
+
+
+@pytest.mark.parametrize("policy", ["network", "linear", "primitive"])
+def test_the_kernel_repeats_a_policy_stepped_from_python_and_its_rewards(policy, monkeypatch):
+    for name in GUIDES:
+        monkeypatch.setitem(GUIDES, name, 0.0)
+    settings = Settings(method="es", search={"policy": policy}, episode={"duration": 2.0})
+    problem, random = make_problem(settings), np.random.default_rng(0)
+    space = make_space(settings, problem)
+    episodes = ModelEpisodes(problem.rig, space, 0)
+    normaliser = random.normal([[0], [1]], 0.2, (2, problem.observation_size)).astype("f")
+    for seed in range(5):
+        vector = random.normal(space.start(random), 0.2).astype("f")
+        (outcome,) = episodes.run(vector[None], normaliser, [seed], problem.episode_steps)
+        act = space.policy(vector, normaliser).start()
+        conditions = episodes.conditions[seed : seed + 1]
+        seen = roll_out(problem.rig, conditions, lambda _, __, rows, act=act: act(rows))
+        steps = seen.lengths[0]
+        episode = seen.observations[: steps + 1, 0], seen.actions[:steps, 0], seen.misses[:steps, 0]
+        rewards = derive_rewards(settings.task, *episode, seen.ended[0], seen.caught[0])
+        assert outcome.steps == steps
+        assert outcome.total_reward == pytest.approx(rewards.sum(), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("values", "key"),
+    [
+        ({"reward": {"shaping": 1}}, "reward.shaping"),
+        ({"env": "Pendulum-v1", "search": {"policy": "primitive"}}, "search.policy"),
+    ],
+)
+def test_what_cannot_work_is_refused_by_name(values, key):
+    settings = Settings(method="es", **values)
+    with pytest.raises(InputError, match=key):
+        SearchMethod(settings, make_problem(settings), np.random.default_rng(0))
+
+
+def test_es_learns_cart_pole_without_pytorch(tmp_path):
+    script = (
+        "import rl_robot, sys; "
+        "changes = {'training.evaluation_episodes': 10}; "
+        f"run = rl_robot.train(changes, method='es', env='CartPole-v1', out={str(tmp_path)!r}); "
+        "sys.exit(run['status'] != 'learned' or 'torch' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
+    assert rl_robot.load_policy(tmp_path).policy.kind == "discrete"
