@@ -1,5 +1,8 @@
 import contextlib
+import os
 import re
+import subprocess
+import sys
 
 import pytest
 from conftest import PROJECT, SIX_JOINTS, make_rig
@@ -11,6 +14,8 @@ from rl_robot.core.errors import InputError
 from rl_robot.core.settings import Settings
 
 CLEAN = "seed: 10\nrig:\n  string_length: 0.5\n"
+SECTION = "{ros__parameters: {seed: 10, rig.string_length: 0.5}}"
+FOREIGN = "\ncontroller_manager: {ros__parameters: {update_rate: 500, joints: [a]}}"
 
 
 def load(folder, content, *assignments):
@@ -29,6 +34,14 @@ def load(folder, content, *assignments):
         CLEAN.replace("0.5", '"0.5"'),
         CLEAN + "reward:\n  # catch: 2\n",
         "seed: 10\nrig.string_length: .5",
+        f"/**: {SECTION}",
+        f"/**/policy: {SECTION}{FOREIGN}",
+        f"lab: {{left: {{policy_node: {SECTION}}}}}",
+        f"/lab/renamed: {SECTION}{FOREIGN}",
+        f"policy: {SECTION}\ntrainer: {SECTION}",
+        "ros__parameters: {seed: 10, rig: {string_length: 0.5}}",
+        CLEAN + FOREIGN,
+        CLEAN + "/**: {ros__parameters: {use_sim_time: true, policy: run, robot: sim, env: ''}}",
     ],
 )
 def test_ordinary_spellings_mean_the_same(tmp_path, content):
@@ -53,9 +66,23 @@ def test_ordinary_spellings_mean_the_same(tmp_path, content):
         ("seed: 1\nseed: 2", "line 2: the key 'seed' appears twice"),
         ("rig.ball_mass: 0.03\nrig: {ball_mass: 0.04}", "rig.ball_mass appears twice"),
         ("method: ppo2", "choose from"),
+        ("/**: {ros__parameters: {rig: {keepout: []}}}", "the nearest is rig.keep_out"),
+        ("renamed: {ros__parameters: {rigg.keep_out: []}}" + FOREIGN, "the nearest is rig"),
+        ("renamed: {ros__parameters: {keep_out: []}}" + FOREIGN, "the nearest is rig.keep_out"),
+        ("camera: {ros__parameters: {seed: 1, fps: 30}}", "seed is a setting, and fps is not"),
+        (f"/**: {SECTION}\npolicy: {{ros__parameters: {{seed: 1}}}}", "seed differs between"),
+        (f"seed: 1\n/**: {SECTION}", "seed appears twice"),
+        ("/**: {ros__parameters: {config: boxes.yaml}}", "boxes.yaml. Give that file as well"),
+        ("/**: {ros_parameters: {seed: 1}}", "unknown key"),
+        (FOREIGN, "only parameters for controller_manager"),
+        ("driver:\n  joint_states:", "it has no value"),
+        ("seed:\N{NO-BREAK SPACE}1\nenv: x", "Line 1 has a no-break space"),
         ("- 1", "key: value"),
         ("", "no settings"),
-        ("rig:\n\tball_mass: 1", "line 2"),
+        (
+            "rig:\n\tball_mass: 1",
+            "line 2: found character '\\t' that cannot start any token. Indent with spaces",
+        ),
         ("seed: !!python/object/apply:os.getpid []", "line 1"),
         ("a: &a [[1]]\nb: [*a, *a]", "alias"),
         ("a: " + "[" * 5000, "nested"),
@@ -86,6 +113,17 @@ def test_impossible_rigs_are_refused(assignment, complaint):
         make_rig(assignment)
 
 
+def test_whole_numbers_and_exponents_are_floats(tmp_path):
+    settings = load(tmp_path, "control: {rate: 50}\nsensing: {noise: 3e-4}")
+    assert (settings.control.rate, settings.sensing.noise) == (50.0, 0.0003)
+
+
+@pytest.mark.parametrize("assignment", ["seed=x", "seed=[", "seed=", "seed={a: 1}"])
+def test_an_error_without_a_file_begins_with_its_key(assignment):
+    with pytest.raises(InputError, match=r"^seed\b"):
+        load_settings([], [assignment])
+
+
 def test_later_values_win_and_change_only_themselves(tmp_path):
     settings = load(tmp_path, CLEAN, "seed=3", "rig.arm.servo_lag=0.02")
     assert (settings.seed, settings.rig.string_length, settings.rig.arm.servo_lag) == (3, 0.5, 0.02)
@@ -109,3 +147,51 @@ def test_example_configs_make_a_rig(path):
 def test_any_value_is_taken_or_refused_cleanly(key, text):
     with contextlib.suppress(InputError):
         assert isinstance(load_settings([], [f"{key}={text}"]), Settings)
+
+
+def node_settings(folder, *arguments):
+    """A process that prints what a node makes of these ROS arguments."""
+    program = """
+import sys
+from rclpy.node import Node
+from rl_robot.core.config import load_settings
+from rl_robot.ros import process
+
+def work(node):
+    files = process.config_files(node)
+    rig = load_settings(files).rig
+    print(rig.string_length, len(rig.keep_out), process.is_dry_run(node, files))
+    return 0
+
+sys.exit(process.run_node(lambda: Node("policy", namespace="sim"), work))
+"""
+    command = [sys.executable, "-c", program, "--ros-args", *arguments]
+    options = {"cwd": folder, "env": os.environ | {"ROS_LOG_DIR": str(folder)}, "timeout": 60}
+    return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+BOX = "rig:\n      keep_out:\n        - low: [1.0, 1.0, 0.0]\n          high: [2.0, 2.0, 1.0]"
+AS_PARAMETERS, AS_CONFIG = ("--params-file", "mine.yaml"), ("-p", "config:=mine.yaml")
+
+
+@pytest.mark.parametrize(
+    ("node", "line", "arguments", "status", "answer"),
+    [
+        ("/**", "rig.string_length: 0.5\n    dry_run: true", AS_PARAMETERS, 0, "0.5 0 True"),
+        ("policy_node", "rig.string_length: 0.5", AS_PARAMETERS, 0, "0.5 0 False"),
+        ("/sim/policy", "config: ''\n    seed: ''\n    new: 1", AS_PARAMETERS, 0, "0.4 0 False"),
+        ("/**", BOX, AS_CONFIG, 0, "0.4 1 False"),
+        ("/**", BOX, AS_PARAMETERS, 0, "0.4 1 False"),
+        ("/**", BOX.replace("0.0", "0"), AS_PARAMETERS, 2, "config:=FILE"),
+        ("/**", BOX, (*AS_PARAMETERS, "-r", "__node:=actor"), 2, "give it to trainer_node"),
+        ("/**", "dry_run: true", AS_CONFIG, 2, "dry_run does not reach"),
+        ("policy_node", "dry_run: true", AS_PARAMETERS, 2, "dry_run does not reach"),
+        ("/**", "", ("-p", "policy:rig.string_length:=0.5"), 2, "rig.string_length: a setting"),
+    ],
+    ids=range(10),
+)
+def test_a_node_applies_settings_or_refuses_them(tmp_path, node, line, arguments, status, answer):
+    (tmp_path / "mine.yaml").write_text(f"{node}:\n  ros__parameters:\n    {line}\n")
+    process = node_settings(tmp_path, *arguments)
+    assert process.returncode == status, process.stdout + process.stderr
+    assert answer in process.stdout + process.stderr

@@ -170,6 +170,8 @@ def _explain(schema: type[BaseModel], problem: Any, sources: Mapping[Key, str]) 
         message = f"unknown key; the nearest is {nearest[0]}"
     elif problem["type"] == "model_type":
         message = "this is a section; give keys below it"
+    elif problem["input"] is None and problem["type"] != "value_error":
+        message = "it has no value; give one, or leave the key out"
     elif isinstance(problem["input"], str) and problem["type"] != "value_error":
         message += (
             f", not {problem['input'][:40]!r} (numbers are in SI units, with a decimal point)"

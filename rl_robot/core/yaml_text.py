@@ -59,11 +59,22 @@ def parse_yaml(content: str | bytes, source: str) -> Any:
         return yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{source}{line}: {error.problem}. Correct the YAML.") from error
-    except (ValueError, TypeError, KeyError) as error:
+        raise InputError(f"{source}{line}: {error.problem}. {_fix(error, content)}") from error
+    except (ValueError, TypeError, KeyError, OverflowError) as error:
         raise InputError(f"{source}: {error}. Correct the YAML.") from error
     except yaml.YAMLError as error:
         raise InputError(f"{source}: this is not text. Save it as UTF-8.") from error
+
+
+def _fix(error: yaml.MarkedYAMLError, content: str | bytes) -> str:
+    """Names the causes that an editor does not show."""
+    text = content if isinstance(content, str) else content.decode(errors="replace")
+    if "'\\t'" in str(error.problem):
+        return "Indent with spaces, not tabs."
+    if (at := text.find("\N{NO-BREAK SPACE}")) >= 0:
+        line = text.count("\n", 0, at) + 1
+        return f"Line {line} has a no-break space, as pasted from a web page. Type a plain one."
+    return "Correct the YAML."
 
 
 def _is_flat(node: yaml.CollectionNode) -> bool:

@@ -24,7 +24,7 @@ def check_driver(survey: Survey, settings: Settings, names: list[str]) -> Iterat
         if topic:
             yield _check_topic(topic, "listens to" if topic is survey.command else "publishes")
     yield _check_commanders(survey)
-    if survey.slider and survey.slider.peers:
+    if survey.slider and survey.slider.can_connect:
         yield _check_slider(survey.speed_scaling)
     if survey.parameters is not None:
         problems = list(_controller_problems(survey.parameters, settings, names))

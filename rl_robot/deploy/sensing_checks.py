@@ -35,9 +35,9 @@ def check_sensing(
     survey: Survey, settings: Settings, rig: Rig, names: list[str]
 ) -> Iterator[Finding]:
     joints, places = JointMonitor(names, settings.guards.joint_timeout), list[Array]()
-    if survey.joints.peers:
+    if survey.joints.can_connect:
         yield from _check_joints(survey, settings, joints)
-    if survey.ball.peers:
+    if survey.ball.can_connect:
         yield from _check_sightings(survey, settings, rig, places)
     if np.isfinite(joints.positions).all():
         yield _check_distance(joints, settings, rig)
@@ -121,7 +121,7 @@ def _check_sightings(
         return
     if len(places) < 2:
         places.clear()
-        message = f"{len(survey.sightings)} came, and none that is finite and not frozen."
+        message = f"None is usable: {len(survey.sightings)} came, frozen or not finite."
         yield Finding("sightings", "error", message, "Let the ball hang in the sensor's view.")
         return
     delay = float(np.median(delays))

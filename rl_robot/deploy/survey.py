@@ -19,6 +19,10 @@ class Topic(NamedTuple):
     peers: list[Endpoint]  # publishers of what we read, or subscribers to what we would send
     alternatives: list[str]  # other topics of that kind
 
+    @property
+    def can_connect(self) -> bool:
+        return any(peer.kind == self.kind and not peer.qos_problem for peer in self.peers)
+
 
 class JointMessage(NamedTuple):
     names: list[str]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.config import validate
+from rl_robot.core.deploy_settings import BallSensorSettings
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import MEBIBYTE, read_bytes, write_atomically
 from rl_robot.core.packing import Header, pack, unpack
@@ -68,7 +69,7 @@ def read_policy(path: Path | str) -> StoredPolicy:
             if not problem.fits(policy.observation_size, policy.action_size):
                 raise ValueError("its observations or actions are not this task's")
             return StoredPolicy(policy, problem, settings)
-    except (ValueError, KeyError, TypeError, IndexError) as error:
+    except (ValueError, KeyError, TypeError, IndexError, OverflowError) as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InputError(
             f"{path}: not a usable policy file: {reason}. Give a run folder or its {FILE_NAME}."
@@ -85,6 +86,6 @@ def _task(header: Header, arrays: dict[str, Array]) -> tuple[Problem, Header]:
     problem = RigProblem.stored(
         header["task"], header["urdf"], arrays["driven_joints"], arrays["coupling"]
     )
-    return problem, problem.rig.task.model_dump() | {
-        "ball_sensor": dict(header.get("ball_sensor", {}))
-    }
+    sensor = dict(header.get("ball_sensor", {}))
+    validate(BallSensorSettings, sensor)
+    return problem, problem.rig.task.model_dump() | {"ball_sensor": sensor}

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel, Field
 
 from rl_robot.core.arrays import Array
+from rl_robot.core.config import validate
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Episode
 from rl_robot.core.files import MEBIBYTE, read_bytes, write_atomically
@@ -57,6 +59,23 @@ class Demonstration:
         return Episode(self.observations, self.actions, rewards, *ending, self.limit_violations)
 
 
+class _Description(BaseModel):
+    """A file's account of the fields of `Demonstration` that are not arrays."""
+
+    source: str
+    has_ball: bool
+    is_terminated: bool
+    is_success: bool
+    limit_violations: int = Field(ge=0, lt=2**31)
+    notes: tuple[str, ...]
+
+
+class _Meaning(BaseModel):
+    """The part of a file's `meaning` that is computed with, and not just compared."""
+
+    rate: float = Field(alias="control rate", gt=0, allow_inf_nan=False)
+
+
 def save_demonstrations(
     folder: Path, demonstrations: Iterable[Demonstration], rig: Rig
 ) -> list[Path]:
@@ -100,11 +119,12 @@ def read_demonstration(path: Path) -> tuple[Demonstration, Header]:
         if header.get("format") != FORMAT:
             raise ValueError("it is of another kind")
         if header["version"] <= VERSION:
-            values = header["demonstration"] | {"notes": tuple(header["demonstration"]["notes"])}
+            values = dict(validate(_Description, header["demonstration"]))
+            validate(_Meaning, header["meaning"])
             values |= {name: arrays[name].astype(np.float32) for name in ARRAYS}
             return Demonstration(**values), header
     except (ValueError, KeyError, TypeError) as error:
-        reason = f"it lacks {error}" if isinstance(error, KeyError) else error
+        reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InputError(
             f"{path}: not a usable demonstration: {reason}. Make one with `rl-robot demos import`."
         ) from error

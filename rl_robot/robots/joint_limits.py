@@ -1,5 +1,7 @@
 """Joint limits from the URDF, the settings and a ros2_control limits file. The tightest holds."""
 
+import difflib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -24,6 +26,14 @@ FILE_KEYS = {
     "max_jerk": "has_jerk_limits",
     "max_effort": "has_effort_limits",
 }
+# Keys of such files that look like misspellings of those.
+OTHER_KEYS = {
+    "has_deceleration_limits",
+    "max_deceleration",
+    "has_soft_limits",
+    "min_velocity",
+    "min_acceleration",
+}
 
 
 def absorb_limits_file(settings: ArmSettings, chain: Chain) -> ArmSettings:
@@ -31,17 +41,21 @@ def absorb_limits_file(settings: ArmSettings, chain: Chain) -> ArmSettings:
     source = settings.joint_limits
     if source is None:
         return settings
-    table = _find_table(parse_yaml(read_bytes(locate(source), MEBIBYTE // 16), source))
-    entries = [_entry(table, joint.name, source) for joint in chain.joints]
+    tables = list(_tables(parse_yaml(read_bytes(locate(source), MEBIBYTE // 16), source)))
+    if not tables or any(table != tables[0] for table in tables):
+        raise InputError(f"{source}: it has {len(tables)} `joint_limits` sections. Give it one.")
+    entries = {joint.name: _entry(tables[0], joint.name, source) for joint in chain.joints}
     values = settings.model_dump() | {"joint_limits": None}
     for key, switch in FILE_KEYS.items():
         sign = -1 if key == "min_position" else 1
-        try:
-            found = [sign * _limit(entry, key, switch, sign * UNLIMITED) for entry in entries]
-        except (KeyError, TypeError, ValueError) as error:
-            raise InputError(
-                f"{source}: {key}: give a number wherever {switch} is true."
-            ) from error
+        found = []
+        for joint, entry in entries.items():
+            try:
+                found.append(sign * _limit(entry, key, switch, sign * UNLIMITED))
+            except (KeyError, TypeError, ValueError) as error:
+                raise InputError(
+                    f"{source}: {key} of {joint}: give a number, or `{switch}: false`."
+                ) from error
         if min(found) < UNLIMITED:
             given = sign * np.array(values[key] or sign * UNLIMITED)
             values[key] = (sign * np.minimum(found, given)).tolist()
@@ -84,13 +98,13 @@ def usable_limits(limits: JointLimits, control: ControlSettings) -> Record:
     )
 
 
-def _find_table(content: Any) -> dict[str, Any]:
-    """`joint_limits`, at the top or below a node's `ros__parameters`."""
-    if not isinstance(content, dict):
-        return {}
-    if isinstance(content.get("joint_limits"), dict):
-        return dict(content["joint_limits"])
-    return next(filter(None, map(_find_table, content.values())), {})
+def _tables(content: Any) -> Iterator[dict[str, Any]]:
+    """Each `joint_limits`, at the top or below a node's `ros__parameters`."""
+    for name, value in content.items() if isinstance(content, dict) else ():
+        if name == "joint_limits" and isinstance(value, dict):
+            yield value
+        else:
+            yield from _tables(value)
 
 
 def _entry(table: dict[str, Any], joint: str, source: str) -> dict[str, Any]:
@@ -100,12 +114,16 @@ def _entry(table: dict[str, Any], joint: str, source: str) -> dict[str, Any]:
     )
     if len(names) != 1 or not isinstance(table[names[0]], dict):
         raise InputError(f"{source}: joint_limits.{joint}: give exactly one entry for this joint.")
-    return dict(table[names[0]])
+    entry, known = table[names[0]], [*FILE_KEYS, *FILE_KEYS.values()]
+    for key in entry.keys() - {*known, *OTHER_KEYS}:  # a misspelt limit must not be lost
+        for nearest in difflib.get_close_matches(str(key), known, 1, cutoff=0.85):
+            raise InputError(f"{source}: {names[0]}.{key}: unknown key; the nearest is {nearest}.")
+    return dict(entry)
 
 
 def _limit(entry: dict[str, Any], key: str, switch: str, otherwise: float) -> float:
     is_on = entry.get(switch, key in entry)
-    if not isinstance(is_on, bool):
+    if not isinstance(is_on, bool) or (is_on and isinstance(entry[key], bool)):
         raise TypeError(switch)
     value = float(entry[key]) if is_on else otherwise
     if np.isnan(value):

@@ -1,7 +1,8 @@
 """Read the serial chain of a URDF."""
 
 import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,6 +12,7 @@ import numpy as np
 import pybullet_data
 
 from rl_robot.core.arrays import Array
+from rl_robot.core.config import expand_home
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import MEBIBYTE, read_bytes
 
@@ -57,7 +59,7 @@ class Chain:
 def locate(address: str, folder: Path = Path()) -> Path:
     """Turn a path relative to `folder`, or a `package://` address, into a path."""
     if not address.startswith("package://"):
-        return folder / Path(address.removeprefix("file://")).expanduser()
+        return folder / expand_home(address.removeprefix("file://"))
     package, _, rest = address.removeprefix("package://").partition("/")
     prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
     roots = [
@@ -87,13 +89,12 @@ def parse_chain(urdf: str | bytes, base: str | None, flange: str, source: str) -
             if element.get("type") != "fixed":
                 joints.append(_moving_joint(element, transform))
                 transform = np.eye(4)
-    except (ElementTree.ParseError, ValueError) as error:
+        trimmed = Element("robot", name=robot.get("name", "arm"))
+        trimmed.extend([*robot.findall("material"), *links, *elements])
+        text = ElementTree.tostring(trimmed, "unicode")
+    except (ElementTree.ParseError, ValueError, LookupError, RecursionError) as error:
         raise InputError(f"{source}: {error}. Check rig.arm, and expand any xacro.") from error
-    trimmed = Element("robot", name=robot.get("name", "arm"))
-    trimmed.extend([*robot.findall("material"), *links, *elements])
-    return Chain(
-        links[0].attrib["name"], joints, transform, ElementTree.tostring(trimmed, "unicode")
-    )
+    return Chain(links[0].attrib["name"], joints, transform, text)
 
 
 def rotation_about(axis: int, angle: float) -> Array:
@@ -119,8 +120,11 @@ def rotation_of(angles: Array) -> Array:
 
 def _path(robot: Element, base: str | None, flange: str) -> tuple[list[Element], list[Element]]:
     """The links and the joints from base to flange, in that order."""
+    if robot.tag != "robot":
+        raise ValueError(f"this is no URDF: it begins with <{robot.tag[:40]}>, not <robot>")
     links = {link.get("name"): link for link in robot.findall("link")}
     joint_above = {_link_of(joint, "child"): joint for joint in robot.findall("joint")}
+    parents = Counter(_link_of(joint, "child") for joint in robot.findall("joint"))
     names, joints = [flange], []
     while names[-1] != base and names[-1] in joint_above:
         joints.append(joint_above.pop(names[-1]))  # popped, so that a loop ends
@@ -128,6 +132,10 @@ def _path(robot: Element, base: str | None, flange: str) -> tuple[list[Element],
     for name in names:
         if name not in links:
             raise ValueError(f"there is no link {name!r}")
+        if parents[name] > 1 or (name == names[-1] and name in names[:-1]):
+            raise ValueError(f"link {name!r} is in a loop, or the child of two joints")
+    if len({joint.get("name") for joint in joints}) < len(joints):
+        raise ValueError("two joints have the same name")
     if base is not None and names[-1] != base:
         raise ValueError(f"no chain leads from link {base!r} to {flange!r}")
     return [links[name] for name in reversed(names)], joints[::-1]
@@ -148,6 +156,13 @@ def _triple(element: Element | None, key: str, default: str = "0 0 0") -> Array:
     return values
 
 
+def _number(attributes: Mapping[str, str], key: str, default: float = 0.0) -> float:
+    value = float(attributes.get(key, default))
+    if np.isnan(value):  # every comparison with it would pass
+        raise ValueError(f'{key}="{attributes[key]}" is not a number')
+    return value
+
+
 def _transform(origin: Element | None) -> Array:
     transform = np.eye(4)
     transform[:3, :3] = rotation_of(_triple(origin, "rpy"))
@@ -160,7 +175,7 @@ def _moving_joint(element: Element, origin: Array) -> Joint:
     axis = _triple(element.find("axis"), "xyz", "1 0 0")
     if kind not in ("revolute", "continuous", "prismatic") or element.find("mimic") is not None:
         raise ValueError(f"joint {name!r} is no independent revolute or prismatic joint")
-    if not axis.any():
+    if not 0 < np.linalg.norm(axis) < np.inf:
         raise ValueError(f"joint {name!r} has no axis")
     limits, ends = (
         next((child.attrib for child in element.findall(tag)), {})
@@ -173,11 +188,11 @@ def _moving_joint(element: Element, origin: Array) -> Joint:
         origin=origin,
         axis=axis / np.linalg.norm(axis),
         slides=kind == "prismatic",
-        lower=-np.inf if endless else float(limits.get("lower", 0)),
-        upper=np.inf if endless else float(limits.get("upper", 0)),
+        lower=-np.inf if endless else _number(limits, "lower"),
+        upper=np.inf if endless else _number(limits, "upper"),
         # CAD exporters write zero for a limit that they do not know.
-        velocity=float(limits.get("velocity", 0)) or np.inf,
-        effort=float(limits.get("effort", 0)) or np.inf,
-        end_deceleration=float(ends.get("deceleration_limit", np.inf)),
-        end_offset=float(ends.get("velocity_offset", 0)),
+        velocity=_number(limits, "velocity") or np.inf,
+        effort=_number(limits, "effort") or np.inf,
+        end_deceleration=_number(ends, "deceleration_limit", np.inf),
+        end_offset=_number(ends, "velocity_offset"),
     )

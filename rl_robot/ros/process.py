@@ -23,9 +23,10 @@ AnyNode = TypeVar("AnyNode", bound=Node)
 
 POLL_TIME = 0.2  # s for which a node may wait without noticing a signal
 NANOSECONDS = 1_000_000_000  # in a second
+FOLLOWERS = "actor", "replay"  # the nodes that get their settings from the trainer
 UNREADABLE_ARGUMENTS = (
-    "ROS could not start with these arguments. Its --params-file takes no list of sections, such "
-    "as rig.keep_out, and no list that mixes 0 with 0.5: give such a file as `-p config:=FILE`."
+    "ROS could not start with these arguments. Its --params-file refuses some YAML, such as a list "
+    "that mixes 0 with 0.5: give such a file as `-p config:=FILE`."
 )
 
 
@@ -41,6 +42,8 @@ def run_node(make_node: Callable[[], AnyNode], work: Callable[[AnyNode], int]) -
 
     def checked_work() -> int:
         _refuse_settings_as_parameters()
+        if node.get_name().startswith(FOLLOWERS):
+            _refuse_config(node)
         return work(node)
 
     try:
@@ -126,6 +129,11 @@ def _holds_settings(path: Path) -> bool:
         is_meant_as_setting(key) and ".".join(key) not in SHORT_OPTIONS.values()
         for key, _ in read_config(path).settings
     )
+
+
+def _refuse_config(node: Node) -> None:
+    if files := config_files(node):
+        raise InputError(f"{files[0]}: give it to trainer_node, whose settings this node takes.")
 
 
 def _refuse_settings_as_parameters() -> None:

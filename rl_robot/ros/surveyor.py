@@ -12,10 +12,11 @@ from typing import Any
 
 import rclpy
 from rcl_interfaces.srv import GetParameters, ListParameters
+from rclpy.duration import Infinite
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import parameter_value_to_python
-from rclpy.qos import QoSCompatibility, QoSProfile, qos_check_compatible
+from rclpy.qos import LivelinessPolicy, QoSCompatibility, QoSProfile, qos_check_compatible
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 from trajectory_msgs.msg import JointTrajectory
@@ -26,7 +27,13 @@ from rl_robot.ros.driver_link import SENSOR_QOS, SIGHTING_TYPES
 from rl_robot.ros.process import Timeline, confined, stay_on_this_machine
 
 PATIENCE = 3.0  # s for discovery, and for each answer of the controller
-COMMAND_QOS = QoSProfile(depth=1)
+# ROS's default, spelt as discovery reports it: an unset deadline would not match an endless one.
+COMMAND_QOS = QoSProfile(
+    depth=1,
+    deadline=Infinite,
+    liveliness=LivelinessPolicy.AUTOMATIC,
+    liveliness_lease_duration=Infinite,
+)
 # Deep, so that a pause of this process does not look like a gap in the stream.
 LISTENING_QOS = QoSProfile(depth=1000, reliability=SENSOR_QOS.reliability)
 
