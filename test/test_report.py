@@ -95,6 +95,7 @@ def test_caught_balls_came_through_the_rim(trained_run):
 def test_the_figures_are_those_of_evaluate(reported, trained_run, chain_run):
     rig, chain = reported[0]["runs"]
     assert rig["test"] == rl_robot.evaluate(trained_run[0], episodes=5, seed=3)
+    assert not rig["has_passed"]  # five episodes prove nothing
     assert chain["test"] == rl_robot.evaluate(chain_run, episodes=5, seed=3)
     for point in rig["catch_rates"]["rig.string_length"]:
         change = {"rig.string_length": point["value"]}

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -21,7 +21,7 @@ from rl_robot.reports.tables import LABELS
 # Okabe and Ito's, which people with colour blindness can tell apart.
 COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"
 GREY = "#777777"
-STYLE = {
+STYLE: dict[Any, Any] = {
     "figure.figsize": (4.2, 3.1),
     "figure.constrained_layout.use": True,
     "axes.spines.top": False,
@@ -129,7 +129,7 @@ def _draw(axes: Axes, curve: Curve, pen: Pen) -> None:
     if curve.low is not None and curve.high is not None:
         axes.fill_between(curve.x, curve.low, curve.high, color=pen.colour, alpha=0.15, linewidth=0)
     marked = None if len(curve.x) <= MOST_MARKERS else [-1]
-    style = {"color": pen.colour, "linestyle": pen.dashes, "markevery": marked}
+    style: dict[str, Any] = {"color": pen.colour, "linestyle": pen.dashes, "markevery": marked}
     axes.plot(curve.x, curve.y, marker="o", markersize=4, clip_on=False, **style)
 
 

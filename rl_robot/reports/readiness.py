@@ -39,7 +39,9 @@ class Sweep(NamedTuple):
 
 def inspect(policy: Policy, rig: Rig, episodes: int, seed: int) -> Inspection:
     """Follow the episodes of `evaluate`."""
-    path, crossings, uses = [], [], []
+    path: list[Array] = []  # of the ball from the rim's centre, in this episode
+    crossings: list[Array] = []
+    uses: list[Array] = []
 
     def look(info: dict[str, Any]) -> None:
         world = environment.world

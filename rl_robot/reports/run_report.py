@@ -21,8 +21,14 @@ from rl_robot.runtime.evaluation import Score, evaluate
 from rl_robot.runtime.film import film
 
 READY_CATCH_RATE = 0.95
+LEAST_EPISODES = 50  # of a test that can call a policy ready
 SWEEP_SHARE = 5  # a point of a sweep gets a fifth of the test's episodes
 LONGEST_FILM = 10.0  # s
+VERDICTS = {
+    True: "Ready to try on the robot",
+    False: "Not ready for the robot",
+    None: "Too few episodes to tell",
+}
 
 
 @dataclass
@@ -34,7 +40,7 @@ class Section:
     pen: Pen
     task: str = ""
     verdict: str = "This run has no policy yet."
-    has_passed: bool | None = None  # None where there is no bar to pass
+    has_passed: bool | None = None  # None where there is no bar, or too little to go by
     figures: api.Result = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
@@ -97,8 +103,10 @@ def _inspect(section: Section, policy: Policy, rig: Rig, episodes: int, seed: in
     score, crossings, is_caught, joint_use = readiness.inspect(policy, rig, episodes, seed)
     low, high = rate_interval(is_caught.sum(), episodes)
     section.has_passed = score.catch_rate >= READY_CATCH_RATE and not score.limit_violations
+    if section.has_passed and episodes < LEAST_EPISODES:
+        section.has_passed = None
     section.verdict = (
-        f"{'Ready to try on' if section.has_passed else 'Not ready for'} the robot: it caught "
+        f"{VERDICTS[section.has_passed]}: it caught "
         f"{is_caught.sum()} of {episodes} simulated episodes (95% interval: {low:.0%} to "
         f"{high:.0%}), with {score.limit_violations} limit violations. "
         f"The bar is {READY_CATCH_RATE:.0%} and none."

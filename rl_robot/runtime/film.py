@@ -67,7 +67,11 @@ def film(
             frames[-1].thumbnail((LONGEST_SIDE, LONGEST_SIDE))
         steps += 1
 
-    with drawing(), _off_screen(), closing(problem.make_environment("rgb_array")) as environment:
+    with (
+        drawing(),
+        _off_screen(problem),
+        closing(problem.make_environment("rgb_array")) as environment,
+    ):
         if "rgb_array" not in environment.metadata.get("render_modes", ()):
             raise InputError("env: this task has no pictures.")
         period = step_time(environment, problem)
@@ -106,11 +110,13 @@ def drawing() -> Iterator[None]:
 
 
 @contextmanager
-def _off_screen() -> Iterator[None]:
+def _off_screen(problem: Problem) -> Iterator[None]:
     """Without a display, MuJoCo's usual renderer may end the process."""
     if has_display() or MUJOCO_RENDERER in os.environ:
         yield
         return
+    if getattr(problem, "name", "").startswith("dm_control/"):  # which chose as it was imported
+        raise InputError(f"There is no display. Set {MUJOCO_RENDERER}=egl to draw without one.")
     os.environ[MUJOCO_RENDERER] = "egl"
     try:
         yield
