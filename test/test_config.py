@@ -41,6 +41,7 @@ def load(folder, content, *assignments):
         f"policy: {SECTION}\ntrainer: {SECTION}",
         "ros__parameters: {seed: 10, rig: {string_length: 0.5}}",
         CLEAN + FOREIGN,
+        CLEAN + "/**:\n  ros__parameters:\n    reward:\n      # catch: 2\n",
         CLEAN + "/**: {ros__parameters: {use_sim_time: true, policy: run, robot: sim, env: ''}}",
     ],
 )

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import rclpy
 from conftest import rl_robot
+from driver_bench import start_node
 from geometry_msgs.msg import PointStamped, PoseStamped
 from packaging.requirements import Requirement
 from rclpy.executors import SingleThreadedExecutor
@@ -228,6 +229,21 @@ def test_each_fault_is_found_with_its_fix(rig, case, monkeypatch):
         assert any(words in text for text in found), (check, problems)
     errors = {each.check for each in problems if each.level == "error"}
     assert errors == {check for check, level, _ in expected if level == "error"}, problems
+
+
+def test_sim_node_is_a_healthy_rig(rig, tmp_path):
+    namespace = f"/sim/test_{secrets.token_hex(4)}"
+    simulation = start_node("sim_node", namespace, tmp_path / "sim.log")
+    try:
+        settings, deadline = load_settings([], CHANGES[1:3]), time.monotonic() + 120
+        while not surveyor.survey_rig(settings, namespace, 0.2).sightings:
+            assert time.monotonic() < deadline, (tmp_path / "sim.log").read_text()
+        findings = list(check_live_rig(settings, rig, namespace, is_needed=True))
+    finally:
+        simulation.kill()
+        simulation.wait()
+    assert "hanging ball" in [each.check for each in findings]
+    assert [each for each in findings if each.level == "error"] == []
 
 
 @pytest.mark.parametrize(("is_needed", "level"), [(True, "error"), (False, "warning")])

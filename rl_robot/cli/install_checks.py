@@ -15,10 +15,12 @@ from platformdirs import user_cache_path
 
 from rl_robot.deploy.finding import Finding, Level
 
-ROS_MODULES = ("rclpy", "rcl_interfaces.srv", "std_srvs.srv")
-ROS_MODULES += tuple(
-    f"{name}_msgs.msg"
-    for name in ("diagnostic", "geometry", "sensor", "std", "trajectory", "visualization")
+MESSAGES = "diagnostic", "geometry", "sensor", "std", "trajectory", "visualization"
+ROS_MODULES = (
+    "rclpy",
+    "rcl_interfaces.srv",
+    "std_srvs.srv",
+    *(f"{each}_msgs.msg" for each in MESSAGES),
 )
 DEVELOPERS_EXTRAS = "test", "benchmark"
 PROBE_PATIENCE = 120  # s

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import MEBIBYTE, read_bytes
-from rl_robot.core.ros_parameters import Content, Key, Leaf, sort_out
+from rl_robot.core.ros_parameters import MARK, Content, Key, Leaf, sort_out
 from rl_robot.core.settings import Settings
 from rl_robot.core.yaml_text import parse_yaml
 
@@ -155,8 +155,12 @@ def leaves(prefix: Key, values: Mapping[str, Any]) -> Iterator[Leaf]:
         key = (*prefix, *str(name).split("."))
         if isinstance(value, Mapping):
             yield from leaves(key, value)
-        elif value is not None or key not in SECTIONS:  # not a section with its lines commented out
+        elif value is not None or not _is_section(key):  # whose lines may be commented out
             yield key, value
+
+
+def _is_section(key: Key) -> bool:
+    return key[key.index(MARK) + 1 if MARK in key else 0 :] in SECTIONS
 
 
 def _explain(schema: type[BaseModel], problem: Any, sources: Mapping[Key, str]) -> str:

@@ -39,7 +39,7 @@ def sort_out(leaves: Iterable[Leaf], source: str) -> Content:
             content.settings.append((key, value))
         elif (at := key.index(MARK)) < len(key) - 1:
             sections.setdefault("/".join(key[:at]), []).append((key[at + 1 :], value))
-        elif value is not None:
+        else:
             raise InputError(f"{source}: {MARK}: indent `key: value` lines below it.")
     givers: dict[Key, tuple[str, Any]] = {}
     for node, section in sections.items():

@@ -47,7 +47,9 @@ class _Loader(yaml.SafeLoader):
 for _kind in ("int", "float", "timestamp"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", lambda _, node: node.value)
 # launch_ros writes its lists with this tag.
-_Loader.add_constructor("tag:yaml.org,2002:python/tuple", _Loader.construct_yaml_seq)
+_Loader.add_constructor(
+    "tag:yaml.org,2002:python/tuple", lambda loader, node: loader.construct_sequence(node)
+)
 # Universal Robots' limit files use these tags.
 _Loader.add_constructor("!radians", lambda _, node: node.value)
 _Loader.add_constructor("!degrees", lambda _, node: math.radians(float(node.value)))

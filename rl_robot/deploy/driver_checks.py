@@ -26,7 +26,9 @@ def check_driver(survey: Survey, settings: Settings, names: list[str]) -> Iterat
     yield _check_commanders(survey)
     if survey.slider and survey.slider.can_connect:
         yield _check_slider(survey.speed_scaling)
-    if survey.parameters is not None:
+    if survey.controller.endswith("/simulation"):
+        yield Finding("controller", "ok", "It is sim_node, which has nothing to set up.")
+    elif survey.parameters is not None:
         problems = list(_controller_problems(survey.parameters, settings, names))
         yield from problems or [Finding("controller", "ok", f"{survey.controller} is set up well.")]
     elif survey.controller:
