@@ -8,6 +8,7 @@ import yaml
 from rl_robot.core.errors import InputError
 
 MAX_DEPTH = 16
+_LIST = "tag:yaml.org,2002:seq"
 
 
 class _Loader(yaml.SafeLoader):
@@ -47,9 +48,7 @@ class _Loader(yaml.SafeLoader):
 for _kind in ("int", "float", "timestamp"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", lambda _, node: node.value)
 # launch_ros writes its lists with this tag.
-_Loader.add_constructor(
-    "tag:yaml.org,2002:python/tuple", lambda loader, node: loader.construct_sequence(node)
-)
+_Loader.add_constructor("tag:yaml.org,2002:python/tuple", _Loader.yaml_constructors[_LIST])
 # Universal Robots' limit files use these tags.
 _Loader.add_constructor("!radians", lambda _, node: node.value)
 _Loader.add_constructor("!degrees", lambda _, node: math.radians(float(node.value)))
