@@ -51,7 +51,7 @@ def rate(work: Callable[[], float]) -> float:
 
 
 def our_rate(settings: Settings, count: Callable[[list[Outcome]], float]) -> float:
-    """With the updates of both copies of the search, and the normaliser's rounds, uncounted."""
+    """The time includes the updates of both copies of the search, and the normaliser's rounds."""
     problem, replay = make_problem(settings), make_replay(settings)
     method = SearchMethod(settings, problem, np.random.default_rng(settings.seed))
 
@@ -79,7 +79,7 @@ def model_rates(seed: int) -> Result:
     with make_problem(settings).make_environment() as environment:
 
         def physics_steps() -> int:
-            environment.reset(seed=seed)  # before the loose ball has reached the table
+            environment.reset(seed=seed)
             client = environment.world.client
             return len([pybullet.stepSimulation(client) for _ in range(1000)])
 

@@ -15,6 +15,7 @@ from rl_robot.core.experience import Outcome
 from rl_robot.core.families.search import METHODS, SearchSettings
 from rl_robot.core.packing import Message, pack, unpack
 from rl_robot.core.settings import Settings
+from rl_robot.core.state import decode_state, encode_state
 from rl_robot.core.trials import OutOfStep, Trials
 from rl_robot.methods.search.cma_es import CmaEs
 from rl_robot.methods.search.es import EvolutionStrategy, centred_ranks
@@ -37,7 +38,7 @@ def quadratic(vectors):
     return -np.einsum("...i,ij,...j", vectors - PEAK, CURVATURE, vectors - PEAK)
 
 
-class Session:
+class Harness:
     """A method, and what a trainer does with it."""
 
     def __init__(self, method, env="CartPole-v1", **search):
@@ -96,6 +97,19 @@ def test_each_strategy_finds_the_peak(kind, noise, tolerance):
     assert np.linalg.norm(strategy.best() - PEAK) < tolerance
 
 
+@pytest.mark.parametrize("kind", [EvolutionStrategy, CmaEs, GeneticAlgorithm])
+def test_a_strategy_goes_on_from_a_checkpoint_as_it_would_have(kind):
+    strategies = [kind(SearchSettings(population=8), np.zeros(5), 0)]
+    for generation in range(10):
+        if generation == 5:
+            header, arrays = encode_state(strategies[0], {})
+            copies = {name: array.copy() for name, array in arrays.items()}
+            strategies.append(decode_state(Message(header, copies), {}))
+        for strategy in strategies:
+            strategy.tell(quadratic(strategy.ask(range(8))))
+    assert np.array_equal(*(strategy.ask(range(8)) for strategy in strategies))
+
+
 def test_one_lucky_try_does_not_make_an_elite():
     strategy = GeneticAlgorithm(SearchSettings(population=8), np.zeros(5), 0)
     lucky = strategy.ask(range(8))[5]
@@ -126,11 +140,11 @@ def test_cma_es_leaves_no_file_and_no_mark_on_the_global_generator(tmp_path, mon
     ],
 )
 def test_outcomes_do_not_depend_on_who_runs_which_part(method, env, search):
-    session = Session(method, env, restart_generations=2, **search)
+    harness = Harness(method, env, restart_generations=2, **search)
     random = np.random.default_rng(0)
-    with closing(session.runner()) as steady, closing(session.runner()) as fitful:
+    with closing(harness.runner()) as steady, closing(harness.runner()) as fitful:
         for generation in range(7):
-            trials = session.trials()
+            trials = harness.trials()
             bare, count = replace(trials, snapshot=None), len(trials.seeds)
             outcomes = steady.run(bare)
             assert len(outcomes) == count
@@ -142,44 +156,44 @@ def test_outcomes_do_not_depend_on_who_runs_which_part(method, env, search):
                 assert fitful.run(trials.part(cut, count)) == outcomes[cut:]
             if generation in (3, 4, 6):  # a restored copy also goes on as the others do
                 assert fitful.run(bare.part(0, cut)) == outcomes[:cut]
-            session.method.rank(outcomes)
+            harness.method.rank(outcomes)
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_news_does_not_grow_with_the_policy(method):
     def sizes(width):
-        session = Session(method, policy="network", layers=[width])
+        harness = Harness(method, policy="network", layers=[width])
         for _ in range(4):
-            trials = session.trials()
+            trials = harness.trials()
             yield {name: array.shape for name, array in trials.news.arrays.items()}
-            session.method.rank([Outcome(1, seed % 7, False, 0) for seed in trials.seeds])
+            harness.method.rank([Outcome(1, seed % 7, False, 0) for seed in trials.seeds])
 
     assert list(sizes(2)) == list(sizes(200))
 
 
 def test_a_runner_with_other_settings_says_so():
-    session = Session("ga", policy="network")
-    session.settings = session.settings.model_copy(update={"seed": 1})
+    harness = Harness("ga", policy="network")
+    harness.settings = harness.settings.model_copy(update={"seed": 1})
     with pytest.raises(RuntimeError, match="cannot repeat"):
-        session.runner().run(session.trials())
+        harness.runner().run(harness.trials())
 
 
 @pytest.mark.parametrize(("is_success", "restarts"), [(False, 2), (True, 0)])
 def test_a_search_restarts_when_it_stalls_short_of_success(is_success, restarts):
-    session = Session("es", restart_generations=3)
+    harness = Harness("es", restart_generations=3)
     for _ in range(12):
-        outcomes = [Outcome(1, 1.0, is_success, 0) for _ in session.trials().seeds]
-        metrics = session.method.rank(outcomes)
+        outcomes = [Outcome(1, 1.0, is_success, 0) for _ in harness.trials().seeds]
+        metrics = harness.method.rank(outcomes)
     assert metrics["restarts"] == restarts
     assert not has_stalled(list(range(12)), 3)
 
 
 def test_a_simulation_that_blows_up_spoils_no_parameter():
-    session = Session("es")
-    outcomes = [Outcome(1, float(n), False, 0) for n in range(len(session.trials().seeds))]
+    harness = Harness("es")
+    outcomes = [Outcome(1, float(n), False, 0) for n in range(len(harness.trials().seeds))]
     outcomes[3] = Outcome(1, np.nan, False, 0)
-    assert session.method.rank(outcomes)["best_fitness"] == 14.5
-    assert np.isfinite(session.method.policy().act(np.zeros(4))).all()
+    assert harness.method.rank(outcomes)["best_fitness"] == 14.5
+    assert np.isfinite(harness.method.policy().act(np.zeros(4))).all()
 
 
 @pytest.mark.parametrize("policy", ["network", "linear", "primitive"])

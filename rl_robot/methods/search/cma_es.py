@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -55,6 +56,14 @@ class CmaEs(Strategy):
     def restore(self, generation: int, arrays: Mapping[str, Array]) -> None:
         for fitness in arrays["history"]:
             self.tell(fitness)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A checkpoint holds the history too, in place of the library's objects."""
+        return {"arguments": (self.settings, self.start, self.seed), "arrays": self.arrays()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        CmaEs.__init__(self, *state["arguments"])
+        self.restore(len(state["arrays"]["history"]), state["arrays"])
 
     def _draw_normals(self, *shape: int) -> Array:
         return self._normals.standard_normal(shape)

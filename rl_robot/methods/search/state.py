@@ -31,7 +31,7 @@ class Search:
     def __init__(self, settings: Settings, problem: Problem, space: Space) -> None:
         self._settings, self._space = settings, space
         self.generation = self.starts = 0  # both over the whole run
-        self.normaliser = np.repeat(np.float32([[0], [1]]), problem.observation_size, axis=1)
+        self.normaliser = np.array([[0], [1]], np.float32).repeat(problem.observation_size, axis=1)
         self.strategy: Strategy
 
     def advance(self, news: dict[str, Array]) -> None:
