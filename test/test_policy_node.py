@@ -332,3 +332,14 @@ def test_sim_node_serves_poses_at_30_hz_in_real_time(trained_run, tmp_path):
     finally:
         simulation.kill()
         operator.close()
+
+
+def test_a_catch_that_the_tracker_did_not_foresee_counts(make_bench):
+    bench = make_bench()
+
+    def mislead_at_the_rim(message):
+        ball, cup = (bench.rig.data.body(name).xpos for name in ("ball", "cup"))
+        message.point.x += 0.045 * (np.linalg.norm(ball - cup) < 0.14)
+
+    edit(bench, "sighting", mislead_at_the_rim)
+    assert (bench.attempt()["result"], bench.rig.catches) == ("catch", 1), bench.log()

@@ -11,7 +11,12 @@ from rl_robot.deploy.reset import DELAY_WARNING, Reset
 from rl_robot.deploy.routine import Routine
 from rl_robot.deploy.station import Station
 from rl_robot.policies.interface import Act, Policy
+from rl_robot.robots.action_map import ACTIONS
 from rl_robot.tasks.observation import BALL_OFFSET, IN_CUP, OBSERVATION_SIZE, TIME
+from rl_robot.tasks.tracker import SILENT_SIGHTINGS
+
+AT_RIM = 2.0  # cup radii from the rim's centre; the cup moves on while a sighting is under way
+BRAKE = np.full(ACTIONS, np.nan)
 
 
 class Attempt:
@@ -32,9 +37,12 @@ class Attempt:
     def _swing(self, motion: Motion, act: Act) -> Move:
         station, task, tracker = self._station, self._rig.task, motion.tracker
         station.state, start, has_flown, result = "swinging", motion.time, False, "miss"
-        while motion.time - start < task.episode.duration or self._has_gone_in(motion):
+        self._heard_at, self._was_at_rim = -math.inf, False
+        while (
+            has_gone_in := self._has_gone_in(motion)
+        ) or motion.time - start < task.episode.duration:
             observation = motion.observation
-            if not self._has_gone_in(motion):
+            if not has_gone_in:
                 self._reset.check_ball(motion)
             elif motion.time - tracker.heard_at >= task.episode.hold_time:
                 result = "catch"
@@ -43,10 +51,14 @@ class Attempt:
             x, y, height = observation[BALL_OFFSET:][:3]
             is_near_axis = math.hypot(x, y) < task.rig.string_length / 2
             has_flown |= height > task.rig.cup_depth and is_near_axis
-            if has_flown and height < -task.rig.cup_depth and not observation[IN_CUP]:
+            if (
+                has_flown
+                and height < -task.rig.cup_depth
+                and not (has_gone_in or observation[IN_CUP])
+            ):
                 break  # it fell past the cup, and a policy knows no second try
             observation[TIME] = motion.time - start
-            motion.act(act(observation))
+            motion.act(BRAKE if has_gone_in else act(observation))
             yield
         station.state = "braking"
         yield from brake(motion)
@@ -56,7 +68,18 @@ class Attempt:
             station.warn(f"The arm trails its command by {1000 * lag:.0f} ms.")
 
     def _has_gone_in(self, motion: Motion) -> bool:
-        """A ball that vanished far above the cup is lost, wherever it was heading."""
+        """A ball that vanished far above the cup is lost, wherever it was heading.
+
+        One that vanished at the rim is in, even if the tracker did not foresee its bounce.
+        """
+        tracker, task = motion.tracker, self._rig.task
         offset = self._station.sightings[-1][1:] - motion.measured.cup
-        is_near = offset[2] < self._reset.near_cup
-        return bool(motion.tracker.is_caught and is_near)
+        if tracker.heard_at != self._heard_at:
+            from_rim = np.linalg.norm(offset - (0, 0, task.rig.cup_depth))
+            self._heard_at, self._was_at_rim = (
+                tracker.heard_at,
+                from_rim < AT_RIM * task.rig.cup_radius,
+            )
+        is_hidden = motion.time - tracker.heard_at > 2 * SILENT_SIGHTINGS / task.sensing.rate
+        is_foreseen = tracker.is_caught and offset[2] < self._reset.near_cup
+        return bool(is_foreseen or (self._was_at_rim and is_hidden))

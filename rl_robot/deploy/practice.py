@@ -2,10 +2,8 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from rl_robot.core.arrays import Array
-from rl_robot.deploy.attempt import Attempt
+from rl_robot.deploy.attempt import BRAKE, Attempt
 from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import Move, brake
 from rl_robot.deploy.routine import Routine
@@ -13,9 +11,6 @@ from rl_robot.deploy.station import Station
 from rl_robot.deploy.steering import Gamepad
 from rl_robot.deploy.teleoperation import steering_action
 from rl_robot.policies.interface import Act
-from rl_robot.robots.action_map import ACTIONS
-
-BRAKE = np.full(ACTIONS, np.nan)
 
 
 class Practice:
