@@ -6,8 +6,10 @@ import logging
 import os
 import signal
 import socket
+import sys
 import threading
 import time
+from contextlib import ExitStack, redirect_stdout
 from typing import Any
 
 from rl_robot.core.errors import InputError
@@ -36,9 +38,12 @@ class RayPool:
         import ray
 
         self._ray: Any = ray
-        self._is_ours = not ray.is_initialized()
-        if self._is_ours:
+        self._connection = ExitStack()
+        if not ray.is_initialized():
             self._connect(address)
+            # Ray prints the news of a lost node, which would spoil `--json`.
+            self._connection.enter_context(redirect_stdout(sys.stderr))
+            self._connection.callback(ray.shutdown)
         self._class = self._ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(_RayServer)
         self._opening, self._serials = numbered(opening, GREETING), itertools.count()
         self._workers: dict[str, Any] = {}
@@ -66,8 +71,7 @@ class RayPool:
     def close(self) -> None:
         while self._workers:
             self._ray.kill(self._workers.popitem()[1])
-        if self._is_ours:
-            self._ray.shutdown()
+        self._connection.close()
 
     def _connect(self, address: str) -> None:
         on_termination = signal.getsignal(signal.SIGTERM)
@@ -76,7 +80,7 @@ class RayPool:
                 host, _, port = address.removeprefix("ray://").rpartition(":")
                 socket.create_connection((host.strip("[]"), int(port)), CONNECT_TIME).close()
             self._ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-        except (OSError, OverflowError) as error:
+        except (OSError, OverflowError, self._ray.exceptions.RayError) as error:
             raise InputError(
                 f"scale.address: no Ray cluster answers at {address} ({error}). "
                 "Start one with `ray start --head`, and join this machine to it."
