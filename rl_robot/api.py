@@ -6,31 +6,37 @@ it has checked its input, so that errors come at once.
 """
 
 import importlib.util
-import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from numbers import Integral, Real
-from os import PathLike, fspath
+from os import fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import create_model
 
-from rl_robot.core.config import Schema, assignments_for, leaves, load_settings, validate
+from rl_robot.core.config import Schema, assignments_for, load_settings, validate
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import check_new_file, write_atomically
 from rl_robot.core.methods import find_method, method_names
 from rl_robot.core.settings import Settings
 from rl_robot.recordings.table_options import UNITS, TableOptions
+from rl_robot.runtime.arguments import (
+    Changes,
+    Configs,
+    Location,
+    as_assignments,
+    as_paths,
+    check_range,
+    check_rewards,
+    policy_on_task,
+)
 from rl_robot.runtime.run_folder import RunRequest
 
 if TYPE_CHECKING:
     from rl_robot.policies.policy_file import StoredPolicy
     from rl_robot.runtime.trainer import Progress
 
-Location = str | PathLike[str]
-Changes = Mapping[str, Any] | Sequence[str]
-Configs = Location | Sequence[Location]
 Result = dict[str, Any]
 
 MAX_EPISODES = 1_000_000
@@ -57,12 +63,12 @@ def train(
     `resume` goes on in the folder of an earlier run, in place of `out`.
     """
     options = assignments_for(method, seed, steps, demos, env)
-    files, assignments = _paths(config), _assignments(settings) + options
+    files, assignments = as_paths(config), as_assignments(settings) + options
     request = RunRequest(
         files, assignments, *(None if each is None else Path(each) for each in (out, resume))
     )
     chosen = request.settings()
-    _check_rewards(chosen)
+    check_rewards(chosen)
 
     from rl_robot.replay.buffer import make_replay
     from rl_robot.runtime.actors import open_actors
@@ -94,17 +100,12 @@ def evaluate(
     seed: int | None = None,
 ) -> Result:
     """Score a policy on fresh episodes of its task, as `settings` and `config` change it."""
-    _check_range("episodes", episodes, Integral, 1, MAX_EPISODES)
+    check_range("episodes", episodes, Integral, 1, MAX_EPISODES)
 
-    from rl_robot.policies.compatibility import problem_for_policy
     from rl_robot.runtime import evaluation
 
-    stored = load_policy(policy)
-    assignments = _assignments(settings) + assignments_for(seed=seed)
-    chosen = load_settings(_paths(config), assignments, stored.settings)
-    _check_rewards(chosen)
-    problem = problem_for_policy(stored, chosen)
-    return evaluation.evaluate(stored.policy, problem, episodes, chosen.seed).figures(problem)
+    loaded, problem, seed = policy_on_task(policy, settings, config, seed)
+    return evaluation.evaluate(loaded, problem, episodes, seed).figures(problem)
 
 
 def export(policy: Location, onnx: Location) -> Result:
@@ -124,7 +125,7 @@ def identify(
     logs: Location, out: Location, settings: Changes = (), *, config: Configs = ()
 ) -> Result:
     """Fit the rig to logged attempts. Writes the new config `out`, and a plot beside it."""
-    fitted, files, assignments = Path(out), _paths(config), _assignments(settings)
+    fitted, files, assignments = Path(out), as_paths(config), as_assignments(settings)
     if fitted.suffix == ".png" or not fitted.name:
         raise InputError(f"--out {fitted}: name a YAML file. The plot goes beside it.")
     plot = fitted.with_suffix(".png")
@@ -163,10 +164,10 @@ def generate_demos(
     seed: int | None = None,
 ) -> Result:
     """Add scripted demonstrations to a folder. `failures` is the share that miss."""
-    _check_range("episodes", episodes, Integral, 1, MAX_DEMOS)
-    _check_range("failures", failures, Real, 0, 1)
-    chosen = load_settings(_paths(config), _assignments(settings) + assignments_for(seed=seed))
-    _check_rewards(chosen)
+    check_range("episodes", episodes, Integral, 1, MAX_DEMOS)
+    check_range("failures", failures, Real, 0, 1)
+    chosen = load_settings(as_paths(config), as_assignments(settings) + assignments_for(seed=seed))
+    check_rewards(chosen)
 
     from rl_robot.methods.guided.scripted import generate_demonstrations
     from rl_robot.replay.demonstrations import read_demonstration, save_demonstrations
@@ -188,7 +189,7 @@ def import_demos(
 
     options = _table_options(table)
     found = import_recordings(
-        Path(path), Path(out), _paths(config), _assignments(settings), options
+        Path(path), Path(out), as_paths(config), as_assignments(settings), options
     )
     return {"imported": [summarise(each) for each in found.written], "skipped": found.skipped}
 
@@ -217,50 +218,12 @@ def plugin_settings(schema: type[Schema], settings: Settings) -> Schema:
     return checked
 
 
-def _paths(config: Configs) -> list[Path]:
-    return [Path(config)] if isinstance(config, str | PathLike) else list(map(Path, config))
-
-
-def _assignments(settings: Changes) -> list[str]:
-    """Through `KEY=VALUE` texts, so that a dict means exactly what `--set` does."""
-    if not isinstance(settings, Mapping):
-        return [settings] if isinstance(settings, str) else list(settings)
-    return [_assignment(".".join(key), value) for key, value in leaves((), settings)]
-
-
-def _assignment(key: str, value: object) -> str:
-    def plain(item: Any) -> Any:
-        if isinstance(item, PathLike):
-            return fspath(item)
-        if hasattr(item, "tolist"):  # NumPy's arrays and numbers
-            return item.tolist()
-        raise InputError(f"{key}: give numbers, text or lists, not a {type(item).__name__}.")
-
-    return f"{key}={json.dumps(value, ensure_ascii=False, default=plain)}"
-
-
 def _table_options(values: Mapping[str, Any]) -> TableOptions:
     """The checks that the command's parser makes."""
     options = TableOptions(**values)
     if options.rate is not None:
-        _check_range("rate", options.rate, Real, 1, MAX_TABLE_RATE)
+        check_range("rate", options.rate, Real, 1, MAX_TABLE_RATE)
     for quantity, units in UNITS.items():
         if getattr(options, f"{quantity}_unit") not in (None, *units):
             raise InputError(f"{quantity}_unit: choose from {', '.join(units)}.")
     return replace(options, ball_table=Path(options.ball_table)) if options.ball_table else options
-
-
-def _check_range(name: str, value: float, kind: type, low: int, high: int) -> None:
-    if not (isinstance(value, kind) and low <= value <= high):
-        whole = "whole " * (kind is Integral)
-        raise InputError(f"{name}: give a {whole}number from {low} to {high}.")
-
-
-def _check_rewards(settings: Settings) -> None:
-    if not any(settings.reward.extra.values()):
-        return
-    if settings.env:
-        raise InputError("reward.extra does not go with env: its terms judge ball-in-cup.")
-    from rl_robot.tasks.rewards import weighted_terms
-
-    weighted_terms(settings)

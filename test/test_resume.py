@@ -133,7 +133,7 @@ def test_a_capped_run_goes_further_but_keeps_its_other_settings(capped):
         ("run.json", lambda data: data[:-9], "cut short"),
         ("run.json", lambda data: b"[1]", "another kind"),
         ("run.json", lambda data: data.replace(b'_version": 1', b'_version": 2'), "newer"),
-        ("run.json", lambda data: data + b" " * 2**20, "over the limit"),
+        ("run.json", lambda data: data + b" " * 2**22, "over the limit"),
     ],
 )
 def test_a_damaged_run_is_refused_and_left_alone(capped, name, damage, complaint):

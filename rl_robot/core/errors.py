@@ -2,7 +2,8 @@
 
 import gc
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
 
@@ -13,6 +14,15 @@ class InputError(ValueError):
 
 class LearningError(RuntimeError):
     """The input is valid, but learning cannot go on. The message says why."""
+
+
+@contextmanager
+def blamed_on(source: object) -> Iterator[None]:
+    """Put a file's or a variant's name before the message of any InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error
 
 
 def run_program(program: Callable[[], int], complain: Callable[[str], object]) -> int:

@@ -1,7 +1,13 @@
-"""Bounded reads and atomic writes."""
+"""Bounded reads, atomic writes and locks."""
 
+import fcntl
+import json
 import os
+from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
+from types import UnionType
+from typing import Any
 
 from rl_robot.core.errors import InputError
 
@@ -47,3 +53,32 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def lock_folder(folder: Path, held: ExitStack) -> bool:
+    """The system lets go when the process ends, however it does."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    held.callback(os.close, descriptor)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def read_json(path: Path, version: int, keys: Mapping[str, type | UnionType]) -> dict[str, Any]:
+    """An object of at most this `format_version`, in which these keys have these types."""
+    data = read_bytes(path, 4 * MEBIBYTE)
+    try:
+        content: dict[str, Any] = json.loads(data)
+        is_newer = content["format_version"] > version
+        is_whole = all(isinstance(content.get(key), kind) for key, kind in keys.items())
+    except (ValueError, KeyError, TypeError, RecursionError):
+        is_newer = is_whole = False
+    if is_newer:
+        raise InputError(f"{path}: a newer rl_robot wrote it. Upgrade rl_robot.")
+    if not is_whole:
+        raise InputError(
+            f"{path}: it is cut short, damaged or of another kind. Restore or remove it."
+        )
+    return content

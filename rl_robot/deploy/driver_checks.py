@@ -7,6 +7,7 @@ from typing import Any
 from rl_robot.core.ros_parameters import OUR_NODES
 from rl_robot.core.settings import Settings
 from rl_robot.deploy.finding import Finding
+from rl_robot.deploy.supervisor import FULL_SPEED
 from rl_robot.deploy.survey import Survey, Topic
 
 PATH_TOLERANCE = 0.2  # rad
@@ -16,7 +17,6 @@ CONTROLLER_SETTINGS = {
     "allow_trajectory_replacement": (False, "it would read past stamps as now"),
     "interpolate_from_desired_state": (True, "the first message would step the command"),
 }
-FULL_SPEED = 0.99
 
 
 def check_driver(survey: Survey, settings: Settings, names: list[str]) -> Iterator[Finding]:

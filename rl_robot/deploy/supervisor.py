@@ -24,6 +24,7 @@ from rl_robot.deploy.routine import RECORDING, Routine
 from rl_robot.deploy.station import Station
 from rl_robot.robots.rig import Rig
 
+FULL_SPEED = 0.99  # of a speed slider
 DELIVERY_TIME = 0.005  # s that a message may take to reach the controller
 BLEND_TIME = 0.2  # s for the controller to get from its own state to our first waypoint
 REST_PATIENCE = 2.0  # s for the arm to come to rest after a start
@@ -211,7 +212,7 @@ class Supervisor:
             raise Fault("A second node publishes on the command topic. Stop it first.")
         if not link.controllers:
             raise Fault("No controller listens on the command topic. Check driver.trajectory.")
-        if not link.speed_scaling >= 0.99:
+        if not link.speed_scaling >= FULL_SPEED:
             share = "unknown" if math.isnan(link.speed_scaling) else f"{link.speed_scaling:.0%}"
             raise Fault(f"The controller would not follow: its speed slider is {share}, not 100%.")
 

@@ -12,14 +12,14 @@ from rosbags.rosbag2 import Reader, ReaderError
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.config import load_settings
-from rl_robot.core.errors import InputError
+from rl_robot.core.errors import InputError, blamed_on
 from rl_robot.core.recording import Recording, Swing
 from rl_robot.core.settings import Settings
 from rl_robot.deploy.ball_monitor import MAX_AGE
 from rl_robot.deploy.supervisor import driver_joint_names
 from rl_robot.recordings import topics
 from rl_robot.recordings.signals import merge_joints, place_sightings
-from rl_robot.recordings.sources import naming, rig_of
+from rl_robot.recordings.sources import rig_of
 from rl_robot.recordings.topics import NANOSECONDS
 
 MAX_MESSAGES = 25_000_000  # on the topics that are read
@@ -36,7 +36,7 @@ def read_bag(
 
     `settings` takes the place of all three.
     """
-    with naming(path):
+    with blamed_on(path):
         try:
             with Reader(path) as bag:
                 recorded = _recorded_settings(bag)

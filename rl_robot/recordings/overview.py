@@ -12,10 +12,9 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from rl_robot.core.config import validate
-from rl_robot.core.errors import InputError
+from rl_robot.core.errors import InputError, blamed_on
 from rl_robot.core.files import write_atomically
 from rl_robot.core.task_settings import TaskSettings
-from rl_robot.recordings.sources import naming
 from rl_robot.replay.demonstrations import read_demonstration
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.tasks import observation as index
@@ -31,7 +30,7 @@ Summary = dict[str, Any]
 def summarise(path: Path) -> Summary:
     """The return is by the reward settings that the demonstration was made with."""
     demonstration, header = read_demonstration(path)
-    with naming(path):
+    with blamed_on(path):
         task = _task(json.dumps(header.get("task", {})))
     steps, has_ball = len(demonstration.actions), demonstration.has_ball
     return {

@@ -1,8 +1,6 @@
 """Finding the bags and tables below a path, and what their readers share."""
 
 import functools
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from rl_robot.core.errors import InputError
@@ -31,15 +29,6 @@ def find_recordings(path: Path) -> list[Path]:
     if not found:
         raise InputError(f"{path}: it holds no bags and no .csv or .tsv tables. Check the path.")
     return found
-
-
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Put the path before the message of any InputError."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
 
 
 def rig_of(settings: Settings) -> Rig:

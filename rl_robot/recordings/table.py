@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.errors import InputError
+from rl_robot.core.errors import InputError, blamed_on
 from rl_robot.core.recording import Joints, Recording, Sightings
 from rl_robot.core.settings import Settings
 from rl_robot.deploy.ball_monitor import MAX_AGE
@@ -16,7 +16,7 @@ from rl_robot.recordings import headings
 from rl_robot.recordings.columns import read_columns
 from rl_robot.recordings.cup_motion import cup_poses
 from rl_robot.recordings.signals import merge_joints, place_sightings
-from rl_robot.recordings.sources import naming, rig_of
+from rl_robot.recordings.sources import rig_of
 from rl_robot.recordings.table_options import TableOptions
 
 SAMPLE_PERIODS = 0.0002, 0.11  # s; less than a factor of 1000, so that at most one unit fits
@@ -26,13 +26,13 @@ UNIT_SAMPLES = 200
 
 
 def read_table(path: Path, settings: Settings, options: TableOptions) -> Recording:
-    with naming(path):
+    with blamed_on(path):
         reader = _Reader(path, settings, options)
         joints = reader.joints()
     if options.ball_table:
-        with naming(options.ball_table):
+        with blamed_on(options.ball_table):
             reader = _Reader(options.ball_table, settings, options)
-    with naming(options.ball_table or path):
+    with blamed_on(options.ball_table or path):
         sightings = reader.sightings(joints)
     epoch = joints.stamps[0]
     hint = "If it holds the ball, name its columns with --ball, or its file with --ball-table."

@@ -6,22 +6,31 @@ from pathlib import Path
 from typing import Any
 
 from rl_robot import api
-from rl_robot.core.config import assignments_for, load_settings
+from rl_robot.core.config import assignments_for
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import check_new_file
 from rl_robot.reports.variants import make_variants
+from rl_robot.runtime.arguments import (
+    Changes,
+    Configs,
+    Location,
+    as_assignments,
+    as_paths,
+    check_range,
+    policy_on_task,
+)
 
 MAX_SEEDS = 1000
 VIDEO_SUFFIXES = ".gif", ".mp4"
 
 
 def compare(
-    out: api.Location,
-    settings: api.Changes = (),
+    out: Location,
+    settings: Changes = (),
     *,
-    config: api.Configs = (),
+    config: Configs = (),
     methods: Sequence[str] = (),
-    runs: Mapping[str, api.Changes] | None = None,
+    runs: Mapping[str, Changes] | None = None,
     vary: Mapping[str, Sequence[Any]] | None = None,
     reference: str | None = None,
     env: str | None = None,
@@ -35,13 +44,13 @@ def compare(
     The variants are `methods` and the named `runs`, each with every combination of the values in
     `vary`. A run that fails is no error: see `failures`. `report` gets a line for each run.
     """
-    api._check_range("seeds", seeds, Integral, 1, MAX_SEEDS)
-    api._check_range("episodes", episodes, Integral, 1, api.MAX_EPISODES)
-    shared = api._assignments(settings) + assignments_for(steps=steps, env=env)
+    check_range("seeds", seeds, Integral, 1, MAX_SEEDS)
+    check_range("episodes", episodes, Integral, 1, api.MAX_EPISODES)
+    shared = as_assignments(settings) + assignments_for(steps=steps, env=env)
     methods = [methods] if isinstance(methods, str) else methods
     named = [(name, assignments_for(method=name)) for name in methods]
-    named += [(name, api._assignments(changes)) for name, changes in (runs or {}).items()]
-    variants = make_variants(api._paths(config), shared, named, vary or {}, reference)
+    named += [(name, as_assignments(changes)) for name, changes in (runs or {}).items()]
+    variants = make_variants(as_paths(config), shared, named, vary or {}, reference)
 
     from rl_robot.reports.comparison import run_comparison
 
@@ -49,8 +58,8 @@ def compare(
 
 
 def report(
-    runs: api.Location | Sequence[api.Location],
-    out: api.Location | None = None,
+    runs: Location | Sequence[Location],
+    out: Location | None = None,
     *,
     episodes: int = 100,
     seed: int = 0,
@@ -59,9 +68,9 @@ def report(
 
     The default for `out` is `report.html`, in the run's folder if there is only one.
     """
-    api._check_range("episodes", episodes, Integral, 1, api.MAX_EPISODES)
-    api._check_range("seed", seed, Integral, 0, 2**63 - 1)
-    folders = list(dict.fromkeys(api._paths(runs)))
+    check_range("episodes", episodes, Integral, 1, api.MAX_EPISODES)
+    check_range("seed", seed, Integral, 0, 2**63 - 1)
+    folders = list(dict.fromkeys(as_paths(runs)))
     if not folders:
         raise InputError("runs: give at least one run folder.")
 
@@ -72,28 +81,23 @@ def report(
 
 
 def play(
-    policy: api.Location,
-    settings: api.Changes = (),
+    policy: Location,
+    settings: Changes = (),
     *,
-    config: api.Configs = (),
-    video: api.Location | None = None,
+    config: Configs = (),
+    video: Location | None = None,
     episodes: int = 1,
     seed: int | None = None,
 ) -> api.Result:
     """Show the first episodes of `evaluate` in a window, or write them to a new file `video`."""
-    api._check_range("episodes", episodes, Integral, 1, 100)
+    check_range("episodes", episodes, Integral, 1, 100)
     path = None if video is None else Path(video)
     if path:
         if path.suffix.lower() not in VIDEO_SUFFIXES:
             raise InputError(f"--video {path}: end the name in {' or '.join(VIDEO_SUFFIXES)}.")
         check_new_file(path, "--video")
 
-    from rl_robot.policies.compatibility import problem_for_policy
     from rl_robot.reports import playback
 
-    stored = api.load_policy(policy)
-    assignments = api._assignments(settings) + assignments_for(seed=seed)
-    chosen = load_settings(api._paths(config), assignments, stored.settings)
-    api._check_rewards(chosen)
-    problem = problem_for_policy(stored, chosen)
-    return playback.play(stored.policy, problem, episodes, chosen.seed, path)
+    loaded, problem, seed = policy_on_task(policy, settings, config, seed)
+    return playback.play(loaded, problem, episodes, seed, path)

@@ -1,7 +1,6 @@
 """A comparison's folder: its plan, a run for each variant and seed, their tests, and the page."""
 
 import json
-import pkgutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -9,18 +8,15 @@ from typing import Any
 
 from rl_robot import api
 from rl_robot.core.config import leaves, validate
-from rl_robot.core.errors import InputError, LearningError
-from rl_robot.core.files import write_atomically
-from rl_robot.core.methods import find_method
-from rl_robot.core.seeds import Stream, random_stream
+from rl_robot.core.errors import InputError, LearningError, blamed_on
+from rl_robot.core.files import lock_folder, read_json, write_atomically
 from rl_robot.core.settings import Settings
 from rl_robot.reports.comparison_page import write_comparison_page
 from rl_robot.reports.entry import PLAN_FILE, Entry, run_entry
 from rl_robot.reports.page import check_replaceable
 from rl_robot.reports.standings import standings
-from rl_robot.reports.stored import read_json
-from rl_robot.reports.variants import Variant, blamed_on
-from rl_robot.runtime import run_folder
+from rl_robot.reports.variants import Variant
+from rl_robot.runtime.trainer import make_method
 from rl_robot.runtime.workers import map_on_workers
 from rl_robot.tasks.problem import make_problem
 
@@ -64,9 +60,7 @@ def _check_method(variant: Variant) -> None:
     """Some settings are refused only when the task and the method are made."""
     settings = variant.settings
     with blamed_on(variant.name):
-        problem = make_problem(settings)
-        method_class = pkgutil.resolve_name(find_method(settings.method).location)
-        method_class(settings, problem, random_stream(settings.seed, Stream.METHOD))
+        make_method(settings, make_problem(settings))
 
 
 def _run(
@@ -105,7 +99,7 @@ def _claimed(folder: Path, variants: Sequence[Variant], episodes: int) -> Iterat
     except OSError as error:
         raise InputError(f"--out {folder}: {error.strerror}. Choose another folder.") from error
     with ExitStack() as held:
-        if not run_folder._lock(folder, held):
+        if not lock_folder(folder, held):
             raise InputError(f"--out {folder}: another process is training in this folder.")
         if not path.exists():
             content = {"format_version": FORMAT_VERSION, "episodes": episodes, "variants": plan}

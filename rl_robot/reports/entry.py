@@ -10,9 +10,9 @@ from pydantic import BaseModel
 
 from rl_robot import api
 from rl_robot.core.errors import InputError, LearningError
-from rl_robot.core.files import write_atomically
+from rl_robot.core.files import read_json, write_atomically
 from rl_robot.core.seeds import Stream, episode_seeds, random_stream
-from rl_robot.reports.stored import read_json, read_run
+from rl_robot.reports.stored import read_run
 from rl_robot.reports.variants import Variant
 from rl_robot.runtime.evaluation import evaluate
 from rl_robot.runtime.run_folder import CONFIG, read_summary

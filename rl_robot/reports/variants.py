@@ -3,15 +3,17 @@
 import itertools
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rl_robot import api
 from rl_robot.core.config import load_settings
-from rl_robot.core.errors import InputError
+from rl_robot.core.errors import InputError, blamed_on
 from rl_robot.core.settings import Settings
+from rl_robot.runtime.arguments import (
+    as_assignment,
+    check_rewards,
+)
 
 MAX_VARIANTS = 100
 DEFAULTS = {"training": {"gif": False}}
@@ -46,7 +48,7 @@ def make_variants(
         name = _name(run, label)
         with blamed_on(name):
             settings = load_settings(files, shared + own + values, DEFAULTS)
-            api._check_rewards(settings)
+            check_rewards(settings)
         variants.append(Variant(name, settings, references[label]))
     for one, other in itertools.combinations(variants, 2):
         if one.folder_name == other.folder_name:
@@ -54,15 +56,6 @@ def make_variants(
         if one.settings.env != other.settings.env:
             raise InputError("env: scores on two tasks do not compare. Give each its own --out.")
     return variants
-
-
-@contextmanager
-def blamed_on(name: str) -> Iterator[None]:
-    """Say which variant an error in the input belongs to."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from error
 
 
 def _combinations(vary: Mapping[str, Sequence[Any]], runs: int) -> list[Named]:
@@ -74,7 +67,7 @@ def _combinations(vary: Mapping[str, Sequence[Any]], runs: int) -> list[Named]:
     if runs * math.prod(map(len, vary.values())) > MAX_VARIANTS:
         raise InputError(f"--vary: that makes over {MAX_VARIANTS} variants. Give fewer values.")
     choices = [
-        [(f"{key}={value}".replace("'", ""), api._assignment(key, value)) for value in values]
+        [(f"{key}={value}".replace("'", ""), as_assignment(key, value)) for value in values]
         for key, values in vary.items()
     ]
     return [

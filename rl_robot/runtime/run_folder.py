@@ -1,6 +1,5 @@
 """A run folder: what was asked, what happened, and the best policy. One process holds it."""
 
-import fcntl
 import functools
 import itertools
 import json
@@ -19,11 +18,12 @@ import yaml
 from rl_robot import __version__
 from rl_robot.core.config import leaves, load_settings
 from rl_robot.core.errors import InputError
-from rl_robot.core.files import MEBIBYTE, read_bytes, write_atomically
+from rl_robot.core.files import MEBIBYTE, lock_folder, read_bytes, read_json, write_atomically
 from rl_robot.core.settings import Settings
 
 FORMAT_VERSION = 1
 CONFIG, SUMMARY, CURVE = "config.yaml", "run.json", "curve.jsonl"
+SUMMARY_KEYS = {"method": str, "seed": int, "status": str, "steps": int, "seconds": int | float}
 LIBRARIES = ("numpy", "numba", "torch", "pybullet", "gymnasium")
 # What a resumed run may change, since it does not alter what has been learned.
 FREE_KEYS = (
@@ -71,7 +71,9 @@ def _hold_new(path: Path | None, settings: Settings) -> Iterator[Path]:
         with ExitStack() as held:
             try:
                 folder.mkdir(parents=True, exist_ok=True)
-                is_free = _lock(folder, held) and {*os.listdir(folder)} <= {f".{CONFIG}.partial"}  # noqa: PTH208
+                is_free = lock_folder(folder, held) and {*os.listdir(folder)} <= {
+                    f".{CONFIG}.partial"
+                }  # noqa: PTH208
             except OSError as error:
                 raise InputError(f"{folder}: {error.strerror}. Choose another folder.") from error
             if is_free:
@@ -84,7 +86,7 @@ def _hold_new(path: Path | None, settings: Settings) -> Iterator[Path]:
 @contextmanager
 def _hold_old(folder: Path, settings: Settings) -> Iterator[Path]:
     with ExitStack() as held:
-        if not _lock(folder, held):
+        if not lock_folder(folder, held):
             raise InputError(f"{folder}: another process is training in this folder.")
         _write_config(folder, settings)
         yield folder
@@ -114,15 +116,7 @@ def write_summary(folder: Path, settings: Settings, results: Summary) -> Summary
 def read_summary(folder: Path) -> Summary:
     """Empty if the run was killed before it wrote one."""
     path = folder / SUMMARY
-    if not path.exists():
-        return {}
-    summary = _parse(path, read_bytes(path, MEBIBYTE))
-    version, steps = summary.get("format_version"), summary.get("steps")
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise InputError(f"{path}: a newer rl_robot wrote this run. Upgrade rl_robot.")
-    if version != FORMAT_VERSION or not isinstance(steps, int) or "status" not in summary:
-        raise InputError(f"{path}: this is not the summary of a run. Check the path.")
-    return summary
+    return read_json(path, FORMAT_VERSION, SUMMARY_KEYS) if path.exists() else {}
 
 
 def write_curve(folder: Path, curve: Curve) -> None:
@@ -158,17 +152,6 @@ def _parse(path: Path, text: bytes) -> dict[str, Any]:
         return {**json.loads(text)}
     except (ValueError, TypeError, RecursionError) as error:
         raise InputError(f"{path}: it is cut short or of another kind. Check the path.") from error
-
-
-def _lock(folder: Path, held: ExitStack) -> bool:
-    """The system lets go when the process ends, however it does."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    held.callback(os.close, descriptor)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def _write_config(folder: Path, settings: Settings) -> None:

@@ -41,6 +41,11 @@ class Progress(NamedTuple):
         return f"{self.activity}: {', '.join(figures)}"
 
 
+def make_method(settings: Settings, problem: Problem) -> Method:
+    kind: type[Method] = pkgutil.resolve_name(find_method(settings.method).location)
+    return kind(settings, problem, random_stream(settings.seed, Stream.METHOD))
+
+
 class Training(ABC):
     """A run's state, as its folder records it."""
 
@@ -61,9 +66,7 @@ class Trainer(Training):
         self, settings: Settings, problem: Problem, actors: Actors, replay: Replay
     ) -> None:
         super().__init__(settings, problem)
-        method_class = pkgutil.resolve_name(find_method(settings.method).location)
-        random = random_stream(settings.seed, Stream.METHOD)
-        self.method: Method = method_class(settings, problem, random)
+        self.method = make_method(settings, problem)
         self.has_learned = False
         training = settings.training
         self.actors, self.replay = actors, replay
