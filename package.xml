@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>rl_robot</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Teach a robot arm ball-in-cup.</description>
   <maintainer email="maintainers@rl-robot.example">rl_robot maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -6,7 +6,7 @@ NODES = ("actor_node", "replay_node", "trainer_node", "policy_node", "recorder_n
 
 setup(
     name="rl_robot",
-    version="0.1.0",
+    version="0.2.0",
     description="Teach a robot arm ball-in-cup.",
     license="Apache-2.0",
     python_requires=">=3.11",
