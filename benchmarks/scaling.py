@@ -20,7 +20,7 @@ from rl_robot.core.scale_settings import ScaleSettings
 from rl_robot.core.settings import Settings
 from rl_robot.core.trials import Trials
 from rl_robot.replay.buffer import make_replay
-from rl_robot.runtime.actor import Actor
+from rl_robot.runtime.actor import Actor, Job
 from rl_robot.runtime.episode_messages import encode_results
 from rl_robot.runtime.job_messages import encode_job
 from rl_robot.runtime.local import LocalActors
@@ -68,8 +68,11 @@ def measure(settings: Settings) -> Costs:
     method, samples = Trainer(settings, problem, actors, replay).method, []
     with closing(actors.performer) as performer:
         for _ in range(GENERATIONS):
-            trials = method.explore()
-            assert isinstance(trials, Trials)
+            while not isinstance(trials := method.explore(), Trials):  # it fits its normaliser
+                policy, exploration = trials
+                actors.submit(Job(policy, [0], exploration))
+                actors.collect()
+                method.review(replay)
             update = cpu_time(partial(performer.run, trials.part(0, 0)))
             outcomes, _ = performer.run(trials.part(0, SAMPLE))
             episode = cpu_time(partial(performer.run, trials.part(0, SAMPLE))) / SAMPLE

@@ -26,7 +26,7 @@ class ActorPool:
         self._open[worker] = OpenRequest(self._senders[worker], request)
 
     def events(self, timeout: float) -> list[Event]:
-        events = []
+        events: list[Event] = []
         while receipt := self._node.take(RECEIPTS, 0.0 if events else timeout):
             actor = receipt.header["actor"]
             events.append(Event(actor, receipt))
