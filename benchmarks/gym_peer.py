@@ -65,7 +65,11 @@ def passes(model: Any, task: str, target: float) -> bool:
     """As our trainer judges, but with ten episodes side by side, which suits these libraries."""
     environments, returns = gymnasium.make_vec(task, 10, vectorization_mode="sync"), []
     while len(returns) < 100:
-        seen, totals, is_running = environments.reset(seed=model.num_timesteps + len(returns))[0], 0, np.ones(10, bool)
+        seen, totals, is_running = (
+            environments.reset(seed=model.num_timesteps + len(returns))[0],
+            0,
+            np.ones(10, bool),
+        )
         while is_running.any():
             seen, rewards, *endings, _ = environments.step(
                 model.predict(seen, deterministic=True)[0]

@@ -11,7 +11,7 @@ class OutOfStep(Exception):  # noqa: N818
 
 @dataclass(frozen=True)
 class Trials:
-    """Each actor keeps its own copy of the search, so no weights travel. Only outcomes come back."""
+    """Each actor keeps its own copy of the search, so no weights travel: only outcomes do."""
 
     seeds: list[int]  # one for each episode
     news: Message  # what takes a copy from the last generation to this one

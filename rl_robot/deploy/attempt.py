@@ -76,10 +76,8 @@ class Attempt:
         offset = self._station.sightings[-1][1:] - motion.measured.cup
         if tracker.heard_at != self._heard_at:
             from_rim = np.linalg.norm(offset - (0, 0, task.rig.cup_depth))
-            self._heard_at, self._was_at_rim = (
-                tracker.heard_at,
-                from_rim < AT_RIM * task.rig.cup_radius,
-            )
+            self._heard_at = tracker.heard_at
+            self._was_at_rim = bool(from_rim < AT_RIM * task.rig.cup_radius)
         is_hidden = motion.time - tracker.heard_at > 2 * SILENT_SIGHTINGS / task.sensing.rate
         is_foreseen = tracker.is_caught and offset[2] < self._reset.near_cup
         return bool(is_foreseen or (self._was_at_rim and is_hidden))

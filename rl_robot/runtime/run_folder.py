@@ -3,7 +3,6 @@
 import functools
 import itertools
 import json
-import os
 import platform
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -71,9 +70,9 @@ def _hold_new(path: Path | None, settings: Settings) -> Iterator[Path]:
         with ExitStack() as held:
             try:
                 folder.mkdir(parents=True, exist_ok=True)
-                is_free = lock_folder(folder, held) and {*os.listdir(folder)} <= {
-                    f".{CONFIG}.partial"
-                }  # noqa: PTH208
+                is_free = lock_folder(folder, held) and all(
+                    each.name == f".{CONFIG}.partial" for each in folder.iterdir()
+                )
             except OSError as error:
                 raise InputError(f"{folder}: {error.strerror}. Choose another folder.") from error
             if is_free:
