@@ -8,7 +8,7 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 
-from rl_robot.ros.launching import SHARED_TOPICS, SWITCH, node, texts
+from rl_robot.ros.launching import SWITCH, node, texts
 from rl_robot.ros.messages import MAX_ACTORS
 
 TRAINER_ARGUMENTS = {
@@ -90,14 +90,7 @@ def start_nodes(context: LaunchContext) -> list[Node]:
 
 
 def simulated_actor(index: int, namespace: str) -> Node:
-    """Unlike the other nodes, it may die without ending the launch."""
-    return Node(
-        package="rl_robot",
-        executable="actor_node",
-        name=f"actor_{index}",
-        namespace=namespace,
-        parameters=[texts("discovery") | ({} if index else texts("gui"))],
-        remappings=[(topic, namespace + topic) for topic in SHARED_TOPICS],
-        output="screen",
-        prefix="nice",  # the others wait for the trainer, so it gets the cores first
-    )
+    """The others wait for the trainer, so that gets the cores first."""
+    parameters = texts("discovery") | ({} if index else texts("gui"))
+    name = f"actor_{index}"
+    return node("actor_node", name, namespace, parameters, is_vital=False, prefix="nice")

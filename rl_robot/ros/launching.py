@@ -17,9 +17,11 @@ def node(
     namespace: str | None,
     parameters: dict[str, Any],
     package: str = "rl_robot",
+    *,
+    is_vital: bool = True,
     **options: Any,
 ) -> Node:
-    """A node whose failure ends the launch."""
+    """The failure of a vital node ends the launch."""
     return Node(
         package=package,
         executable=executable,
@@ -28,7 +30,7 @@ def node(
         parameters=[parameters] if parameters else None,
         remappings=[(topic, namespace + topic) for topic in SHARED_TOPICS] if namespace else None,
         output="screen",
-        on_exit=_fail_with_node,
+        on_exit=_fail_with_node if is_vital else None,
         **options,
     )
 
