@@ -80,10 +80,8 @@ def learn_live(policy: Path, folder: Path, number: int) -> Result:
             bench.learn()
             restarts += 1
         bench.trainer.wait(60)
-    summary, fresh = (
-        json.loads((bench.out / "run.json").read_text()),
-        MujocoRig(100 + number, **rig),
-    )
+    summary = json.loads((bench.out / "run.json").read_text())
+    fresh = MujocoRig(100 + number, **rig)
     return {
         "rig": rig,
         "learning": {

@@ -100,10 +100,8 @@ def kills(folder: Path) -> Result:
 def memory(folder: Path) -> Result:
     """Each node's resident megabytes, every minute."""
     (config := folder / "config.yaml").write_text(LONG_RUN)
-    nodes, sizes = (
-        start_nodes(folder, out=folder / "run", config=config),
-        {role: [] for role in ROLES},
-    )
+    nodes = start_nodes(folder, out=folder / "run", config=config)
+    sizes = {role: [] for role in ROLES}
     for _ in range(LONG_MINUTES):
         time.sleep(60)
         for role, node in nodes.items():

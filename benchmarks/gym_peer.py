@@ -65,19 +65,15 @@ def passes(model: Any, task: str, target: float) -> bool:
     """As our trainer judges, but with ten episodes side by side, which suits these libraries."""
     environments, returns = gymnasium.make_vec(task, 10, vectorization_mode="sync"), []
     while len(returns) < 100:
-        seen, totals, is_running = (
-            environments.reset(seed=model.num_timesteps + len(returns))[0],
-            0,
-            np.ones(10, bool),
-        )
+        seen = environments.reset(seed=model.num_timesteps + len(returns))[0]
+        totals = 0
+        is_running = np.ones(10, bool)
         while is_running.any():
             seen, rewards, *endings, _ = environments.step(
                 model.predict(seen, deterministic=True)[0]
             )
-            totals, is_running = (
-                totals + rewards * is_running,
-                is_running & ~np.any(endings, axis=0),
-            )
+            totals = totals + rewards * is_running
+            is_running = is_running & ~np.any(endings, axis=0)
         returns += list(totals)
         error = np.std(returns, ddof=1) / np.sqrt(len(returns))
         if np.mean(returns) + error < target:

@@ -30,10 +30,8 @@ def ours(width: int) -> Updates:
     same = f"learner.batch_size={BATCH}", "learner.layer_norm=false"
     settings = load_settings([], ["method=sac", f"env={TASK}", *layers, *same])
     problem, replay = make_problem(settings), make_replay(settings)
-    method, actor = (
-        SacMethod(settings, problem, np.random.default_rng(0)),
-        Actor(problem.make_environment()),
-    )
+    method = SacMethod(settings, problem, np.random.default_rng(0))
+    actor = Actor(problem.make_environment())
     policy, exploration = method.explore()
     replay.add([actor.run(Job(policy, [], exploration), seed) for seed in range(5)])
     return partial(method.update_many, [replay])

@@ -191,10 +191,8 @@ class Bench(Operator):
         self._clock.publish(clock)
         # Each answer shows that the node has been once through all that was waiting for it.
         for _ in range(3):
-            answer, deadline = (
-                self._barrier.call_async(ListParameters.Request()),
-                time.monotonic() + 20,
-            )
+            answer = self._barrier.call_async(ListParameters.Request())
+            deadline = time.monotonic() + 20
             while not answer.done() and self.process.poll() is None and time.monotonic() < deadline:
                 self.executor.spin_once(0.05)
 

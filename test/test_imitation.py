@@ -192,11 +192,9 @@ def test_a_primitive_repeats_its_demonstration_without_looking(one_miss):
 
 def test_power_takes_the_weighted_mean_of_its_best_attempts(one_miss):
     settings = load_settings([], ["method=power", f"demos={one_miss}", "power.kept_attempts=2"])
-    method, replay, tried = (
-        Power(settings, RigProblem(make_rig()), random()),
-        make_replay(settings),
-        [],
-    )
+    method = Power(settings, RigProblem(make_rig()), random())
+    replay = make_replay(settings)
+    tried = []
     for reward in (0.2, 0.1, 0.6):
         tried.append(method.explore()[0].weights)
         replay.add([Episode(np.zeros((2, 1)), np.zeros((1, 1)), np.array([reward]), True)])

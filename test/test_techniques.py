@@ -112,10 +112,8 @@ def test_an_ensemble_takes_the_lesser_of_two_at_random():
 @given(st.floats(-5, 5), st.floats(0, 0.9), st.integers(0, 99))
 def test_the_projection_is_that_of_linear_interpolation(reward, discount, seed):
     head = DistributionHead()
-    probabilities, values = (
-        random(seed).dirichlet(np.ones(head.width)),
-        reward + discount * head.support,
-    )
+    probabilities = random(seed).dirichlet(np.ones(head.width))
+    values = reward + discount * head.support
     expected = [probabilities @ np.interp(values, head.support, one) for one in np.eye(head.width)]
     ours = head.project(*(device.as_tensor(each[None]) for each in (values, probabilities)))
     np.testing.assert_allclose(ours[0], expected, atol=1e-4)
@@ -133,10 +131,8 @@ def test_the_distributional_loss():
 def test_the_memory_is_pytorchs_gru():
     memory, peer = Memory(3, 5, random()), torch.nn.GRU(3, 5, batch_first=True)
     for side, rows in zip(("ih", "hh"), memory.flat.split([4, 6]), strict=True):
-        getattr(peer, f"weight_{side}_l0").data, getattr(peer, f"bias_{side}_l0").data = (
-            rows[:-1].T,
-            rows[-1],
-        )
+        getattr(peer, f"weight_{side}_l0").data = rows[:-1].T
+        getattr(peer, f"bias_{side}_l0").data = rows[-1]
     windows = device.normal((2, 6, 3), random())
     torch.testing.assert_close(memory(windows.flatten(1))[:, 3:], peer(windows)[1][0])
 

@@ -69,10 +69,8 @@ def test_only_the_critic_changes_the_guided_policy(rig, has_critic, monkeypatch)
     settings = Settings(
         guided={"rounds": 0, "critic_gradients": has_critic}, learner={"warm_up_steps": 1}
     )
-    method, replay = (
-        Guided(settings, RigProblem(rig), np.random.default_rng(0)),
-        make_replay(settings),
-    )
+    method = Guided(settings, RigProblem(rig), np.random.default_rng(0))
+    replay = make_replay(settings)
     list(method.prepare(replay))
     before = method.policy().parameters
     assert len(replay) > 1000  # the optimiser's episodes

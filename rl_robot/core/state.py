@@ -102,11 +102,9 @@ class _Decoder:
         make_tensor: Callable[[Array], Any] | None,
     ) -> None:
         self._arrays, self._outside, self._packages = arrays, outside, packages
-        self._make_tensor, self._tensors, self._objects = (
-            make_tensor,
-            dict[str, Any](),
-            dict[int, Any](),
-        )
+        self._make_tensor = make_tensor
+        self._tensors = dict[str, Any]()
+        self._objects = dict[int, Any]()
 
     def decode(self, node: Any) -> Any:
         match node:

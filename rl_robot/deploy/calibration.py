@@ -104,10 +104,8 @@ def fit_sensor(cups: Array, sightings: Array, length: float) -> dict[str, Any]:
             f"Calibration failed: sightings are {1000 * error:.0f} mm off the best fit. The ball "
             "must hang freely, and the sensor's axes must be right-handed."
         )
-    roll, yaw = (
-        math.atan2(rotation[2, 1], rotation[2, 2]),
-        math.atan2(rotation[1, 0], rotation[0, 0]),
-    )
+    roll = math.atan2(rotation[2, 1], rotation[2, 2])
+    yaw = math.atan2(rotation[1, 0], rotation[0, 0])
     pitch = math.atan2(-rotation[2, 0], math.hypot(rotation[0, 0], rotation[1, 0]))
     return {
         "position": position.round(5).tolist(),

@@ -88,11 +88,9 @@ def _watch(
     witness(attempt, rigs[0], time, STEP, ball, cup, opening)
     while count < len(arrivals) and has_arrival(attempt.sensor, time):
         stamp, (x, y, z) = take_arrival(attempt.sensor)
-        arrivals[count, 0], arrivals[count, 1], arrivals[count, 2], arrivals[count, 3] = (
-            stamp,
-            x,
-            y,
-            z,
-        )
+        arrivals[count, 0] = stamp
+        arrivals[count, 1] = x
+        arrivals[count, 2] = y
+        arrivals[count, 3] = z
         count += 1
     return count, is_held(attempt.referee, rigs[0])

@@ -217,10 +217,8 @@ class Supervisor:
             raise Fault(f"The controller would not follow: its speed slider is {share}, not 100%.")
 
     def _check_distance(self) -> None:
-        distance, allowed = (
-            self._distance_from(self._rig.home),
-            self.station.settings.guards.start_distance,
-        )
+        distance = self._distance_from(self._rig.home)
+        allowed = self.station.settings.guards.start_distance
         if distance > allowed and self._distance_from(self._resting_place) > LEFT_THERE:
             raise Fault(
                 f"The start is too distant: a joint is {distance:.2f} rad from home. "

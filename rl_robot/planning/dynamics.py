@@ -106,10 +106,8 @@ def plan_step(
         cup, jolt = next_cup, jolt + _beyond(pulled, SMOOTH_TENSION * step)
     offset, relative = subtract(ball, end), subtract(ball_velocity, end_velocity)
     for axis in range(3):
-        following[BALL_OFFSET + axis], following[BALL_VELOCITY + axis] = (
-            offset[axis],
-            relative[axis],
-        )
+        following[BALL_OFFSET + axis] = offset[axis]
+        following[BALL_VELOCITY + axis] = relative[axis]
     following[STRING_LENGTH] = state[STRING_LENGTH]
 
     too_fast = too_far = 0.0

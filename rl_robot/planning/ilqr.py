@@ -174,7 +174,5 @@ def _linearise(
         catch_residuals(rig, state, nudged)
         state[column] -= NUDGE
         for row in range(CATCH_RESIDUALS):
-            final[row, column], final[row, size] = (
-                (nudged[row] - base[row]) / NUDGE,
-                base[row],
-            )
+            final[row, column] = (nudged[row] - base[row]) / NUDGE
+            final[row, size] = base[row]

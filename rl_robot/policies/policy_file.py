@@ -62,10 +62,8 @@ def read_policy(path: Path | str) -> StoredPolicy:
         if header.get("format") != FORMAT:
             raise ValueError("it is of another kind")
         if header["version"] <= VERSION and header["kind"] in KINDS:
-            policy, (problem, settings) = (
-                KINDS[header["kind"]].from_arrays(arrays),
-                _task(header, arrays),
-            )
+            policy = KINDS[header["kind"]].from_arrays(arrays)
+            (problem, settings) = _task(header, arrays)
             if not problem.fits(policy.observation_size, policy.action_size):
                 raise ValueError("its observations or actions are not this task's")
             return StoredPolicy(policy, problem, settings)

@@ -109,10 +109,8 @@ class ReplayBuffer:
         starts = np.arange(steps)
         ends = np.minimum(starts + horizon, steps)
         has_future = (ends < steps) | (not episode.is_terminated)
-        discounts, observations = (
-            self._discount ** (ends - starts) * has_future,
-            episode.observations,
-        )
+        discounts = self._discount ** (ends - starts) * has_future
+        observations = episode.observations
         return observations[:-1], episode.actions, returns, discounts, observations[ends]
 
 

@@ -10,10 +10,7 @@ from typing import Any, NamedTuple
 from rl_robot.core.config import load_settings
 from rl_robot.core.errors import InputError, blamed_on
 from rl_robot.core.settings import Settings
-from rl_robot.runtime.arguments import (
-    as_assignment,
-    check_rewards,
-)
+from rl_robot.runtime.arguments import as_assignment, check_rewards
 
 MAX_VARIANTS = 100
 DEFAULTS = {"training": {"gif": False}}

@@ -35,10 +35,8 @@ class Status:
 
     def publish(self, state: str, fault: str, result: str, warnings: list[str]) -> DiagnosticArray:
         """Also logs what is new."""
-        logger, (old_state, old_fault, old_result, old_warnings) = (
-            self._node.get_logger(),
-            self._shown,
-        )
+        logger = self._node.get_logger()
+        (old_state, old_fault, old_result, old_warnings) = self._shown
         for warning in warnings:
             if warning not in old_warnings:
                 logger.warning(warning)

@@ -65,10 +65,8 @@ def policy_on_task(
     from rl_robot.policies.compatibility import problem_for_policy
     from rl_robot.policies.policy_file import read_policy
 
-    stored, assignments = (
-        read_policy(Path(path)),
-        as_assignments(settings) + assignments_for(seed=seed),
-    )
+    stored = read_policy(Path(path))
+    assignments = as_assignments(settings) + assignments_for(seed=seed)
     chosen = load_settings(as_paths(config), assignments, stored.settings)
     check_rewards(chosen)
     return stored.policy, problem_for_policy(stored, chosen), chosen.seed

@@ -48,10 +48,8 @@ class CatchGoal:
 
     def __init__(self, settings: TrainingSettings) -> None:
         self._record = -math.inf, -math.inf
-        self._target, self.first_part = (
-            settings.target_catch_rate,
-            -(-settings.evaluation_episodes // 5),
-        )
+        self._target = settings.target_catch_rate
+        self.first_part = math.ceil(settings.evaluation_episodes / 5)
 
     def is_met(self, score: Score) -> bool:
         return score.catch_rate >= self._target and score.limit_violations == 0

@@ -39,11 +39,9 @@ def run_training(trainer: Training, folder: Path, report: Callable[[Progress], N
 class _Run:
     def __init__(self, trainer: Training, folder: Path, reached: int) -> None:
         """`reached` is the step that an earlier process had got to."""
-        self._trainer, self._folder, self._reached = (
-            trainer,
-            folder,
-            reached * isinstance(trainer, Trainer),
-        )
+        self._trainer = trainer
+        self._folder = folder
+        self._reached = reached if isinstance(trainer, Trainer) else 0
         self._checkpoints = Checkpoints(folder, trainer) if isinstance(trainer, Trainer) else None
         restored = self._checkpoints and self._checkpoints.restore()
         self._curve: Curve = restored["curve"] if restored else []

@@ -159,11 +159,9 @@ class Trainer(Training):
         return Progress("exploration", "searching", self.steps, self._budget, metrics, True)
 
     def _evaluate(self) -> Iterator[Progress]:
-        policy, wanted, goal = (
-            self.method.policy(),
-            self.settings.training.evaluation_episodes,
-            self._goal,
-        )
+        policy = self.method.policy()
+        wanted = self.settings.training.evaluation_episodes
+        goal = self._goal
         if goal.repeats_episodes:
             self._evaluation_seeds = random_stream(self.settings.seed, Stream.STOPPING)
         outcomes: list[Outcome] = []

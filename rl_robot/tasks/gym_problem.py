@@ -118,15 +118,13 @@ class FlatEnvironment(gymnasium.Wrapper[Array, Array, Any, Any]):
         )
         if isinstance(actions, spaces.Discrete):
             self._first: int | None = int(actions.start)
-        elif isinstance(actions, spaces.Box) and actions.is_bounded():
-            self._first, self._action_type = None, actions.dtype
-            self._middle, self._reach = (
-                (actions.high + actions.low) / 2,
-                (actions.high - actions.low) / 2,
-            )
+        elif isinstance(actions, spaces.Box) and actions.is_bounded() and _is_float(actions):
+            self._first = None
+            self._middle = (actions.high + actions.low) / 2
+            self._reach = (actions.high - actions.low) / 2
         else:
             raise InputError(
-                f"env: its actions are {actions}. They must be Discrete, or a bounded Box."
+                f"env: its actions are {actions}. They must be Discrete, or a bounded float Box."
             )
 
     def reset(
@@ -165,3 +163,7 @@ class FlatEnvironment(gymnasium.Wrapper[Array, Array, Any, Any]):
         assert isinstance(box, spaces.Box)
         largest = np.finfo(np.float32).max
         return tuple(np.clip(end, -largest, largest).astype("f") for end in (box.low, box.high))  # type: ignore[return-value]
+
+
+def _is_float(box: spaces.Box) -> bool:
+    return np.issubdtype(box.dtype, np.floating)

@@ -156,9 +156,7 @@ class Skild(Method):
     def _fit(self, loss_of: Callable[[], Tensor], *networks: Mlp) -> float:
         optimiser, updates = Optimiser(LEARNING_RATE, *networks), self.settings.imitation.updates
         for update in range(updates):
-            optimiser.learning_rate, loss = (
-                LEARNING_RATE * cosine_decay(update / updates),
-                loss_of(),
-            )
+            optimiser.learning_rate = LEARNING_RATE * cosine_decay(update / updates)
+            loss = loss_of()
             optimiser.descend(loss)
         return float(as_array(loss))

@@ -64,10 +64,8 @@ class StochasticLearner(Learner):
 
     def rollout(self, episode: Episode, acted: NeuralPolicy, discount: float) -> Rollout:
         """Of an episode that was collected with `acted`, which may be older than the actor."""
-        windows, drawn = (
-            with_history(episode.observations, self.settings.memory_steps),
-            episode.drawn,
-        )
+        windows = with_history(episode.observations, self.settings.memory_steps)
+        drawn = episode.drawn
         inputs = windows[:-1]
         if isinstance(acted, RecurrentPolicy):
             inputs, acted = acted.features(inputs.reshape(-1, *acted.window_mean.shape)), acted.head
@@ -121,10 +119,8 @@ class StochasticLearner(Learner):
         )
         if is_first:  # the first weights were drawn for normalised inputs
             return
-        shift, stretch = (
-            as_tensor((moments.mean - mean) / spread),
-            as_tensor(moments.spread / spread),
-        )
+        shift = as_tensor((moments.mean - mean) / spread)
+        stretch = as_tensor(moments.spread / spread)
         layers = [_first_layer(self.actor), _first_layer(self.critic)]
         for layer in [*layers, self.memory.flat[: size + 1]] if self.memory else layers:
             layer[-1] += shift @ layer[:size]

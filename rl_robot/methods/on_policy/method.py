@@ -117,10 +117,8 @@ class OnPolicy(Method):
 
     def objective(self, evidence: Evidence) -> Tensor:
         """What the actor climbs. Its first gradient is the policy gradient."""
-        now, weight = (
-            self.learner.distribution(evidence.seen),
-            self.settings.on_policy.entropy_weight,
-        )
+        now = self.learner.distribution(evidence.seen)
+        weight = self.settings.on_policy.entropy_weight
         ratios = (now.log_probability(evidence.drawn) - evidence.log_probabilities).exp()
         gain = self.gains(ratios, evidence.advantages).mean()
         return gain + weight * now.entropy().mean() if weight else gain

@@ -41,10 +41,8 @@ class Explorer:
         wanted = (
             min(settings.epsilon_after(steps), 0.3) if is_discrete else settings.exploration_noise
         )
-        direction, before = (
-            learner.random.standard_normal(len(weights), np.float32),
-            self._act(usual),
-        )
+        direction = learner.random.standard_normal(len(weights), np.float32)
+        before = self._act(usual)
         for _ in range(ADAPTATIONS):
             policy = learner.policy(weights + self._spread * direction)
             changes = self._act(policy) - before

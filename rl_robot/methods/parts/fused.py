@@ -23,11 +23,9 @@ class FusedMlp(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, flat: Tensor, sizes: Array, normalised: bool) -> Tensor:
-        rows, weights, widths = (
-            inputs.detach().contiguous().numpy(),
-            flat.detach().numpy(),
-            sizes[1:],
-        )
+        rows = inputs.detach().contiguous().numpy()
+        weights = flat.detach().numpy()
+        widths = sizes[1:]
         hidden = np.empty((len(weights), len(widths) - 1, 3, len(rows) * widths.max()), np.float32)
         outputs = np.empty((len(weights), len(rows), widths[-1]), np.float32)
         ctx.saved = sizes, normalised, weights, rows, hidden

@@ -61,10 +61,8 @@ class GeneticAlgorithm(Strategy):
         chains = np.split(arrays["chains"], arrays["ends"][:-1])
         vectors = (reduce(self._mutated, chain, self._origin).vector for chain in chains)
         records = arrays["retries"].tolist(), arrays["retried_fitness"].tolist()
-        self.generation, self._parents = (
-            generation,
-            list(map(Individual, chains, vectors, *records)),
-        )
+        self.generation = generation
+        self._parents = list(map(Individual, chains, vectors, *records))
 
     def _members(self, numbers: Array) -> list[Individual]:
         seeds = self._random().integers(2**63, size=self.settings.population)
