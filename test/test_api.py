@@ -15,8 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rl_robot
-from rl_robot import api
 from rl_robot.core.config import load_settings
+from rl_robot.runtime.arguments import as_assignments
 
 QUICK = {"learner": {"warm_up_steps": 200}, "training.evaluation_episodes": np.int64(2)}
 
@@ -81,9 +81,10 @@ def test_bad_arguments_are_named(call, complaint):
 
 @given(st.floats(1e-12, 0.01), st.integers(0, 2**63 - 1), st.text("a: #'\"\\é{[,0", min_size=1))
 def test_a_dicts_values_arrive_unchanged(noise, seed, text):
-    values = {"sensing": {"noise": noise}, "seed": seed, "plugin.text": text}
-    settings = load_settings([], api._assignments(values))
-    assert (settings.sensing.noise, settings.seed, settings.plugin["text"]) == (noise, seed, text)
+    values = {"sensing": {"noise": noise}, "seed": seed, "ball_sensor.frame": text}
+    settings = load_settings([], as_assignments(values))
+    assert (settings.sensing.noise, settings.seed) == (noise, seed)
+    assert settings.ball_sensor.frame == text
 
 
 def test_importing_and_refusing_are_light():

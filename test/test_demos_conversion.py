@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from conftest import make_rig
 from demo_recordings import run_episode, sway, without_ball
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,6 +15,7 @@ from rl_robot.recordings.conversion import convert
 from rl_robot.recordings.cup_motion import cup_poses, driven_positions
 from rl_robot.recordings.smoothing import noise_level
 from rl_robot.tasks import observation as index
+from rl_robot.tasks.rewards import KOBER_PETERS_ALPHA
 
 SEED = 1
 EXECUTED = np.s_[1:, index.JOINT_ACCELERATION : index.BALL_OFFSET]
@@ -77,15 +79,19 @@ def test_without_commands_actions_still_fit_their_observations(rig, policy, catc
     assert distance_from_path(replay.cups, np.vstack([rig.home_pose.cup, catch.cups])) < 0.005
 
 
-def test_a_miss_is_measured_as_the_referee_does(rig, policy):
-    act = policy.start()
-    run = run_episode(rig, lambda _, observation: 0.8 * act(observation), SEED)
+@pytest.mark.parametrize("share", [0.75, 0.8])
+def test_a_miss_is_measured_as_the_referee_does(policy, share):
+    act, rig = policy.start(), make_rig("reward.approach=0", "reward.effort=0", "reward.shaping=0")
+    run = run_episode(rig, lambda _, observation: share * act(observation), SEED)
     swing = Swing(0.0, rig.period * len(run.episode.actions), is_policy=True)
     shown = only(replace(run.recording, swings=(swing,)), rig)
     assert (run.episode.is_success, shown.is_success) == (False, False)
     assert np.isfinite(shown.misses).any()
-    total = run.episode.rewards.sum()
-    assert shown.episode(rig.task).rewards.sum() == pytest.approx(total, abs=0.05)
+    theirs, ours = (
+        np.sqrt(-np.log(each.rewards.sum() / rig.task.reward.kober_peters) / KOBER_PETERS_ALPHA)
+        for each in (run.episode, shown.episode(rig.task))
+    )
+    assert ours == pytest.approx(theirs, abs=0.005)  # m
 
 
 def test_a_swing_from_another_pose_is_moved_to_home(rig, catch):

@@ -15,6 +15,7 @@ from rl_robot.policies.policy_file import load_policy
 from rl_robot.runtime.actor import Actor, Job
 from rl_robot.runtime.evaluation import evaluate
 from rl_robot.tasks.environment import BallInCup
+from rl_robot.tasks.rig_problem import RigProblem
 
 AT_ZERO = np.zeros((2, 2))
 
@@ -86,7 +87,8 @@ def test_calibration_refuses_a_mirrored_sensor():
 @pytest.mark.parametrize("rate", [30, 240])
 def test_the_default_policy_catches_at_other_sensor_rates(trained_run, rate):
     policy, _ = load_policy(trained_run[0])
-    assert evaluate(policy, make_rig(f"sensing.rate={rate}"), 20, seed=0).catch_rate >= 0.9
+    problem = RigProblem(make_rig(f"sensing.rate={rate}"))
+    assert evaluate(policy, problem, 20, seed=0).catch_rate >= 0.9
 
 
 def test_onnx_gives_the_same_actions(trained_run, tmp_path):

@@ -82,7 +82,7 @@ def test_capsules_enclose_the_pandas_meshes(rig):
         ('xyz="0 0 0.3"', 'xyz="0 0.3"', "three numbers"),
         ('<axis xyz="0 0 1"/>', '<axis xyz="0 0 0"/>', "no axis"),
         ('"turn" type="revolute"', '"turn" type="floating"', "'turn'"),
-        ('<parent link="stand"/>', '<parent link="tool"/>', "no chain"),
+        ('<parent link="stand"/>', '<parent link="tool"/>', "in a loop"),
     ],
 )
 def test_bad_urdf_is_refused(old, new, complaint):

@@ -51,11 +51,8 @@ class Attempt:
             x, y, height = observation[BALL_OFFSET:][:3]
             is_near_axis = math.hypot(x, y) < task.rig.string_length / 2
             has_flown |= height > task.rig.cup_depth and is_near_axis
-            if (
-                has_flown
-                and height < -task.rig.cup_depth
-                and not (has_gone_in or observation[IN_CUP])
-            ):
+            may_be_in = has_gone_in or observation[IN_CUP] or self._was_at_rim
+            if has_flown and height < -task.rig.cup_depth and not may_be_in:
                 break  # it fell past the cup, and a policy knows no second try
             observation[TIME] = motion.time - start
             motion.act(BRAKE if has_gone_in else act(observation))
