@@ -32,7 +32,7 @@ TASKS = {
 DELAYS = 1, 10, 50
 FAMILIES = {  # the steps of a run, and between its evaluations
     "guided": (40_000, 10_000),
-    "sac": (50_000, 10_000),
+    "sac": (100_000, 10_000),
     "dqn": (50_000, 10_000),
     "ppo": (100_000, 20_000),
     "es": (15_000_000, 1_000_000),  # on the compiled model

@@ -334,6 +334,22 @@ def test_sim_node_serves_poses_at_30_hz_in_real_time(trained_run, tmp_path):
         operator.close()
 
 
+def test_a_ball_lost_over_the_cup_is_looked_for_in_it(make_bench):
+    bench = make_bench()
+
+    def hide_over_the_cup(message):
+        offset = np.subtract(*(bench.rig.data.body(name).xpos for name in ("ball", "cup")))
+        return None if offset[2] > 0 and np.linalg.norm(offset) < 0.17 else message
+
+    bench.edit_sighting = hide_over_the_cup
+    bench.attempt()
+    bench.run(0.6)
+    assert bench.rig.catches == 1
+    bench.edit_sighting, bench.states = lambda message: message, []
+    assert bench.attempt()["result"] == "catch", bench.log()
+    assert "tipping" in bench.states
+
+
 def test_a_catch_that_the_tracker_did_not_foresee_counts(make_bench):
     bench = make_bench()
 

@@ -15,7 +15,7 @@ from rl_robot.robots.action_map import ACTIONS
 from rl_robot.tasks.observation import BALL_OFFSET, IN_CUP, OBSERVATION_SIZE, TIME
 from rl_robot.tasks.tracker import SILENT_SIGHTINGS
 
-AT_RIM = 2.0  # cup radii from the rim's centre; the cup moves on while a sighting is under way
+AT_RIM = 2.0  # cup radii from the rim's centre
 BRAKE = np.full(ACTIONS, np.nan)
 
 
@@ -37,7 +37,6 @@ class Attempt:
     def _swing(self, motion: Motion, act: Act) -> Move:
         station, task, tracker = self._station, self._rig.task, motion.tracker
         station.state, start, has_flown, result = "swinging", motion.time, False, "miss"
-        self._heard_at, self._was_at_rim = -math.inf, False
         while (
             has_gone_in := self._has_gone_in(motion)
         ) or motion.time - start < task.episode.duration:
@@ -51,7 +50,7 @@ class Attempt:
             x, y, height = observation[BALL_OFFSET:][:3]
             is_near_axis = math.hypot(x, y) < task.rig.string_length / 2
             has_flown |= height > task.rig.cup_depth and is_near_axis
-            may_be_in = has_gone_in or observation[IN_CUP] or self._was_at_rim
+            may_be_in = has_gone_in or observation[IN_CUP] or self._was_at_rim(motion)
             if has_flown and height < -task.rig.cup_depth and not may_be_in:
                 break  # it fell past the cup, and a policy knows no second try
             observation[TIME] = motion.time - start
@@ -70,11 +69,11 @@ class Attempt:
         One that vanished at the rim is in, even if the tracker did not foresee its bounce.
         """
         tracker, task = motion.tracker, self._rig.task
-        offset = self._station.sightings[-1][1:] - motion.measured.cup
-        if tracker.heard_at != self._heard_at:
-            from_rim = np.linalg.norm(offset - (0, 0, task.rig.cup_depth))
-            self._heard_at = tracker.heard_at
-            self._was_at_rim = bool(from_rim < AT_RIM * task.rig.cup_radius)
         is_hidden = motion.time - tracker.heard_at > 2 * SILENT_SIGHTINGS / task.sensing.rate
-        is_foreseen = tracker.is_caught and offset[2] < self._reset.near_cup
-        return bool(is_foreseen or (self._was_at_rim and is_hidden))
+        height = self._station.sightings[-1][3] - motion.measured.cup[2]
+        is_foreseen = tracker.is_caught and height < self._reset.near_cup
+        return bool(is_foreseen or (is_hidden and self._was_at_rim(motion)))
+
+    def _was_at_rim(self, motion: Motion) -> bool:
+        rig = self._rig.task.rig
+        return math.dist(motion.last_offset, (0, 0, rig.cup_depth)) < AT_RIM * rig.cup_radius

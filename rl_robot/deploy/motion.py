@@ -39,6 +39,8 @@ class Motion:
         start_controller(self.controller, rig.record, positions)
         self.tracker = self.controller.tracker
         self.observation = np.zeros(OBSERVATION_SIZE, np.float32)
+        # From the cup as it was then, and even if the tracker took a bounce for an outlier.
+        self._last_seen = self.last_offset = (math.inf, math.inf, math.inf)
         self.measured = new_record(POSE)
         place_arm(rig.record.arm, positions, self.measured)
         self.brake_request = np.full(len(positions), np.nan)
@@ -62,7 +64,10 @@ class Motion:
 
     def see(self, stamp: float, seen: Vector, now: float) -> bool:
         """Offer the tracker a sighting. Times are the node's."""
-        return _see(*self._records, stamp - self.origin, seen, now - self.origin)
+        is_used, offset = _see(*self._records, stamp - self.origin, seen, now - self.origin)
+        if seen != self._last_seen:  # motion capture repeats its last pose when it loses the ball
+            self._last_seen, self.last_offset = seen, offset
+        return is_used
 
     def perceive(self, stamp: float, positions: Array) -> None:
         """Update `measured` and `observation` from joint positions."""
@@ -109,12 +114,15 @@ def compile_motion(rig: Rig) -> None:
 
 
 @kernel
-def _see(controllers: Array, rigs: Array, stamp: float, seen: Vector, now: float) -> bool:
+def _see(
+    controllers: Array, rigs: Array, stamp: float, seen: Vector, now: float
+) -> tuple[bool, Vector]:
     path, rig = controllers[0].path, rigs[0]
+    offset = subtract(seen, cup_at(path, stamp)[0])
     # Some sensors see into the cup. Training's does not, so neither may the tracker.
-    if is_inside(rig, subtract(seen, cup_at(path, stamp)[0]), load(path.opening)):
-        return False
-    return add_sighting(controllers[0].tracker, rig, path, stamp, seen, now)
+    if is_inside(rig, offset, load(path.opening)):
+        return False, offset
+    return add_sighting(controllers[0].tracker, rig, path, stamp, seen, now), offset
 
 
 @kernel

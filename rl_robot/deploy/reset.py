@@ -45,7 +45,9 @@ class Reset:
         ball = self._station.ball
         if ball.position is None or ball.moved_at == self._station.caught_sighting:
             return True
-        offset = np.subtract(ball.position, cup)
+        return self._is_over_cup(np.subtract(ball.position, cup))
+
+    def _is_over_cup(self, offset: Array) -> bool:
         return bool(offset[2] > 0 and np.linalg.norm(offset) < self.near_cup)
 
     def run(self, motion: Motion, *, is_dry: bool = False) -> Move:
@@ -161,4 +163,6 @@ class Reset:
     def check_ball(self, motion: Motion) -> None:
         silence = motion.time - motion.tracker.heard_at
         if silence > self._station.settings.guards.ball_timeout:
+            if self._is_over_cup(np.array(motion.last_offset)):
+                self.note_catch()  # so that the next start looks for it there
             raise Fault(f"The ball is lost: no good sighting for {silence:.2f} s.")
