@@ -191,8 +191,8 @@ def test_epsilon_is_the_share_of_random_actions():
     )
 
 
-def test_parameter_noise_adapts_to_the_size_of_action_noise():
-    learner = Td3(4, 2, LearnerSettings(exploration="parameter", exploration_noise=0.1), random())
+def test_parameter_noise_adapts_until_it_moves_actions_as_far_as_asked():
+    learner = Td3(4, 2, LearnerSettings(exploration="parameter", parameter_noise=0.1), random())
     explorer, distances = Explorer(learner), []
     explorer.observations = seen = random().normal(size=(200, 4))
     for _ in range(20):

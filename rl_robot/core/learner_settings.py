@@ -83,6 +83,8 @@ class LearnerSettings(Section):
     """`gaussian`, `ou`, `pink`, `coloured`, `parameter`, `noisy` (nets) or `epsilon-greedy`."""
     noise_exponent: float = Field(default=1.0, ge=0, le=4)
     """`coloured` noise has the power 1 / frequency to this exponent."""
+    parameter_noise: PositiveFloat = 0.6
+    """How far `parameter` noise moves continuous actions. Less seldom finds a sparse reward."""
     epsilon: float = Field(default=0.05, ge=0, le=1)
     """The final share of random actions. It falls from 1."""
     epsilon_steps: PositiveInt = 10_000

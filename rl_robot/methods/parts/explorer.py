@@ -23,15 +23,14 @@ class Explorer:
             case "epsilon-greedy":
                 return learner.policy(), Exploration("epsilon", settings.epsilon_after(steps))
             case "noisy":
-                return learner.policy(learner.acting.parameters(with_noise=True)), Exploration(
-                    "none"
-                )
+                weights = learner.acting.parameters(with_noise=True)
+                return learner.policy(weights), Exploration("none")
             case "parameter":
                 return self._perturbed(settings, steps), Exploration("none")
         return learner.policy(), learner.exploration()
 
     def _perturbed(self, settings: LearnerSettings, steps: int) -> Policy:
-        """Noise on the weights, sized to move actions as far as action noise would.
+        """Noise on the weights, sized by how far it moves actions.
 
         Plappert and others, 2018.
         """
@@ -39,7 +38,7 @@ class Explorer:
         weights, usual = learner.acting.parameters(), learner.policy()
         is_discrete = isinstance(getattr(usual, "head", usual), Choosing)
         wanted = (
-            min(settings.epsilon_after(steps), 0.3) if is_discrete else settings.exploration_noise
+            min(settings.epsilon_after(steps), 0.3) if is_discrete else settings.parameter_noise
         )
         direction = learner.random.standard_normal(len(weights), np.float32)
         before = self._act(usual)
