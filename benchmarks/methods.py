@@ -49,7 +49,7 @@ PARTS = {
         Row("MountainCarContinuous-v0", "td3", 100_000, changes=(f"learner.exploration={name}",))
         for name in ("pink", "parameter", "gaussian")
     ],
-    "dm-control": [Row("dm_control/ball_in_cup-catch-v0", "td3", 50_000)],
+    "dm-control": [Row("dm_control/ball_in_cup-catch-v0", "td3", 25_000)],
     "untuned": [
         *(
             Row("Acrobot-v1", name, 100_000)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
+import rl_robot
 from rl_robot.core.errors import InputError
 from rl_robot.core.gym_settings import GymSettings
 from rl_robot.tasks.gym_problem import FlatEnvironment
@@ -32,3 +33,9 @@ def test_actions_that_no_policy_gives_are_refused(actions):
     task.action_space = actions
     with pytest.raises(InputError, match="Discrete, or a bounded float Box"):
         FlatEnvironment(task, GymSettings())
+
+
+def test_only_exploring_episodes_are_cut_short(tmp_path):
+    settings = {"training": {"exploring_steps": 20, "evaluation_episodes": 2}}
+    run = rl_robot.train(settings, env="Pendulum-v1", method="td3", steps=400, out=tmp_path)
+    assert (run["steps"], run["episodes"], run["evaluation_steps"]) == (400, 20, 400)

@@ -18,7 +18,8 @@ GYM_DEFAULTS: Defaults = {
     "reward": {"discount": 0.99},
     "training": {"evaluation_episodes": 100, "patience": 300_000},
 }
-# These tasks take very short steps, so each action is held for two.
+# These tasks take very short steps, so each action is held for two. Their episodes are long, and
+# a sparse reward is found sooner from many starts.
 DM_CONTROL_DEFAULTS: Defaults = {
     "gym": {"action_repeat": 2},
     "reward": {"discount": 0.98},
@@ -28,7 +29,7 @@ DM_CONTROL_DEFAULTS: Defaults = {
         "temperature": 0.1,
         "updates_per_step": 0.5,
     },
-    "training": {"evaluation_interval": 2500, "evaluation_episodes": 20},
+    "training": {"evaluation_interval": 2500, "evaluation_episodes": 20, "exploring_steps": 50},
 }
 
 

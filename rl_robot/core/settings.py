@@ -32,6 +32,8 @@ class TrainingSettings(Section):
     """Environment steps after which a run without a cap gives up."""
     round_episodes: int = Field(default=8, ge=1, le=1000)
     """Episodes that the actors collect with each version of the policy."""
+    exploring_steps: PositiveInt | None = None
+    """Cuts exploring episodes short after this many actions, so that more starts are seen."""
     round_steps: PositiveInt | None = None
     """In its place, about this many steps, for tasks whose episodes vary in length."""
     overlap: bool = True

@@ -132,7 +132,9 @@ class Trainer(Training):
 
     def _explore(self, policy: Policy, exploration: Exploration) -> Progress:
         seeds, metrics = episode_seeds(self._exploration_seeds, self._round_size()), Metrics()
-        self.actors.submit(Job(policy, seeds, exploration, self._actions_left))
+        left = self._actions_left
+        limit = min(left, self.settings.training.exploring_steps or left)
+        self.actors.submit(Job(policy, seeds, exploration, limit))
         if self.settings.training.overlap:
             metrics |= self.method.learn(self.replay, self.steps)
         outcomes = self.actors.collect()
