@@ -18,8 +18,8 @@ import yaml
 from ball_in_cup import HERE, RL_ROBOT, Result
 
 sys.path.append(str(HERE.parent / "test"))
-# Of the first five draws only two start below 50%. Draw 8 is the next that does.
-RIGS, SOFT_RIGS, LIVE_RIGS = (0, 1, 2, 3, 4, 8), 2, (1, 8)
+# Only rigs with soft servos start below 50%, so a third is added to the first five draws.
+RIGS, SOFT_RIGS, LIVE_RIGS = (0, 1, 2, 3, 4, 5, 8), (0, 1, 5), (1, 8)
 LEARNING_ATTEMPTS, TEST_ATTEMPTS = 10, 20
 
 
@@ -31,7 +31,7 @@ def draw_rig(number: int) -> dict[str, Any]:
         "length": round(random.uniform(0.33, 0.47), 4),
         "delay": round(random.uniform(0.01, 0.045), 3),
         "offset": offset.round(4).tolist(),
-        "is_soft": number < SOFT_RIGS,
+        "is_soft": number in SOFT_RIGS,
     }
 
 
