@@ -26,9 +26,9 @@ BASIS_REACH = 4.5  # spacings, beyond which a Gaussian is too low to show in a f
 
 PRIMITIVE = layout(
     goal=(float, ACTIONS),
-    duration=(float, 1),
-    string_length=(float, 1),
-    period=(float, 1),
+    duration=(float, (1,)),
+    string_length=(float, (1,)),
+    period=(float, (1,)),
     top_speed=(float, ACTIONS),
     top_acceleration=(float, ACTIONS),
 )

@@ -29,7 +29,7 @@ TRIAL = layout(
     world=WORLD,
     observation=(np.float32, (1, OBSERVATION_SIZE)),  # a batch of one
     action=(np.float32, (1, ACTIONS)),
-    swing_size=(float, 1),  # what a primitive remembers
+    swing_size=(float, (1,)),  # what a primitive remembers
     # The episode's total of each reward term, under the name of its weight.
     kober_peters=float,
     approach=float,
