@@ -132,6 +132,23 @@ def measure(parts: list[Runs], folder: Path) -> None:
                 path.write_text(json.dumps(result))
 
 
+def run_parts(
+    about: str,
+    name: str,
+    parts: list[str],
+    runs: Callable[[str], Runs],
+    print_table: Callable[[Path], None],
+) -> None:
+    """A benchmark's command line. With an empty `--parts`, it only prints what is saved."""
+    parser = argparse.ArgumentParser(description=about)
+    parser.add_argument("--parts", nargs="*", choices=parts, default=parts)
+    parser.add_argument("--results", type=Path, default=HERE / "results" / name)
+    arguments = parser.parse_args()
+    if arguments.parts:
+        measure([runs(part) for part in arguments.parts], arguments.results)
+    print_table(arguments.results)
+
+
 def print_tables(folder: Path) -> None:
     rows: dict[tuple[str, int], list[Result]] = {}
     for path in sorted(folder.glob("*.json")):

@@ -1,6 +1,5 @@
 """The lectures' methods on standard tasks, beside SB3 and SBX. Run it on one core. It resumes."""
 
-import argparse
 import json
 import os
 import resource
@@ -12,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from ball_in_cup import HERE, RL_ROBOT, Result, Runs, measure
+from ball_in_cup import HERE, RL_ROBOT, Result, Runs, run_parts
 from gym_peer import LIBRARIES
 
 SEEDS = 10, 11, 12  # which nothing was tuned on
@@ -135,15 +134,5 @@ def print_table(folder: Path) -> None:
             print("|", " | ".join(cells), "|")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="*", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--results", type=Path, default=HERE / "results" / "methods")
-    arguments = parser.parse_args()
-    if arguments.parts:
-        measure([runs(part) for part in arguments.parts], arguments.results)
-    print_table(arguments.results)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, "methods", list(PARTS), runs, print_table)

@@ -1,6 +1,5 @@
 """Gradient-free search: what it learns, and how fast it runs. Run it on one core. It resumes."""
 
-import argparse
 import json
 import statistics
 import tempfile
@@ -13,7 +12,7 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
-from ball_in_cup import HERE, RL_ROBOT, Result, Runs, measure
+from ball_in_cup import RL_ROBOT, Result, Runs, run_parts
 from methods import timed
 
 from rl_robot.core.experience import Outcome
@@ -162,16 +161,5 @@ def print_table(folder: Path) -> None:
         print(f"| {row} | {figure} | {each} | {statistics.mean(values):.3g} |")
 
 
-def main() -> None:
-    parts = ["rates", "learning", "baselines"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="*", choices=parts, default=parts)
-    parser.add_argument("--results", type=Path, default=HERE / "results" / "search")
-    arguments = parser.parse_args()
-    if arguments.parts:
-        measure([runs(part) for part in arguments.parts], arguments.results)
-    print_table(arguments.results)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, "search", ["rates", "learning", "baselines"], runs, print_table)
