@@ -1,11 +1,13 @@
 """Measure the figures of docs/results.md. Each finished run is saved, and not repeated.
 
-It uses the cores that it is given, so run it under `taskset` to choose them.
+It uses the cores that it is given, so run it under `taskset` to choose them. The part `ros` is
+left out unless a workspace is sourced.
 """
 
 import argparse
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -17,7 +19,6 @@ from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).parent
-CORES = len(os.sched_getaffinity(0))
 RL_ROBOT = (sys.executable, "-m", "rl_robot")
 TEST_EPISODES = 200
 WRONG_STRING = 0.26  # m, in the planner's model; the rig's is 0.40
@@ -99,18 +100,28 @@ def critic_runs() -> Runs:
 
 
 def ros_runs() -> Runs:
-    for seed in range(5):  # in turns, so that a drift of the machine's speed affects both
+    # In turns, so that a drift of the machine's speed affects both.
+    for seed in range(5 if shutil.which("ros2") else 0):
         yield "ros2 launch", seed, partial(launch, seed)
         yield "one process, in turns with it", seed, partial(train, seed)
 
 
 def peer_runs(name: str) -> Runs:
-    for seed in range(3 if name.endswith("guided") else 1):  # the others never get there
-        yield name, seed, partial(peer, name, seed)
+    if name.endswith("guided"):
+        return ((name, seed, partial(peer, name, seed)) for seed in range(3))
+    return on_one_core(iter([(name, 0, partial(peer, name, 0))]))  # these never get there
+
+
+def on_one_core(runs: Runs) -> Runs:
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    yield from runs
+    os.sched_setaffinity(0, cores)
 
 
 PARTS: dict[str, Callable[[], Runs]] = {
     "reference": reference_runs,
+    "one-core": lambda: on_one_core(reference_runs()),
     "strings": string_runs,
     "arms": arm_runs,
     "first-run": first_run,
@@ -126,9 +137,10 @@ def measure(parts: list[Runs], folder: Path) -> None:
         subprocess.run([*RL_ROBOT, "train", f"--out={scratch}"], check=True, stdout=sys.stderr)
     for part in parts:
         for row, seed, measurement in part:
-            path = folder / f"{row}, {CORES} cores, seed {seed}.json"
+            cores = len(os.sched_getaffinity(0))
+            path = folder / f"{row}, {cores} cores, seed {seed}.json"
             if not path.exists():
-                result = {"row": row, "cores": CORES, "seed": seed} | measurement()
+                result = {"row": row, "cores": cores, "seed": seed} | measurement()
                 path.write_text(json.dumps(result))
 
 
@@ -184,13 +196,7 @@ def print_tables(folder: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="*", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--results", type=Path, default=HERE / "results")
-    arguments = parser.parse_args()
-    if arguments.parts:
-        measure([PARTS[name]() for name in arguments.parts], arguments.results)
-    print_tables(arguments.results)
+    run_parts(__doc__, "ball_in_cup", list(PARTS), lambda part: PARTS[part](), print_tables)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from rl_robot.core.settings import Settings
 from rl_robot.methods.guided.teacher import KEPT_EPISODES, Teacher
 from rl_robot.policies.mlp import fit_normaliser
 from rl_robot.robots.rig import Rig
+from rl_robot.tasks.observation import LEAST_SPREAD
 
 PEERS = ("sbx-sac-guided", "sbx-sac", "sb3-sac", "sb3-ppo")
 GUIDING_EPISODES = 224
@@ -106,7 +107,7 @@ def main() -> None:
     teacher = Teacher(Rig(SETTINGS.task), SETTINGS.guided.swings, np.random.default_rng(0))
     lessons = [teacher.demonstrate(KEPT_EPISODES) for _ in range(GUIDING_EPISODES // KEPT_EPISODES)]
     sample = np.concatenate([lesson.observations for lesson in lessons])
-    mean, scale = fit_normaliser(sample)
+    mean, scale = fit_normaliser(sample, LEAST_SPREAD)
 
     def normalise(observations: np.ndarray) -> np.ndarray:
         return (observations - mean) * scale
