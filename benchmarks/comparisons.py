@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import rl_robot
-from rl_robot.cli.compare import print_comparison
+from rl_robot.cli.reports import show_comparison
 
 Keys = dict[str, Any]
 
@@ -52,7 +52,7 @@ def compare(options: argparse.Namespace, name: str, *settings: Keys, **plan: Any
     plan["seeds"] = options.seeds or plan["seeds"]
     report = partial(print, file=sys.stderr)
     summary = rl_robot.compare(options.out / name, *settings, report=report, **plan)
-    print_comparison(summary)
+    show_comparison(summary)
     return summary
 
 

@@ -16,7 +16,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from rl_robot.policies.policy_file import load_policy
+from rl_robot.policies.policy_file import read_policy
 
 HERE = Path(__file__).parent
 sys.path.append(str(HERE.parent / "test"))
@@ -93,7 +93,7 @@ def in_sim_node(policy: Path, folder: Path, seed: int) -> Result:
 def action_time(policy: Path, folder: Path, seed: int) -> Result:
     from sbx import SAC
 
-    ours, environment = load_policy(policy)[0], gymnasium.make("rl_robot/BallInCup-v0")
+    ours, environment = read_policy(policy).policy, gymnasium.make("rl_robot/BallInCup-v0")
     theirs = SAC("MlpPolicy", environment, policy_kwargs={"net_arch": ours.sizes[1:-1].tolist()})
     seen = environment.reset(seed=seed)[0]
     calls = {

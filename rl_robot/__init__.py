@@ -1,4 +1,4 @@
-"""Teach a robot arm ball-in-cup. The functions of both `api` modules are here, on first use."""
+"""Teach a robot arm ball-in-cup. The functions of `api` are here, on first use."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -9,6 +9,7 @@ from rl_robot.core.errors import InputError
 
 if TYPE_CHECKING:
     from rl_robot.api import (
+        compare,
         evaluate,
         export,
         generate_demos,
@@ -17,10 +18,11 @@ if TYPE_CHECKING:
         list_demos,
         list_methods,
         load_policy,
+        play,
         plugin_settings,
+        report,
         train,
     )
-    from rl_robot.reports.api import compare, play, report
 
 __version__ = "0.2.0"
 __all__ = [
@@ -47,8 +49,7 @@ gymnasium.register("rl_robot/Chain-v0", entry_point="rl_robot.tasks.chain:make_c
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "reports.api" if name in ("compare", "play", "report") else "api"
-    return getattr(importlib.import_module(f"rl_robot.{module}"), name)
+    return getattr(importlib.import_module("rl_robot.api"), name)
 
 
 def __dir__() -> list[str]:

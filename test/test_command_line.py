@@ -93,7 +93,7 @@ def test_evaluate_takes_another_rig_but_not_another_meaning_of_actions(trained_r
         (["train", "--set=rig.string_length=1.5"], "rig.string_length"),
         (["train", "--set=guided.model_string_length=1.5"], "guided.model_string_length"),
         (["evaluate", "."], "policy.safetensors"),
-        (["evaluate", ".", "--episodes=0"], "--episodes"),
+        (["evaluate", ".", "--episodes=0"], "episodes: give"),
     ],
 )
 def test_bad_input_gets_status_2_and_leaves_nothing(tmp_path, arguments, named):

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import rl_robot
-from rl_robot import InputError, api
+from rl_robot import InputError
 from rl_robot.cli.main import main
-from rl_robot.reports import comparison, curves
+from rl_robot.reports import comparison, curves, entry
 from rl_robot.reports.entry import run_entry
 from rl_robot.reports.standings import standings
 from rl_robot.reports.tables import comparison_tables
@@ -143,8 +143,8 @@ def test_each_run_is_what_train_and_evaluate_give(finished, tmp_path):
     _, summary = finished
     assert [[steps for steps, _ in runs] for runs in outcomes(summary)] == [[1200] * 2, [800] * 2]
     options = {"env": "CartPole-v1", "method": "q-learning", "steps": 1200, "seed": 1}
-    api.train(PLAN["settings"], out=tmp_path, **options)
-    assert outcomes(summary)[0][1][1] == api.evaluate(tmp_path, episodes=5, seed=1)
+    rl_robot.train(PLAN["settings"], out=tmp_path, **options)
+    assert outcomes(summary)[0][1][1] == rl_robot.evaluate(tmp_path, episodes=5, seed=1)
     assert 15 < summary["variants"][0]["runs"][0]["chance"]["mean_return"] < 32  # about 22
 
 
@@ -188,18 +188,17 @@ def test_a_folder_of_other_files_is_refused(tmp_path):
 
 @pytest.mark.usefixtures("in_this_process")
 def test_interrupted_and_failed_runs_end_as_unbroken_ones(finished, tmp_path, monkeypatch):
-    train = api.train
+    train = entry.train_here
 
     def break_with(error, seed):
         def report(progress):
             if progress.phase == "exploration" and progress.done > 600:
                 raise error
 
-        def faulty(settings=(), **options):
-            is_hit = (options.get("out") or options["resume"]).name == f"seed-{seed}"
-            return train(settings, **options | ({"report": report} if is_hit else {}))
+        def faulty(request, settings):
+            return train(request, settings, *[report] * (settings.seed == seed))
 
-        monkeypatch.setattr(api, "train", faulty)
+        monkeypatch.setattr(entry, "train_here", faulty)
 
     break_with(KeyboardInterrupt, seed=0)
     with pytest.raises(KeyboardInterrupt):
@@ -209,19 +208,19 @@ def test_interrupted_and_failed_runs_end_as_unbroken_ones(finished, tmp_path, mo
     failures = [(each["seed"], each["error"]) for each in partly["failures"]]
     assert failures == 2 * [(1, "MemoryError: full")]
     assert outcomes(partly) == [runs[:1] for runs in outcomes(finished[1])]
-    monkeypatch.setattr(api, "train", train)
+    monkeypatch.setattr(entry, "train_here", train)
     assert outcomes(rl_robot.compare(tmp_path, **PLAN)) == outcomes(finished[1])
 
 
 def run_or_crash(payload):
     """For workers: seed 0 ends its process."""
-    train = api.train
+    train = entry.train_here
     if json.loads(payload)["seed"] == 0:
-        api.train = lambda *_, **__: os._exit(1)
+        entry.train_here = lambda *_, **__: os._exit(1)
     try:
         return run_entry(payload)
     finally:
-        api.train = train
+        entry.train_here = train
 
 
 def test_a_run_that_kills_its_workers_spares_the_others(finished, tmp_path, monkeypatch):

@@ -77,7 +77,7 @@ def test_of_our_logs_only_the_swing_counts(tmp_path, rig, state, count):
     states = [(0, "homing"), (6, state), (9, "braking"), (9.5, "idle", "miss")]
     entries = [*entries_of(without_ball(twice)), *(status(*each) for each in states)]
     read, _ = read_bag(write_bag(tmp_path / "bag", entries))
-    swings = [(6, 9, state == "swinging", "miss")] * count
+    swings = [(6, 9, state == "swinging")] * count
     assert read.swings == tuple(swings)
     demonstrations, skipped = convert(read, rig)
     assert (len(demonstrations), len(skipped)) == (count, 1 - count)

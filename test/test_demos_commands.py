@@ -9,7 +9,7 @@ from conftest import sample
 from demo_recordings import entries_of, message, status, sway, without_ball, write_bag
 from PIL import Image
 
-from rl_robot.cli.main import _parser
+from rl_robot.cli.main import make_parser
 from rl_robot.core.config import load_settings
 from rl_robot.core.errors import InputError
 
@@ -19,7 +19,7 @@ def demos(capsys):
     """Runs a command in this process, and gives what it printed."""
 
     def run(*words):
-        arguments = _parser().parse_args(["demos", *map(str, words)])
+        arguments = make_parser().parse_args(["demos", *map(str, words)])
         assert arguments.command(arguments) == 0
         output = capsys.readouterr().out
         return json.loads(output) if "--json" in words else output

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rl_robot.core.recording import Command, Joints, Sightings, Swing
-from rl_robot.policies.policy_file import load_policy
+from rl_robot.policies.policy_file import read_policy
 from rl_robot.recordings.conversion import convert
 from rl_robot.recordings.cup_motion import cup_poses, driven_positions
 from rl_robot.recordings.smoothing import noise_level
@@ -23,7 +23,7 @@ EXECUTED = np.s_[1:, index.JOINT_ACCELERATION : index.BALL_OFFSET]
 
 @pytest.fixture(scope="module")
 def policy(trained_run):
-    return load_policy(trained_run[0])[0]
+    return read_policy(trained_run[0]).policy
 
 
 @pytest.fixture(scope="module")

@@ -11,9 +11,9 @@ from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.joint_monitor import JointMonitor
 from rl_robot.deploy.simulated_driver import SimulatedDriver
 from rl_robot.deploy.trajectory_controller import TrajectoryController
-from rl_robot.policies.policy_file import load_policy
+from rl_robot.policies.policy_file import read_policy
 from rl_robot.runtime.actor import Actor, Job
-from rl_robot.runtime.evaluation import evaluate
+from rl_robot.runtime.examination import evaluate
 from rl_robot.tasks.environment import BallInCup
 from rl_robot.tasks.rig_problem import RigProblem
 
@@ -86,7 +86,7 @@ def test_calibration_refuses_a_mirrored_sensor():
 
 @pytest.mark.parametrize("rate", [30, 240])
 def test_the_default_policy_catches_at_other_sensor_rates(trained_run, rate):
-    policy, _ = load_policy(trained_run[0])
+    policy = read_policy(trained_run[0]).policy
     problem = RigProblem(make_rig(f"sensing.rate={rate}"))
     assert evaluate(policy, problem, 20, seed=0).catch_rate >= 0.9
 
@@ -95,7 +95,8 @@ def test_onnx_gives_the_same_actions(trained_run, tmp_path):
     path = tmp_path / "policy.onnx"
     assert json.loads(rl_robot("export", trained_run[0], "--onnx", path, "--json").stdout)
     assert rl_robot("export", trained_run[0], "--onnx", path).returncode == 2  # never overwrites
-    policy, rig = load_policy(trained_run[0])
+    stored = read_policy(trained_run[0])
+    policy, rig = stored.policy, stored.rig
     with BallInCup(rig) as environment:
         episode = Actor(environment).run(Job(policy, []), seed=0)
     session = onnxruntime.InferenceSession(path)

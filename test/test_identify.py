@@ -12,7 +12,7 @@ from scipy.signal import lsim
 
 from rl_robot.core.config import load_settings
 from rl_robot.core.task_settings import SoftnessSettings
-from rl_robot.policies.policy_file import load_policy
+from rl_robot.policies.policy_file import read_policy
 from rl_robot.robots.ball import GRAVITY, advance_ball
 from rl_robot.robots.softness import advance_bend, softness_record
 
@@ -55,7 +55,7 @@ def test_fits_drag_mount_and_timing_of_a_pybullet_rig(trained_run, rig):
     actual = make_rig(
         "rig.arm.cup_position=[0, 0.004, 0.156]", *(f"{k}={v}" for k, v in true.items())
     )
-    policy = load_policy(trained_run[0])[0]
+    policy = read_policy(trained_run[0]).policy
     recordings = [
         run_episode(actual, lambda _, seen: policy.act(seen), n).recording for n in range(4)
     ]

@@ -31,7 +31,7 @@ from rl_robot.planning.planner import plan_swing
 from rl_robot.policies.policy_file import read_policy
 from rl_robot.replay.buffer import ReplayBuffer, make_replay
 from rl_robot.replay.demonstrations import load_demonstrations, save_demonstrations
-from rl_robot.runtime.evaluation import evaluate
+from rl_robot.runtime.examination import evaluate
 from rl_robot.tasks.conditions import draw_conditions
 from rl_robot.tasks.rig_problem import RigProblem
 

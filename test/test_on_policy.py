@@ -18,10 +18,10 @@ from rl_robot.methods.on_policy.moments import Moments
 from rl_robot.methods.on_policy.rollout import Rollout
 from rl_robot.methods.on_policy.trpo import conjugate_gradient
 from rl_robot.methods.parts.device import as_array, as_tensor
-from rl_robot.policies.policy_file import load_policy, save_policy
+from rl_robot.policies.policy_file import read_policy, save_policy
 from rl_robot.replay.buffer import make_replay
 from rl_robot.runtime.actor import Actor, Job
-from rl_robot.runtime.evaluation import evaluate
+from rl_robot.runtime.examination import evaluate
 from rl_robot.runtime.local import LocalActors
 from rl_robot.runtime.trainer import Trainer
 from rl_robot.tasks.problem import make_problem
@@ -265,6 +265,6 @@ def test_each_method_gives_a_ball_in_cup_policy_that_loads(name, tmp_path):
     list(trainer.run())
     policy = trainer.method.policy()
     save_policy(tmp_path / "policy", policy, trainer.problem, trainer.settings)
-    loaded, _ = load_policy(tmp_path / "policy")
+    loaded = read_policy(tmp_path / "policy").policy
     assert not np.array_equal(policy.parameters, first.parameters)
     assert np.array_equal(loaded.act(policy.mean), policy.act(policy.mean))

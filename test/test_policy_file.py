@@ -10,13 +10,13 @@ from conftest import SIX_JOINTS, make_rig
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import pack, unpack
 from rl_robot.core.settings import Settings
-from rl_robot.policies.policy_file import FILE_NAME, load_policy, read_policy, save_policy
-from rl_robot.runtime.evaluation import evaluate
+from rl_robot.policies.policy_file import FILE_NAME, read_policy, save_policy
+from rl_robot.runtime.examination import evaluate
 from rl_robot.tasks.rig_problem import RigProblem
 
 
 def test_the_file_alone_is_enough(trained_run, tmp_path):
-    policy, _ = load_policy(trained_run[0])
+    policy = read_policy(trained_run[0]).policy
     shutil.copytree(SIX_JOINTS.parent, tmp_path / "arm")
     problem = RigProblem(make_rig("control.rate=40", files=[tmp_path / "arm" / SIX_JOINTS.name]))
     save_policy(tmp_path / "saved", policy, problem, Settings())
@@ -27,8 +27,8 @@ def test_the_file_alone_is_enough(trained_run, tmp_path):
 
 def test_acting_needs_no_pytorch(trained_run):
     program = (
-        "import sys; from rl_robot.policies.policy_file import load_policy;"
-        "load_policy(sys.argv[1])[0].act([0] * 21); print('torch' in sys.modules)"
+        "import sys; from rl_robot.policies.policy_file import read_policy;"
+        "read_policy(sys.argv[1]).policy.act([0] * 21); print('torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program, trained_run[0]]) == b"False\n"
 
@@ -61,4 +61,4 @@ def changed(header=(), **arrays):
 def test_a_damaged_file_is_refused(trained_run, tmp_path, damage, complaint):
     (tmp_path / "bad").write_bytes(damage((trained_run[0] / FILE_NAME).read_bytes()))
     with pytest.raises(InputError, match=f"bad: .*{complaint}"):
-        load_policy(tmp_path / "bad")
+        read_policy(tmp_path / "bad")

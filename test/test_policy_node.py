@@ -20,6 +20,7 @@ from std_msgs.msg import Float64
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
+import rl_robot
 from rl_robot.ros.trajectory_encoder import TrajectoryEncoder
 
 
@@ -350,7 +351,7 @@ def test_a_ball_lost_over_the_cup_is_looked_for_in_it(make_bench):
     assert "tipping" in bench.states
 
 
-def test_a_catch_that_the_tracker_did_not_foresee_counts(make_bench):
+def test_a_catch_that_the_tracker_did_not_foresee_counts(make_bench, tmp_path):
     bench = make_bench()
 
     def mislead_at_the_rim(message):
@@ -359,3 +360,5 @@ def test_a_catch_that_the_tracker_did_not_foresee_counts(make_bench):
 
     edit(bench, "sighting", mislead_at_the_rim)
     assert (bench.attempt()["result"], bench.rig.catches) == ("catch", 1), bench.log()
+    (logged,) = rl_robot.import_demos(bench.bags, tmp_path / "demos")["imported"]
+    assert logged["catch"]  # or learning on the robot would take it for a miss

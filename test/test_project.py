@@ -10,7 +10,7 @@ from conftest import PROJECT
 import rl_robot
 
 LAYERS = ["core", "robots", "tasks", "planning", "policies", "replay", "methods", "runtime"]
-LAYERS += ["deploy", "recordings", "adaptation", "reports", "ros", "cli"]
+LAYERS += ["deploy", "recordings", "adaptation", "reports", "api", "ros", "cli"]
 ONLY_IN = {"torch": "methods", "rclpy": "ros"}
 
 
@@ -21,7 +21,7 @@ def test_imports_point_one_way():
                 if isinstance(node, ast.Import | ast.ImportFrom):
                     top, *below = (getattr(node, "module", None) or node.names[0].name).split(".")
                     assert ONLY_IN.get(top, layer) == layer, path
-                    if top == "rl_robot" and below:
+                    if top == "rl_robot" and (below := below or [node.names[0].name])[0] in LAYERS:
                         assert LAYERS.index(below[0]) <= LAYERS.index(layer), path
 
 

@@ -86,7 +86,7 @@ def test_joint_use_of_a_sine(rig):
 
 def test_caught_balls_came_through_the_rim(trained_run):
     stored = rl_robot.load_policy(trained_run[0])
-    found = readiness.inspect(stored.policy, stored.rig, 5, 0)
+    found = readiness.inspect(stored.policy, stored.rig, 5, 1, 0)
     distances = np.linalg.norm(found.crossings[found.is_caught], axis=1)
     assert 0 < distances.max() < stored.rig.task.rig.cup_radius
     assert 0.5 < np.max(list(found.joint_use.values())) < 1

@@ -14,7 +14,7 @@ from sensor_msgs.msg import Joy
 
 from rl_robot.adaptation.robot_trainer import RobotTrainer
 from rl_robot.core.config import load_settings
-from rl_robot.policies.policy_file import load_policy
+from rl_robot.policies.policy_file import read_policy
 from rl_robot.recordings.bag import read_bag
 from rl_robot.recordings.conversion import convert
 from rl_robot.replay.buffer import make_replay
@@ -70,7 +70,7 @@ def test_learns_within_its_budget_and_only_when_asked(make_bench):
         "capped",
         3,
     )
-    assert load_policy(bench.out)[1].task.rig.string_length == pytest.approx(0.34, abs=0.002)
+    assert read_policy(bench.out).rig.task.rig.string_length == pytest.approx(0.34, abs=0.002)
     assert load_settings([bench.out / "identified.yaml"]).rig.arm.softness.frequency
 
 
@@ -88,7 +88,7 @@ def test_each_fault_pauses_and_repeated_faults_end_the_run(make_bench):
     assert not bench.call("start").success
     assert [each.wait(60) for each in (bench.process, bench.trainer)] == [1, 1]
     assert "2 faults in a row" in bench.log()
-    assert load_policy(bench.out)
+    assert read_policy(bench.out)
 
 
 def test_the_dead_man_button_and_a_take_over(make_bench):
@@ -112,7 +112,7 @@ def test_the_dead_man_button_and_a_take_over(make_bench):
     assert (controller.last_motion() < released_at + 0.4, controller.violations()) == (True, 0)
 
     recording, settings = read_bag(next(bench.bags.iterdir()))
-    rig = load_policy(bench.out)[1].changed({"rig.string_length": settings.rig.string_length})
+    rig = read_policy(bench.out).rig.changed({"rig.string_length": settings.rig.string_length})
     (stored,) = convert(recording, rig)[0]
     assert stored.observations[80, 3] * rig.record.limits.velocity[0] == pytest.approx(
         speed, abs=0.1
@@ -145,7 +145,8 @@ class Missing:
 
 def missing_run(trained_run, tmp_path, monkeypatch, *changes):
     settings = load_settings([], ["robot.attempts=2", "training.evaluation_episodes=10", *changes])
-    (policy, rig), replay = load_policy(trained_run[0]), make_replay(settings)
+    stored, replay = read_policy(trained_run[0]), make_replay(settings)
+    policy, rig = stored.policy, stored.rig
     actors = Missing(lambda: trainer, replay)
     trainer = RobotTrainer(settings, rig, policy, tmp_path, actors, replay)
     monkeypatch.setattr(trainer, "_refit", lambda: None)
@@ -187,4 +188,4 @@ def test_a_killed_run_keeps_its_attempts_and_its_budget(make_bench):
     assert second.trainer.wait(60) == 0
     summary = json.loads((second.out / "run.json").read_text())
     assert (summary["episodes"], len(list(second.bags.iterdir()))) == (2, 2)
-    assert load_policy(second.out)[1].task.rig.string_length == pytest.approx(0.44, abs=0.002)
+    assert read_policy(second.out).rig.task.rig.string_length == pytest.approx(0.44, abs=0.002)

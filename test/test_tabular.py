@@ -22,7 +22,7 @@ from rl_robot.policies.policy_file import read_policy, save_policy
 from rl_robot.policies.table import Grid, TablePolicy
 from rl_robot.replay.buffer import make_replay
 from rl_robot.runtime.actor import Actor
-from rl_robot.runtime.evaluation import evaluate
+from rl_robot.runtime.examination import evaluate
 from rl_robot.runtime.local import LocalActors
 from rl_robot.runtime.trainer import Trainer
 from rl_robot.tasks.problem import make_problem

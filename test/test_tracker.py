@@ -4,7 +4,7 @@ from conftest import make_rig
 from scipy.interpolate import CubicSpline
 
 from rl_robot.core.compiled import new_record
-from rl_robot.policies.policy_file import load_policy
+from rl_robot.policies.policy_file import read_policy
 from rl_robot.tasks.controller import CONTROLLER, start_controller
 from rl_robot.tasks.cup_path import path_end
 from rl_robot.tasks.environment import BallInCup
@@ -40,7 +40,7 @@ def watch_a_fall(rig, x):
 
 @pytest.mark.parametrize("true_length", [0.4, 0.44])
 def test_predictions_match_pybullet_through_taut_and_slack(trained_run, true_length):
-    policy, _ = load_policy(trained_run[0])
+    policy = read_policy(trained_run[0]).policy
     rig, predictions, truth = make_rig(f"rig.string_length={true_length}"), [], []
     rig.record.string_length = 0.4  # what the tracker is told
     with BallInCup(rig) as environment:

@@ -6,6 +6,8 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
+from multiprocessing.connection import wait
 from pathlib import Path
 
 import gymnasium
@@ -17,14 +19,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rl_robot
+from rl_robot.core.config import load_settings
 from rl_robot.core.errors import InputError, LearningError
 from rl_robot.core.packing import Message, pack, unpack
 from rl_robot.core.scale_settings import ScaleSettings
-from rl_robot.runtime import actors
+from rl_robot.policies.policy_file import read_policy
+from rl_robot.runtime import actors, examination
 from rl_robot.runtime.answering import WorkerError, answer, checked
 from rl_robot.runtime.dispatch import GREETING, Dispatcher, Event, Work
+from rl_robot.runtime.examination import Exam, evaluate, examine, outcome_of, score_of
 from rl_robot.runtime.process_pool import ProcessPool
+from rl_robot.runtime.trainer import make_method
 from rl_robot.runtime.workers import map_on_workers
+from rl_robot.tasks.problem import make_problem
+from rl_robot.tasks.rig_problem import RigProblem
 
 SEARCH = ["env=Pendulum-v1", "method=es", "training.steps=20000", "search.population=8"]
 
@@ -221,3 +229,41 @@ def test_a_task_that_only_this_process_knows_stays_in_it(tmp_path, sent, monkeyp
     assert len(sent) == 1
     with pytest.raises(InputError, match="Own"):
         policy_from(tmp_path / "asked", *SEARCH, "env=Own-v0", "scale.workers=2")
+
+
+def test_an_examination_is_the_same_with_a_worker(trained_run, monkeypatch):
+    stored, helped = read_policy(trained_run[0]), []
+    longer = RigProblem(stored.rig.changed({"rig.string_length": 0.5}))
+    exams = [Exam(stored.problem, 6), Exam(longer, 10)]
+    (first, second) = examine(stored.policy, exams, 3, outcome_of, workers=1)
+
+    def grow_and_wait(pool, size):
+        grow(pool, 1)
+        wait([each.connection for each in pool._workers.values()])  # for its greeting
+        monkeypatch.setattr(pool, "send", lambda *each: helped.append(send(pool, *each)))
+
+    grow, send = ProcessPool.grow, ProcessPool.send
+    monkeypatch.setattr(ProcessPool, "grow", grow_and_wait)
+    monkeypatch.setattr(examination, "TRIAL_TIME", 0)
+    shared = examine(stored.policy, exams, 3, outcome_of, workers=2)
+    assert helped
+    assert [each.tolist() for each in shared] == [first.tolist(), second.tolist()]
+    assert score_of(first).catch_rate == 1 > score_of(second).catch_rate
+
+
+def test_a_scripts_own_task_is_examined_in_that_script(monkeypatch):
+    spec = replace(gymnasium.spec("CartPole-v1"), id="Mine-v1")
+    monkeypatch.setitem(gymnasium.registry, spec.id, spec)
+    settings = load_settings([], [f"env={spec.id}", "method=q-learning"])
+    problem, grow = make_problem(settings), ProcessPool.grow
+    policy = make_method(settings, problem).policy()
+
+    def grow_and_wait(pool, size):
+        grow(pool, 1)
+        assert [each.process.wait() for each in pool._workers.values()] == [0]
+
+    monkeypatch.setattr(ProcessPool, "grow", grow_and_wait)
+    monkeypatch.setattr(examination, "TRIAL_TIME", 0)
+    assert evaluate(policy, problem, 20, 0, workers=2) == evaluate(
+        policy, problem, 20, 0, workers=1
+    )

@@ -1,12 +1,14 @@
 """rl-robot doctor."""
 
 import argparse
-import json
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rl_robot.api.arguments import Result
+from rl_robot.cli.command import Commands, add_command
 from rl_robot.deploy.finding import Finding
 
 if TYPE_CHECKING:
@@ -14,48 +16,38 @@ if TYPE_CHECKING:
     from rl_robot.robots.rig import Rig
 
 
-def add_doctor_command(
-    commands: Any, output: argparse.ArgumentParser, task: argparse.ArgumentParser
-) -> None:
-    """`output` gives --json; `task` gives that, --config and --set."""
-    command = commands.add_parser(
-        "doctor", parents=[task], help="check the install and a live rig, without moving it"
-    )
-    command.add_argument("--policy", type=Path, help="a run folder or a policy file, for its rig")
-    command.add_argument(
-        "--live",
-        action=argparse.BooleanOptionalAction,
-        help="insist on a live rig, or skip it; default: check one if it is there",
-    )
-    command.add_argument(
-        "--namespace", type=_namespace, default="/", help="policy_node's, such as /sim; default: /"
-    )
-    command.set_defaults(command=doctor)
+def add_commands(commands: Commands) -> None:
+    about = "check the install and a live rig, without moving it"
+    add = add_command(commands, "doctor", about, _doctor, _show, status=_has_errors)
+    add("--policy", type=Path, help="a run folder or a policy file, for its rig")
+    about = "insist on a live rig, or skip it; default: check one if it is there"
+    add("--live", action=argparse.BooleanOptionalAction, help=about)
+    add("--namespace", type=_namespace, help="policy_node's, such as /sim; default: /")
 
 
-def doctor(arguments: argparse.Namespace) -> int:
-    findings = []
-    for finding in _examine(arguments):
-        findings.append(finding)
-        if not arguments.json:
-            fix = f"\n{'':23}Fix: {finding.fix}" if finding.fix else ""
-            print(f"{finding.level:9}{finding.check:14}{finding.message}{fix}", flush=True)
-    errors, warnings = (
-        sum(each.level == level for each in findings) for level in ("error", "warning")
-    )
-    if arguments.json:
-        print(json.dumps({"ok": not errors, "findings": [each._asdict() for each in findings]}))
-    else:
-        print(f"Errors: {errors}. Warnings: {warnings}.")
-    return int(errors > 0)
+def _doctor(**options: Any) -> Result:
+    findings = [each._asdict() for each in _examine(**options)]
+    return {"ok": all(each["level"] != "error" for each in findings), "findings": findings}
+
+
+def _show(result: Result) -> None:
+    for each in result["findings"]:
+        fix = f"\n{'':23}Fix: {each['fix']}" if each["fix"] else ""
+        print(f"{each['level']:9}{each['check']:14}{each['message']}{fix}")
+    counts = Counter(each["level"] for each in result["findings"])
+    print(f"Errors: {counts['error']}. Warnings: {counts['warning']}.")
+
+
+def _has_errors(result: Result) -> int:
+    return int(not result["ok"])
 
 
 def check_live_rig(
     settings: "Settings", rig: "Rig", namespace: str, *, is_needed: bool
 ) -> Iterator[Finding]:
     from rl_robot.deploy.driver_checks import check_driver
+    from rl_robot.deploy.joint_monitor import driver_joint_names
     from rl_robot.deploy.sensing_checks import check_sensing, listening_time
-    from rl_robot.deploy.supervisor import driver_joint_names
     from rl_robot.ros.surveyor import survey_rig
 
     names = driver_joint_names(settings, rig)
@@ -72,35 +64,41 @@ def check_live_rig(
     yield from check_sensing(survey, settings, rig, names)
 
 
-def _examine(arguments: argparse.Namespace) -> Iterator[Finding]:
+def _examine(
+    settings: Sequence[str] = (),
+    config: Sequence[Path] = (),
+    policy: Path | None = None,
+    live: bool | None = None,
+    namespace: str = "/",
+) -> Iterator[Finding]:
     from rl_robot.cli.install_checks import check_install, check_node_support, check_ros
 
     try:  # first, so that a bad file is refused at once
-        settings, rig, verdict = _described_rig(arguments)
+        chosen, rig, verdict = _described_rig(policy, config, settings)
     except ImportError as error:
         yield from check_install("cpu")
         yield Finding("config", "error", f"Not checked: {error}.", "Mend the install first.")
         return
-    yield from check_install(settings.device)
-    yield (ros := check_ros(is_needed=bool(arguments.live)))
+    yield from check_install(chosen.device)
+    yield (ros := check_ros(is_needed=bool(live)))
     yield verdict
     if ros.level == "ok":
         yield from check_node_support()
-        if arguments.live is not False:
-            yield from check_live_rig(
-                settings, rig, arguments.namespace, is_needed=bool(arguments.live)
-            )
+        if live is not False:
+            yield from check_live_rig(chosen, rig, namespace, is_needed=bool(live))
 
 
-def _described_rig(arguments: argparse.Namespace) -> tuple["Settings", "Rig", Finding]:
+def _described_rig(
+    policy: Path | None, files: Sequence[Path], assignments: Sequence[str]
+) -> tuple["Settings", "Rig", Finding]:
     """As policy_node would see it."""
     from rl_robot.core.config import load_settings
     from rl_robot.policies.compatibility import MismatchError, configured_rig, rig_for_policy
     from rl_robot.policies.policy_file import read_policy
     from rl_robot.robots.rig import Rig
 
-    stored = read_policy(arguments.policy) if arguments.policy else None
-    settings = load_settings(arguments.config, arguments.set, stored.settings if stored else None)
+    stored = read_policy(policy) if policy else None
+    settings = load_settings(files, assignments, stored.settings if stored else None)
     rig = configured_rig(stored.rig, settings.task) if stored else Rig(settings.task)
     if stored:
         try:

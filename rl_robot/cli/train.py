@@ -1,21 +1,39 @@
-"""rl-robot train."""
+"""rl-robot train and methods."""
 
-import argparse
-import json
+from pathlib import Path
+from typing import Any
 
 from rl_robot import api
+from rl_robot.api.arguments import Result
+from rl_robot.cli.command import Commands, add_command
+from rl_robot.runtime.run_folder import describe_ending, exit_status
 
-OPTIONS = ("config", "method", "env", "demos", "steps", "seed", "out", "resume")
+
+def add_commands(commands: Commands) -> None:
+    about = "learn the task in simulation"
+    add = add_command(commands, "train", about, _train, _show_ending, status=exit_status)
+    add("--method", metavar="NAME", help="default: guided")
+    add("--env", metavar="GYMNASIUM_ID", help="default: ball-in-cup")
+    add("--demos", metavar="PATH", help="a folder of demonstrations")
+    add("--steps", metavar="N", help="cap on environment steps")
+    add("--seed", metavar="N", help="default: 0")
+    add("--out", type=Path, metavar="DIR", help="default: a new folder in runs/")
+    add("--resume", type=Path, metavar="DIR", help="go on with an earlier run")
+
+    about = "list the learning methods"
+    add_command(commands, "methods", about, api.list_methods, _show_methods, takes_settings=False)
 
 
-def train(arguments: argparse.Namespace) -> int:
+def _train(**options: Any) -> Result:
     from rl_robot.cli.progress import progress_bar
 
-    options = {name: getattr(arguments, name) for name in OPTIONS}
     with progress_bar() as report:
-        summary = api.train(arguments.set, report=report, **options)
+        return api.train(report=report, **options)
 
-    from rl_robot.runtime.run import describe_ending, exit_status
 
-    print(json.dumps(summary) if arguments.json else describe_ending(summary))
-    return exit_status(summary)
+def _show_ending(summary: Result) -> None:
+    print(describe_ending(summary))
+
+
+def _show_methods(methods: list[Result]) -> None:
+    print("\n".join(f"{method['name']:17}{method['summary']}" for method in methods))

@@ -2,7 +2,6 @@
 
 import difflib
 import functools
-import json
 import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -63,19 +62,6 @@ def config_paths(value: object) -> list[Path]:
 def expand_home(name: str) -> Path:
     """`Path.expanduser` would raise for a `~name` that is no user's."""
     return Path(os.path.expanduser(name))  # noqa: PTH111
-
-
-def assignments_for(
-    method: object = None,
-    seed: object = None,
-    steps: object = None,
-    demos: object = None,
-    env: object = None,
-) -> list[str]:
-    """The `KEY=VALUE` pairs that the short options of commands and nodes stand for."""
-    options = {"method": method, "seed": seed, "training.steps": steps, "env": env}
-    options["demos"] = demos and json.dumps(str(demos), ensure_ascii=False)  # a path is not YAML
-    return [f"{key}={value}" for key, value in options.items() if value not in (None, "")]
 
 
 def changed(settings: Schema, values: Mapping[str, Any]) -> Schema:

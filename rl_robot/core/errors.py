@@ -29,6 +29,7 @@ def run_program(program: Callable[[], int], complain: Callable[[str], object]) -
     """Run a command or a node. Exit status: its own, 1 on failure, 2 on bad input, 130 stopped."""
     for number in STOP_SIGNALS:
         signal.signal(number, _interrupt_once)
+    gc.set_threshold(50_000)  # at Python's 700, collecting takes a tenth of the time of imports
     try:
         return program()
     except (InputError, LearningError, OSError) as error:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from rl_robot.core.arrays import Array
 
+NANOSECONDS = 1_000_000_000  # in a second
+
 
 class Joints(NamedTuple):
     """Measured positions, from base to flange."""
@@ -34,7 +36,6 @@ class Swing(NamedTuple):
     start: float
     end: float
     is_policy: bool
-    result: str = ""  # "catch" or "miss" where `policy_node` judged it
 
 
 @dataclass(frozen=True)

@@ -20,3 +20,8 @@ def random_stream(seed: int, stream: Stream) -> np.random.Generator:
 
 def episode_seeds(random: np.random.Generator, count: int) -> list[int]:
     return list(random.integers(2**63, size=count).tolist())
+
+
+def unseen_seeds(seed: int, count: int) -> list[int]:
+    """Of the episodes that test a policy."""
+    return episode_seeds(random_stream(seed, Stream.TEST), count)

@@ -106,6 +106,8 @@ class Settings(TaskSettings):
         find_method(self.method).check(self.method, self.env, self.demos, self.learner)
         if self.plugin and self.method in METHODS:
             raise ValueError(f"the keys of plugin do not go with {self.method}")
+        if self.env and any(self.reward.extra.values()):
+            raise ValueError("reward.extra does not go with env: its terms judge ball-in-cup")
         if self.env is None and (
             self.gym.changes_the_task or self.training.target_return is not None
         ):

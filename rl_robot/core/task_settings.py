@@ -14,6 +14,7 @@ from pydantic import (
     model_validator,
 )
 
+from rl_robot.core.errors import InputError
 from rl_robot.core.files import MEBIBYTE, read_bytes
 from rl_robot.core.plugins import load_plugin, plugin_names
 from rl_robot.core.yaml_text import parse_yaml
@@ -260,6 +261,21 @@ class RewardSettings(Section):
         if isinstance(weights, dict) and any(isinstance(each, bool) for each in weights.values()):
             raise ValueError("give each term a weight, not a yes-or-no value")
         return weights
+
+    def extra_terms(self) -> list[tuple[float, Any]]:
+        """The weight and factory of each that counts. Raises InputError if one is not installed.
+
+        Validation does not look for them, since a policy must load where its reward is missing.
+        """
+        found = {name: load_plugin("rewards", name) for name in self.extra if self.extra[name]}
+        for name, factory in found.items():
+            if not callable(factory):
+                raise InputError(
+                    f"reward.extra.{name}: no installed package adds this reward term "
+                    f"(installed: {', '.join(plugin_names('rewards')) or 'none'}). "
+                    f"Install its package, or set reward.extra.{name}=0."
+                )
+        return [(self.extra[name], factory) for name, factory in found.items()]
 
 
 class TaskSettings(Section):

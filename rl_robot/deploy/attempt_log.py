@@ -1,6 +1,5 @@
 """Each attempt as a rosbag2 MCAP bag."""
 
-import functools
 import tempfile
 from datetime import datetime
 from pathlib import Path
@@ -16,16 +15,16 @@ MAX_SIZE = 256 * MEBIBYTE  # of the messages in one log
 _TYPES = get_typestore(Stores.ROS2_JAZZY)
 
 
-def decode(data: bytes, kind: type) -> Any:
+def decode(data: bytes, kind: str) -> Any:
     """A serialised message's fields, several times sooner than rclpy gives them."""
     # Not `deserialize_cdr`, which refuses the spare bytes that some middleware leaves at the end.
-    definition = _TYPES.get_msgdef(_type_name(kind))
+    definition = _TYPES.get_msgdef(kind)
     read = definition.deserialize_cdr_le if data[1] else definition.deserialize_cdr_be
     return read(memoryview(data)[4:], 0, definition.cls, _TYPES)[0]
 
 
-@functools.cache
-def _type_name(kind: type) -> str:
+def type_name(kind: type) -> str:
+    """Of a message class, as in sensor_msgs/msg/JointState."""
     return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
 
 
@@ -77,6 +76,6 @@ class AttemptLog:
             for topic, kind, nanoseconds, data in self._messages:
                 if topic not in connections:
                     connections[topic] = bag.add_connection(
-                        topic, _type_name(kind), typestore=_TYPES
+                        topic, type_name(kind), typestore=_TYPES
                     )
                 bag.write(connections[topic], nanoseconds, data)

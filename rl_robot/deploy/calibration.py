@@ -16,7 +16,7 @@ from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import Move, cup_jacobian, follow
 from rl_robot.deploy.routine import Routine
 from rl_robot.deploy.station import Station
-from rl_robot.robots.ball import GRAVITY
+from rl_robot.robots.ball import swing_period
 
 DURATION = 20.0  # s
 REACH = 0.08  # m along each axis
@@ -77,9 +77,9 @@ def fit_sensor(cups: Array, sightings: Array, length: float) -> dict[str, Any]:
             "Calibration failed: the ball was out of sight, or the sensor's clock disagrees."
         )
     medians = np.median(sliding_window_view(sightings, 5, axis=0), axis=2)  # drops outliers
-    frequency = math.sqrt(GRAVITY / length)
+    frequency = 2 * math.pi / swing_period(length)
     # Averaging over whole periods of the pendulum, twice, removes its free swing.
-    box = np.ones(round(2 * math.pi / frequency / GRID))
+    box = np.ones(round(swing_period(length) / GRID))
     weights = np.convolve(box, box) / len(box) ** 2
 
     def smoothed(rows: Array, times: Array) -> Array:

@@ -8,7 +8,10 @@ from itertools import pairwise, takewhile
 import numpy as np
 
 from rl_robot.core.arrays import Array
+from rl_robot.core.errors import InputError
+from rl_robot.core.settings import Settings
 from rl_robot.deploy.fault import Fault
+from rl_robot.robots.rig import Rig
 
 MAX_CLOCK_LEAD = 0.025  # s by which a stamp may lie in this node's future
 HISTORY_TIME = 0.1  # s
@@ -89,3 +92,10 @@ class JointMonitor:
             raise Fault(
                 f"Joint states are stale: {oldest} has been missing for {now - self.stamp:.2f} s."
             )
+
+
+def driver_joint_names(settings: Settings, rig: Rig) -> list[str]:
+    names = settings.driver.joint_names or [joint.name for joint in rig.chain.joints]
+    if len(set(names)) != len(names) or len(names) != len(rig.home):
+        raise InputError(f"driver.joint_names: give {len(rig.home)} different names.")
+    return names

@@ -41,6 +41,7 @@ class Motion:
         self.observation = np.zeros(OBSERVATION_SIZE, np.float32)
         # From the cup as it was then, and even if the tracker took a bounce for an outlier.
         self._last_seen = self.last_offset = (math.inf, math.inf, math.inf)
+        self.tracked_height = math.inf  # likewise, of the last sighting that the tracker took
         self.measured = new_record(POSE)
         place_arm(rig.record.arm, positions, self.measured)
         self.brake_request = np.full(len(positions), np.nan)
@@ -67,6 +68,8 @@ class Motion:
         is_used, offset = _see(*self._records, stamp - self.origin, seen, now - self.origin)
         if seen != self._last_seen:  # motion capture repeats its last pose when it loses the ball
             self._last_seen, self.last_offset = seen, offset
+        if is_used:
+            self.tracked_height = offset[2]
         return is_used
 
     def perceive(self, stamp: float, positions: Array) -> None:

@@ -9,11 +9,11 @@ from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import Damper, Move, go_to, hold, tipping_poses
 from rl_robot.deploy.station import Station
-from rl_robot.robots.ball import GRAVITY
+from rl_robot.deploy.verdict import near_cup
+from rl_robot.robots.ball import swing_period
 from rl_robot.tasks.observation import BALL_VELOCITY
 from rl_robot.tasks.tracker import NOISE_FLOOR
 
-NEAR_CUP = 0.13  # m beyond the cup's depth; a ball that vanishes this near has gone in
 TIPPING_SPEED = 1.2  # rad/s
 TIPPING_PATIENCE = 2.0  # s for the ball to drop
 LONGEST_WATCH = 1.4  # s; a full period of the swing is watched, if it is no longer
@@ -30,8 +30,7 @@ class Reset:
         self._station, self._rig = station, station.rig
         self._damper, self._tipping_poses = Damper(self._rig), tipping_poses(self._rig)
         self._length = self._rig.task.rig.string_length
-        self._swing_period = 2 * math.pi * math.sqrt(self._length / GRAVITY)
-        self.near_cup = min(self._rig.task.rig.cup_depth + NEAR_CUP, 0.6 * self._length)
+        self._swing_period = swing_period(self._length)
         task = self._rig.task
         blur = NOISE_SLACK * max(task.sensing.noise, NOISE_FLOOR)
         self._widest_swing = STILL_SLACK * task.episode.start_angle * self._length + blur
@@ -48,7 +47,7 @@ class Reset:
         return self._is_over_cup(np.subtract(ball.position, cup))
 
     def _is_over_cup(self, offset: Array) -> bool:
-        return bool(offset[2] > 0 and np.linalg.norm(offset) < self.near_cup)
+        return bool(offset[2] > 0 and np.linalg.norm(offset) < near_cup(self._rig.task.rig))
 
     def run(self, motion: Motion, *, is_dry: bool = False) -> Move:
         """A dry run ends where the arm would first move."""

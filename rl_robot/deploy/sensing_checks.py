@@ -13,7 +13,7 @@ from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.finding import Finding
 from rl_robot.deploy.joint_monitor import MAX_CLOCK_LEAD, JointMonitor
 from rl_robot.deploy.survey import Survey
-from rl_robot.robots.ball import GRAVITY
+from rl_robot.robots.ball import swing_period
 from rl_robot.robots.kinematics import pose_at
 from rl_robot.robots.rig import Rig
 
@@ -28,7 +28,7 @@ CALIBRATE = "call policy_node's ~/calibrate"
 
 def listening_time(rig: Rig) -> float:
     """A whole swing of the ball, whose middle is where it would hang, and a little more (s)."""
-    return 2 * math.pi * math.sqrt(rig.task.rig.string_length / GRAVITY) + 0.2
+    return swing_period(rig.task.rig.string_length) + 0.2
 
 
 def check_sensing(

@@ -10,8 +10,6 @@ from rl_robot.core.recorder_settings import RecorderSettings
 from rl_robot.core.vectors import Vector
 from rl_robot.deploy.joint_monitor import MAX_CLOCK_LEAD
 
-STILL = 0.0, 0.0, 0.0
-
 
 class Steering:
     """An input must be seen at rest before it steers, and again after every interruption.

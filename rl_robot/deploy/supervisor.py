@@ -11,13 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.errors import InputError
 from rl_robot.core.settings import Settings
 from rl_robot.core.vectors import Vector
 from rl_robot.deploy.ball_monitor import BallMonitor
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.following import LAG_ALLOWANCE, FollowingGuard
-from rl_robot.deploy.joint_monitor import JointMonitor
+from rl_robot.deploy.joint_monitor import JointMonitor, driver_joint_names
 from rl_robot.deploy.motion import Motion, Trajectory, compile_motion
 from rl_robot.deploy.moves import Move
 from rl_robot.deploy.routine import RECORDING, Routine
@@ -236,10 +235,3 @@ class Supervisor:
             if positions is None
             else np.abs(self.station.joints.positions - positions).max()
         )
-
-
-def driver_joint_names(settings: Settings, rig: Rig) -> list[str]:
-    names = settings.driver.joint_names or [joint.name for joint in rig.chain.joints]
-    if len(set(names)) != len(names) or len(names) != len(rig.home):
-        raise InputError(f"driver.joint_names: give {len(rig.home)} different names.")
-    return names

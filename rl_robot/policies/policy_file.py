@@ -3,23 +3,20 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from rl_robot.core.arrays import Array
 from rl_robot.core.config import validate
 from rl_robot.core.deploy_settings import BallSensorSettings
 from rl_robot.core.errors import InputError
-from rl_robot.core.files import MEBIBYTE, read_bytes, write_atomically
-from rl_robot.core.packing import Header, pack, unpack
+from rl_robot.core.file_formats import POLICY
+from rl_robot.core.packing import Header, Message
 from rl_robot.core.settings import Settings
 from rl_robot.policies.interface import Policy
 from rl_robot.policies.kinds import KINDS
-from rl_robot.tasks.problem import Problem, make_problem
+from rl_robot.tasks.problem import Problem, described_problem
 
 if TYPE_CHECKING:
     from rl_robot.robots.rig import Rig
 
 FILE_NAME = "policy.safetensors"
-FORMAT, VERSION = "rl_robot.policy", 1
-SIZE_LIMIT = 64 * MEBIBYTE
 
 
 class StoredPolicy(NamedTuple):
@@ -35,55 +32,26 @@ class StoredPolicy(NamedTuple):
 
 
 def save_policy(path: Path, policy: Policy, problem: Problem, settings: Settings) -> None:
-    header: Header = {"format": FORMAT, "version": VERSION, "kind": policy.kind}
-    arrays, rig, sensor = policy.arrays(), problem.rig, settings.ball_sensor
-    if rig is None:
-        header |= settings.model_dump(mode="json", include={"env", "gym"})
-    else:
-        header |= {"task": rig.task.model_dump(mode="json"), "urdf": rig.chain.urdf}
-        arrays |= {"driven_joints": rig.action_map.driven, "coupling": rig.action_map.coupling}
-        if any(sensor.position) or any(sensor.orientation) or sensor.delay:
-            header["ball_sensor"] = sensor.model_dump(mode="json", exclude={"topic", "message"})
-    write_atomically(path, pack(header, arrays))
-
-
-def load_policy(path: Path | str) -> tuple[Policy, "Rig"]:
-    """A ball-in-cup policy, and the rig that it was made for."""
-    stored = read_policy(path)
-    return stored.policy, stored.rig
+    (header, arrays), sensor = problem.description(), settings.ball_sensor
+    if problem.rig and (any(sensor.position) or any(sensor.orientation) or sensor.delay):
+        header["ball_sensor"] = sensor.model_dump(mode="json", exclude={"topic", "message"})
+    POLICY.write(path, Message({"kind": policy.kind} | header, policy.arrays() | arrays))
 
 
 def read_policy(path: Path | str) -> StoredPolicy:
     """From a policy file or a run folder."""
-    path = Path(path, FILE_NAME) if Path(path).is_dir() else Path(path)
-    data = read_bytes(path, SIZE_LIMIT)
-    try:
-        header, arrays = unpack(data)
-        if header.get("format") != FORMAT:
-            raise ValueError("it is of another kind")
-        if header["version"] <= VERSION and header["kind"] in KINDS:
-            policy = KINDS[header["kind"]].from_arrays(arrays)
-            (problem, settings) = _task(header, arrays)
-            if not problem.fits(policy.observation_size, policy.action_size):
-                raise ValueError("its observations or actions are not this task's")
-            return StoredPolicy(policy, problem, settings)
-    except (ValueError, KeyError, TypeError, IndexError, OverflowError) as error:
-        reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise InputError(
-            f"{path}: not a usable policy file: {reason}. Give a run folder or its {FILE_NAME}."
-        ) from error
-    raise InputError(f"{path}: a newer rl_robot wrote this policy. Upgrade rl_robot.")
+    return POLICY.read(Path(path, FILE_NAME) if Path(path).is_dir() else Path(path), _decode)
 
 
-def _task(header: Header, arrays: dict[str, Array]) -> tuple[Problem, Header]:
-    if header.get("env"):
-        values = {"env": header["env"], "gym": header["gym"]}
-        return make_problem(validate(Settings, values)), values
-    from rl_robot.tasks.rig_problem import RigProblem
-
-    problem = RigProblem.stored(
-        header["task"], header["urdf"], arrays["driven_joints"], arrays["coupling"]
-    )
+def _decode(content: Message) -> StoredPolicy:
+    header, arrays = content
+    if header["kind"] not in KINDS:
+        raise ValueError("its kind of policy is unknown, and may need a newer rl_robot")
+    policy, problem = KINDS[header["kind"]].from_arrays(arrays), described_problem(content)
+    if not problem.fits(policy.observation_size, policy.action_size):
+        raise ValueError("its observations or actions are not this task's")
+    if problem.rig is None:
+        return StoredPolicy(policy, problem, {"env": header["env"], "gym": header["gym"]})
     sensor = dict(header.get("ball_sensor", {}))
     validate(BallSensorSettings, sensor)
-    return problem, problem.rig.task.model_dump() | {"ball_sensor": sensor}
+    return StoredPolicy(policy, problem, problem.rig.task.model_dump() | {"ball_sensor": sensor})

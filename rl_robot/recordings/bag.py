@@ -13,14 +13,14 @@ from rosbags.rosbag2 import Reader, ReaderError
 from rl_robot.core.arrays import Array
 from rl_robot.core.config import load_settings
 from rl_robot.core.errors import InputError, blamed_on
-from rl_robot.core.recording import Recording, Swing
+from rl_robot.core.recording import NANOSECONDS, Recording, Swing
 from rl_robot.core.settings import Settings
+from rl_robot.deploy.attempt_log import decode
 from rl_robot.deploy.ball_monitor import MAX_AGE
-from rl_robot.deploy.supervisor import driver_joint_names
+from rl_robot.deploy.joint_monitor import driver_joint_names
 from rl_robot.recordings import topics
 from rl_robot.recordings.signals import merge_joints, place_sightings
 from rl_robot.recordings.sources import rig_of
-from rl_robot.recordings.topics import NANOSECONDS
 
 MAX_MESSAGES = 25_000_000  # on the topics that are read
 DAMAGE = ReaderError, apsw.Error, struct.error, OSError, ValueError, IndexError, AssertionError
@@ -55,7 +55,7 @@ def _recorded_settings(bag: Reader) -> dict[str, Any]:
     for connection in bag.connections:
         if connection.msgtype == topics.STRING and connection.topic.endswith("/settings"):
             for _, _, data in bag.messages([connection]):
-                text = topics.read_message(data, topics.STRING).data
+                text = decode(data, topics.STRING).data
                 if '"ball_sensor"' in text:  # other nodes may have a topic of this name
                     return dict(json.loads(text))
     return {}

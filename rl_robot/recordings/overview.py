@@ -1,4 +1,4 @@
-"""A folder of demonstrations at a glance: as values, as a table and as a plot."""
+"""A folder of demonstrations at a glance: as values and as a plot."""
 
 import functools
 import io
@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rich.console import Console
-from rich.table import Column, Table
 
 from rl_robot.core.config import validate
 from rl_robot.core.errors import InputError, blamed_on
@@ -19,9 +17,7 @@ from rl_robot.replay.demonstrations import read_demonstration
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.tasks import observation as index
 
-ROWS_SHOWN = 40
 CURVES_SHOWN = 100
-PIPE_WIDTH = 200  # columns, so that a note stays on one line
 COLOURS = {"catch": "tab:green", "no catch": "tab:red", "no ball": "tab:gray"}
 
 Summary = dict[str, Any]
@@ -50,35 +46,6 @@ def summarise(path: Path) -> Summary:
 def _task(text: str) -> TaskSettings:
     """Checking settings takes longer than the rest of a summary, and files mostly share them."""
     return validate(TaskSettings, json.loads(text))
-
-
-def print_table(summaries: Sequence[Summary]) -> None:
-    """A long table shows its first rows, and its totals count all."""
-    figures = (Column(name, justify="right") for name in ("#", "steps", "seconds", "return"))
-    texts = (Column(name, overflow="fold") for name in ("source", "notes"))
-    table = Table(*figures, "catch", "ball", *texts, box=None, pad_edge=False)
-    for each in summaries[:ROWS_SHOWN]:
-        table.add_row(
-            Path(each["file"]).stem.rpartition("-")[2],
-            str(each["steps"]),
-            f"{each['seconds']:.2f}",
-            f"{each['return']:.2f}" if each["ball"] else "-",
-            *("yes" if each[key] else "no" for key in ("catch", "ball")),
-            _printable(each["source"]),
-            "\n".join(map(_printable, each["notes"])),
-        )
-    console = Console(markup=False, emoji=False, highlight=False)
-    console.width = console.width if console.is_terminal else PIPE_WIDTH
-    if summaries:
-        console.print(table)
-    if len(summaries) > ROWS_SHOWN:
-        console.print(f"... and {len(summaries) - ROWS_SHOWN} more, which --json lists.")
-    totals = {key: sum(bool(each[key]) for each in summaries) for key in ("catch", "ball")}
-    console.print(
-        f"Demonstrations: {len(summaries)}, of {sum(each['seconds'] for each in summaries):.1f} s. "
-        f"Catches: {totals['catch']}. With the ball: {totals['ball']}. "
-        f"Beyond the limits: {sum(bool(each['limit_violations']) for each in summaries)}."
-    )
 
 
 def plot(paths: Sequence[Path], file: Path) -> None:
@@ -111,7 +78,3 @@ def plot(paths: Sequence[Path], file: Path) -> None:
         write_atomically(file, image.getvalue())
     except OSError as error:
         raise InputError(f"--plot {file}: {error.strerror}. Choose another file.") from error
-
-
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else "?" for letter in text)

@@ -11,7 +11,7 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.core.recording import Sightings
 from rl_robot.deploy.motion import Motion
-from rl_robot.deploy.reset import NEAR_CUP
+from rl_robot.deploy.verdict import has_gone_in
 from rl_robot.recordings.cup_motion import cup_poses, driven_positions
 from rl_robot.recordings.reference import Reference
 from rl_robot.robots.action_map import ACTIONS, RECOVERY_RATE
@@ -71,7 +71,7 @@ def _run(
     for step, time in enumerate(times.tolist()):
         viewer.look(time, measured[step])
         observations[step] = motion.observation
-        is_held = step > 0 and viewer.is_held(time)
+        is_held = step > 0 and viewer.is_held()
         if is_held or step == len(commanded):
             break
         motion.act(aims[step] - gains @ motion.observation[: index.JOINT_ACCELERATION])
@@ -108,14 +108,12 @@ class _Viewer:
     """A motion that rests at home until `start`, and gets the sightings as they arrived."""
 
     def __init__(self, sightings: Sightings, shift: Array, start: float, rig: Rig) -> None:
-        self._rig, self._next = rig, 0
+        self._next = 0
         self._stamps, self._arrivals = sightings.stamps.tolist(), sightings.arrivals.tolist()
         self._points = list(map(tuple, (sightings.positions + shift).tolist()))
-        self._seen_at, self._height = start, np.inf
         self.is_accepted = np.zeros(len(self._stamps), bool)
         steps = round(WARM_UP_TIME / rig.period)
         self.motion = Motion(rig, rig.home, start - steps * rig.period)
-        self._cup = self.motion.measured.cup
         for step in range(-steps, 0):
             self.look(start + step * rig.period, rig.home)
             self.motion.accelerate(self.motion.brake_request)
@@ -123,19 +121,13 @@ class _Viewer:
     def look(self, now: float, positions: Array) -> None:
         while self._next < len(self._stamps) and self._arrivals[self._next] <= now:
             stamp, point = self._stamps[self._next], self._points[self._next]
-            if self.motion.see(stamp, point, now):
-                self.is_accepted[self._next] = True
-                self._seen_at, self._height = stamp, point[2] - self._cup[2]
+            self.is_accepted[self._next] = self.motion.see(stamp, point, now)
             self._next += 1
         self.motion.perceive(now, positions)
         if not self._stamps:  # or the ball that the tracker imagines could make it brake
             self.motion.controller.is_in_cup = False
 
-    def is_held(self, now: float) -> bool:
-        """A ball that vanished far above the cup is lost, wherever it was heading."""
-        task = self._rig.task
-        return bool(
-            now - self._seen_at > task.episode.hold_time
-            and self._height < task.rig.cup_depth + NEAR_CUP
-            and self.motion.tracker.is_caught
-        )
+    def is_held(self) -> bool:
+        motion = self.motion
+        unseen_for = motion.time - motion.tracker.seen_at
+        return bool(unseen_for > motion.rig.task.episode.hold_time and has_gone_in(motion))

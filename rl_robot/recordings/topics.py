@@ -4,7 +4,6 @@ Each `add` takes the time at which the bag got a message (ns), and its bytes.
 """
 
 import bisect
-import functools
 import math
 import sys
 from array import array
@@ -16,28 +15,15 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
-from rl_robot.core.recording import Command, Swing
+from rl_robot.core.recording import NANOSECONDS, Command, Swing
 from rl_robot.deploy.attempt_log import decode
-from rl_robot.deploy.routine import RECORDING
+from rl_robot.deploy.routine import RECORDING, SWINGING
 
 JOINT_STATE, TRAJECTORY = "sensor_msgs/msg/JointState", "trajectory_msgs/msg/JointTrajectory"
 DIAGNOSTICS, STRING = "diagnostic_msgs/msg/DiagnosticArray", "std_msgs/msg/String"
 SIGHTING = {"point": "geometry_msgs/msg/PointStamped", "pose": "geometry_msgs/msg/PoseStamped"}
-SWINGING = "swinging"
-NANOSECONDS = 10**9
 MAX_LAYOUTS = 64
 STAMP_START, STAMP_END = 4, 12  # bytes, in any message that begins with a header
-
-
-def read_message(data: bytes, type_name: str) -> Any:
-    return decode(data, _stand_in(type_name))
-
-
-@functools.cache
-def _stand_in(type_name: str) -> type:
-    """A class named as ROS's own, which need not be installed."""
-    package, _, name = type_name.split("/")
-    return type(name, (), {"__module__": package})
 
 
 def _nanoseconds(time: Any) -> int:
@@ -92,7 +78,7 @@ class JointStates:
         return arrivals[order], stamps[order], positions[order]
 
     def _learn(self, data: bytes) -> _Layout:
-        message = read_message(data, JOINT_STATE)
+        message = decode(data, JOINT_STATE)
         count, order = len(message.position), "<" if data[1] else ">"
         # In CDR, a text is its length, its bytes and a zero, padded to 4. Each list has a length.
         texts = message.header.frame_id, *message.name
@@ -119,7 +105,7 @@ class BallPoints:
         self._times, self._points = array("q"), array("d")
 
     def add(self, arrival: int, data: bytes) -> None:
-        message = read_message(data, self._type_name)
+        message = decode(data, self._type_name)
         point = message.point if hasattr(message, "point") else message.pose.position
         self.frames.append(sys.intern(message.header.frame_id))
         self._times.extend((arrival, _nanoseconds(message.header.stamp)))
@@ -141,7 +127,7 @@ class Trajectories:
         self._names, self._times, self._values = names, array("q"), array("d")
 
     def add(self, arrival: int, data: bytes) -> None:
-        message = read_message(data, TRAJECTORY)
+        message = decode(data, TRAJECTORY)
         if sorted(message.joint_names) != sorted(self._names) or not message.points:
             return  # the controller rejects it
         order = [message.joint_names.index(name) for name in self._names]
@@ -172,17 +158,15 @@ class Diagnostics:
         self.states: dict[str, str] = {}  # the last of each node
 
     def add(self, arrival: int, data: bytes) -> None:
-        for status in read_message(data, DIAGNOSTICS).status:
+        for status in decode(data, DIAGNOSTICS).status:
             values = {each.key: each.value for each in status.values}
             if status.hardware_id == "rl_robot" and "state" in values:
                 before, state = self.states.get(status.name, ""), values["state"]
                 self.states[status.name] = state
-                self._note(arrival, before, state, values.get("result", ""))
+                self._note(arrival, before, state)
 
-    def _note(self, arrival: int, before: str, state: str, result: str) -> None:
+    def _note(self, arrival: int, before: str, state: str) -> None:
         if state != before and before in (SWINGING, RECORDING):
             self.swings[-1] = self.swings[-1]._replace(end=arrival)
-        if self.swings and before in (SWINGING, "braking") and result in ("catch", "miss"):
-            self.swings[-1] = self.swings[-1]._replace(result=result)
         if state != before and state in (SWINGING, RECORDING):
             self.swings.append(Swing(arrival, math.inf, is_policy=state == SWINGING))

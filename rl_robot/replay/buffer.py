@@ -8,10 +8,10 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Batch, Episode, with_history
+from rl_robot.core.file_formats import CHECKPOINT
 from rl_robot.core.seeds import Stream, random_stream
 from rl_robot.core.settings import Settings
 from rl_robot.core.state import decode_state, encode_state
-from rl_robot.core.state_file import read_state, write_state
 from rl_robot.replay.priorities import SumTree
 
 PRIORITY_EXPONENT, CORRECTION_EXPONENT = 0.6, 0.5
@@ -85,10 +85,10 @@ class ReplayBuffer:
         return self._newest
 
     def save(self, folder: Path, number: int) -> None:
-        write_state(folder / f"replay-{number}.safetensors", encode_state(self, {}))
+        CHECKPOINT.write(folder / f"replay-{number}.safetensors", encode_state(self, {}))
 
     def restore(self, folder: Path, number: int) -> None:
-        saved = read_state(
+        saved = CHECKPOINT.read(
             folder / f"replay-{number}.safetensors", lambda state: decode_state(state, {})
         )
         vars(self).update(vars(saved))

@@ -13,17 +13,15 @@ from rl_robot.core.arrays import Array
 from rl_robot.core.config import validate
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Episode
-from rl_robot.core.files import MEBIBYTE, read_bytes, write_atomically
-from rl_robot.core.packing import Header, pack, unpack
+from rl_robot.core.file_formats import DEMONSTRATION
+from rl_robot.core.packing import Header, Message
 from rl_robot.core.task_settings import TaskSettings
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.robots.rig import Rig
 from rl_robot.tasks.observation import OBSERVATION_SIZE
 from rl_robot.tasks.rewards import derive_rewards
 
-FORMAT, VERSION = "rl_robot.demonstration", 1
 PATTERN = "demonstration-*.safetensors"
-SIZE_LIMIT = 256 * MEBIBYTE
 ARRAYS = ("positions", "observations", "actions", "misses")
 
 
@@ -86,8 +84,7 @@ def save_demonstrations(
         _check_meaning(existing[0], read_demonstration(existing[0])[1], rig)
     names = (PATTERN.replace("*", f"{number:06}") for number in itertools.count(len(existing)))
     free = (folder / name for name in names if not (folder / name).exists())
-    about = {"format": FORMAT, "version": VERSION, "meaning": _meaning(rig)}
-    about["task"] = rig.task.model_dump(mode="json")
+    about = {"meaning": _meaning(rig), "task": rig.task.model_dump(mode="json")}
     for demonstration, path in zip(demonstrations, free, strict=False):
         values = dict(vars(demonstration))
         arrays = {name: values.pop(name).astype(np.float32) for name in ARRAYS}
@@ -95,7 +92,7 @@ def save_demonstrations(
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"{folder}: {error.strerror}. Choose another folder.") from error
-        write_atomically(path, pack(about | {"demonstration": values}, arrays))
+        DEMONSTRATION.write(path, Message(about | {"demonstration": values}, arrays))
         paths.append(path)
     return paths
 
@@ -113,22 +110,15 @@ def demonstration_files(path: Path) -> list[Path]:
 
 def read_demonstration(path: Path) -> tuple[Demonstration, Header]:
     """With the file's header, whose `task` holds the settings that it was made with."""
-    data = read_bytes(path, SIZE_LIMIT)
-    try:
-        header, arrays = unpack(data)
-        if header.get("format") != FORMAT:
-            raise ValueError("it is of another kind")
-        if header["version"] <= VERSION:
-            values = dict(validate(_Description, header["demonstration"]))
-            validate(_Meaning, header["meaning"])
-            values |= {name: arrays[name].astype(np.float32) for name in ARRAYS}
-            return Demonstration(**values), header
-    except (ValueError, KeyError, TypeError) as error:
-        reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise InputError(
-            f"{path}: not a usable demonstration: {reason}. Make one with `rl-robot demos import`."
-        ) from error
-    raise InputError(f"{path}: a newer rl_robot wrote this demonstration. Upgrade rl_robot.")
+
+    def decode(content: Message) -> tuple[Demonstration, Header]:
+        header, arrays = content
+        values = dict(validate(_Description, header["demonstration"]))
+        validate(_Meaning, header["meaning"])
+        values |= {name: arrays[name].astype(np.float32) for name in ARRAYS}
+        return Demonstration(**values), header
+
+    return DEMONSTRATION.read(path, decode)
 
 
 def load_demonstrations(path: Path, rig: Rig) -> Iterator[Demonstration]:

@@ -6,7 +6,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from rl_robot import api
 from rl_robot.core.config import leaves, validate
 from rl_robot.core.errors import InputError, LearningError, blamed_on
 from rl_robot.core.files import lock_folder, read_json, write_atomically
@@ -15,7 +14,9 @@ from rl_robot.reports.comparison_page import write_comparison_page
 from rl_robot.reports.entry import PLAN_FILE, Entry, run_entry
 from rl_robot.reports.page import check_replaceable
 from rl_robot.reports.standings import standings
+from rl_robot.reports.stored import Result
 from rl_robot.reports.variants import Variant
+from rl_robot.runtime.answering import location_of
 from rl_robot.runtime.trainer import make_method
 from rl_robot.runtime.workers import map_on_workers
 from rl_robot.tasks.problem import make_problem
@@ -30,7 +31,7 @@ def run_comparison(
     seeds: int,
     episodes: int,
     tell: Callable[[str], None],
-) -> api.Result:
+) -> Result:
     # Seed by seed, so that a comparison that is stopped early has some of each variant.
     entries = [
         (variant, Entry.of(variant, index, folder, episodes))
@@ -43,7 +44,7 @@ def run_comparison(
     with _claimed(folder, variants, episodes):
         check_replaceable(folder / PAGE_FILE)
         errors = _run([entry for _, entry in entries if not entry.is_tested()], variants, tell)
-        results: dict[str, list[api.Result]] = {variant.name: [] for variant in variants}
+        results: dict[str, list[Result]] = {variant.name: [] for variant in variants}
         failures = []
         for variant, entry in entries:
             if entry.is_tested():
@@ -74,9 +75,8 @@ def _run(
     for entry in entries:
         entry.tally_file.unlink(missing_ok=True)
     payloads = [entry.model_dump_json().encode() for entry in entries]
-    location = f"{run_entry.__module__}:{run_entry.__name__}"
     try:
-        replies = map_on_workers(location, payloads, variants[0].settings.scale)
+        replies = map_on_workers(location_of(run_entry), payloads, variants[0].settings.scale)
         for count, (index, error) in enumerate(replies, start=1):
             entry = entries[index]
             entry.tally_file.unlink(missing_ok=True)

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from rl_robot import api
 from rl_robot.reports import charts
 from rl_robot.reports.page import write_page
 from rl_robot.reports.standings import learning_curve
+from rl_robot.reports.stored import Result
 from rl_robot.reports.tables import comparison_tables
 
 
-def write_comparison_page(path: Path, summary: api.Result) -> None:
+def write_comparison_page(path: Path, summary: Result) -> None:
     runs = {variant["name"]: variant["runs"] for variant in summary["variants"]}
     pens = charts.pens(runs)
     # Until a method catches, only its return shows whether it learns.

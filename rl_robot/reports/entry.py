@@ -8,14 +8,19 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel
 
-from rl_robot import api
+from rl_robot.core.arrays import Array
+from rl_robot.core.assignments import as_assignments
 from rl_robot.core.errors import InputError, LearningError
 from rl_robot.core.files import read_json, write_atomically
-from rl_robot.core.seeds import Stream, episode_seeds, random_stream
-from rl_robot.reports.stored import read_run
+from rl_robot.core.seeds import unseen_seeds
+from rl_robot.policies.policy_file import read_policy
+from rl_robot.reports.stored import Result, read_run
 from rl_robot.reports.variants import Variant
-from rl_robot.runtime.evaluation import evaluate
-from rl_robot.runtime.run_folder import CONFIG, read_summary
+from rl_robot.runtime.actor import Actor
+from rl_robot.runtime.evaluation import Score
+from rl_robot.runtime.examination import evaluate
+from rl_robot.runtime.local_run import train_here
+from rl_robot.runtime.run_folder import CONFIG, RunRequest, read_summary
 from rl_robot.tasks.problem import Problem
 
 FORMAT_VERSION = 1
@@ -56,7 +61,7 @@ class Entry(BaseModel):
     def is_tested(self) -> bool:
         return self.test_file.exists()
 
-    def result(self) -> api.Result:
+    def result(self) -> Result:
         """The run's cost and `curve`, its `test`, and the score of random actions as `chance`."""
         test = read_json(self.test_file, FORMAT_VERSION, {"test": dict, "chance": dict})
         run = read_run(self.folder)
@@ -91,13 +96,16 @@ def _count_start(entry: Entry) -> None:
 
 def _train(entry: Entry) -> None:
     if not (entry.folder / CONFIG).exists():
-        api.train(entry.settings, out=entry.folder)
+        request = RunRequest([], as_assignments(entry.settings), out=entry.folder)
     elif read_summary(entry.folder).get("status") in UNFINISHED:
-        api.train(resume=entry.folder)
+        request = RunRequest([], [], resume=entry.folder)
+    else:
+        return
+    train_here(request, request.settings())
 
 
 def _test(entry: Entry) -> None:
-    policy, problem, _ = api.load_policy(entry.folder)
+    policy, problem, _ = read_policy(entry.folder)
     content = {
         "format_version": FORMAT_VERSION,
         "test": evaluate(policy, problem, entry.episodes, entry.seed).figures(problem),
@@ -108,18 +116,14 @@ def _test(entry: Entry) -> None:
 
 def _chance(problem: Problem, seed: int) -> dict[str, float]:
     """The score of uniformly random actions, from which learning progress is counted."""
-    random, reward, catches = random_stream(seed, Stream.TEST), 0.0, 0
+    random = np.random.default_rng(seed)
+
+    def act(_: Array) -> Array:
+        if problem.action_count:
+            return random.integers(problem.action_count, size=1)
+        return random.uniform(-1, 1, problem.action_size)
+
     with closing(problem.make_environment()) as environment:
-        for episode_seed in episode_seeds(random, CHANCE_EPISODES):
-            environment.reset(seed=episode_seed % 2**32)
-            is_over = False
-            while not is_over:
-                action = (
-                    random.integers(problem.action_count, size=1)
-                    if problem.action_count
-                    else random.uniform(-1, 1, problem.action_size)
-                )
-                _, paid, terminated, truncated, info = environment.step(action.astype(np.float32))
-                reward, is_over = reward + float(paid), terminated or truncated
-            catches += bool(info.get("is_success"))
-    return {"mean_return": reward / CHANCE_EPISODES, "catch_rate": catches / CHANCE_EPISODES}
+        actor, seeds = Actor(environment), unseen_seeds(seed, CHANCE_EPISODES)
+        score = Score.of([actor.play(act, each).outcome for each in seeds])
+    return {"mean_return": score.mean_return, "catch_rate": score.catch_rate}

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import pybullet
 
-from rl_robot import api
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Outcome
 from rl_robot.core.files import write_atomically
 from rl_robot.policies.interface import Policy
+from rl_robot.reports.stored import Result
 from rl_robot.robots.bullet import BulletRig
 from rl_robot.runtime.evaluation import Score
 from rl_robot.runtime.film import Movie, drawing, film, has_display, step_time, watch_episodes
@@ -24,9 +24,7 @@ from rl_robot.tasks.environment import BallInCup
 from rl_robot.tasks.problem import Problem
 
 
-def play(
-    policy: Policy, problem: Problem, episodes: int, seed: int, video: Path | None
-) -> api.Result:
+def play(policy: Policy, problem: Problem, episodes: int, seed: int, video: Path | None) -> Result:
     if video is None:
         return Score.of(_show(policy, problem, episodes, seed)).figures(problem)
     is_gif = video.suffix.lower() == ".gif"

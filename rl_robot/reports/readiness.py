@@ -1,32 +1,26 @@
 """How a ball-in-cup policy behaves in PyBullet, and how much its rig may differ."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.config import changed
 from rl_robot.core.errors import InputError
+from rl_robot.core.experience import Outcome
 from rl_robot.core.task_settings import TaskSettings
-from rl_robot.policies.compatibility import rig_for_policy
 from rl_robot.policies.interface import Policy
 from rl_robot.robots.audit import SAMPLE_PERIOD, JointLimits, interpolate_waypoints
 from rl_robot.robots.rig import Rig
-from rl_robot.runtime.evaluation import Score, evaluate
-from rl_robot.runtime.film import watch_episodes
+from rl_robot.runtime.evaluation import Score
+from rl_robot.runtime.examination import Exam, examine, outcome_of, score_of
+from rl_robot.runtime.film import Watched
 from rl_robot.tasks.environment import BallInCup
+from rl_robot.tasks.problem import Environment
 from rl_robot.tasks.rig_problem import RigProblem
 
 KINDS_OF_LIMIT = "position", "velocity", "acceleration", "jerk"
-
-
-class Inspection(NamedTuple):
-    score: Score
-    crossings: Array  # (episodes, 2): see `rim_crossing`
-    is_caught: Array  # (episodes,)
-    joint_use: dict[str, list[float]]  # by kind of limit, the most that each joint took of it
 
 
 class Sweep(NamedTuple):
@@ -34,29 +28,46 @@ class Sweep(NamedTuple):
     label: str
     scale: float  # from SI to the label's unit
     trained: tuple[float, float]
-    values: Sequence[float]
+    values: tuple[float, ...]
 
 
-def inspect(policy: Policy, rig: Rig, episodes: int, seed: int) -> Inspection:
-    """Follow the episodes of `evaluate`."""
-    path: list[Array] = []  # of the ball from the rim's centre, in this episode
-    crossings: list[Array] = []
-    uses: list[Array] = []
+class Inspection(NamedTuple):
+    score: Score
+    crossings: Array  # (episodes, 2): see `rim_crossing`
+    is_caught: Array  # (episodes,)
+    joint_use: dict[str, list[float]]  # by kind of limit, the most that each joint took of it
+    catch_rates: dict[Sweep, dict[float, float]]  # at each of its values
+
+
+def inspect(policy: Policy, rig: Rig, episodes: int, sweep_episodes: int, seed: int) -> Inspection:
+    """Follow the episodes of `evaluate`, on this rig and at each point of each sweep."""
+    points = [(sweep, *each) for sweep in _sweeps(rig.task) for each in _rigs_along(sweep, rig)]
+    exams = [Exam(RigProblem(other), sweep_episodes) for _, _, other in points]
+    figures, *swept = examine(policy, [Exam(RigProblem(rig), episodes), *exams], seed, _follow)
+    rates: dict[Sweep, dict[float, float]] = {}
+    for (sweep, value, _), rows in zip(points, swept, strict=True):
+        rates.setdefault(sweep, {})[value] = score_of(rows).catch_rate
+    outcomes, crossings, uses = np.hsplit(figures, np.cumsum([len(Outcome._fields), 2]))
+    most = uses.max(axis=0).reshape(len(KINDS_OF_LIMIT), -1).tolist()
+    is_caught = outcomes[:, Outcome._fields.index("is_success")] > 0
+    use = dict(zip(KINDS_OF_LIMIT, most, strict=True))
+    return Inspection(score_of(outcomes), crossings, is_caught, use, rates)
+
+
+def _follow(policy: Policy, environment: Environment, seed: int) -> list[float]:
+    """An episode's outcome, its `rim_crossing` and its `joint_use`."""
+    assert isinstance(environment, BallInCup)
+    world, rig, states, ending = environment.world, environment.rig, [], {}
 
     def look(info: dict[str, Any]) -> None:
-        world = environment.world
-        rim = np.add(world.cup, np.multiply(world.opening, rig.task.rig.cup_depth))
-        path.append(world.ball - rim)
-        if "waypoints" in info:  # the episode's last step
-            crossings.append(rim_crossing(np.array(path)))
-            uses.append(joint_use(interpolate_waypoints(info["waypoints"], rig.period), rig.limits))
-            path.clear()
+        states.append((world.ball, world.cup, world.opening))
+        ending.update(info)
 
-    with BallInCup(rig) as environment:
-        outcomes = watch_episodes(policy, environment, episodes, seed, look)
-    is_caught = np.array([outcome.is_success for outcome in outcomes])
-    most = dict(zip(KINDS_OF_LIMIT, np.max(uses, axis=0).tolist(), strict=True))
-    return Inspection(Score.of(outcomes), np.array(crossings), is_caught, most)
+    outcome = outcome_of(policy, Watched(environment, look), seed)
+    balls, cups, openings = np.swapaxes(states, 0, 1)
+    crossing = rim_crossing(balls - cups - rig.task.rig.cup_depth * openings)
+    use = joint_use(interpolate_waypoints(ending["waypoints"], rig.period), rig.limits)
+    return [*outcome, *crossing, *use.flat]
 
 
 def rim_crossing(path: Array) -> Array:
@@ -80,9 +91,9 @@ def joint_use(positions: Array, limits: JointLimits) -> Array:
     return np.array([share.max(axis=0) for share in shares])
 
 
-def sweeps(task: TaskSettings) -> list[Sweep]:
+def _sweeps(task: TaskSettings) -> list[Sweep]:
     length, spread, noise = task.rig.string_length, task.episode.string_spread, task.sensing.noise
-    lengths = [round(length * share, 4) for share in (0.8, 0.9, 1, 1.1, 1.2)]
+    lengths = tuple(round(length * share, 4) for share in (0.8, 0.9, 1, 1.1, 1.2))
     trained_lengths, delays = (length - spread, length + spread), (0, 0.025, 0.05, 0.075, 0.1)
     return [
         Sweep("rig.string_length", "String length (cm)", 100, trained_lengths, lengths),
@@ -94,12 +105,9 @@ def sweeps(task: TaskSettings) -> list[Sweep]:
     ]
 
 
-def catch_rates(
-    policy: Policy, rig: Rig, sweep: Sweep, episodes: int, seed: int
-) -> Iterator[tuple[float, float]]:
-    """Each value that makes a possible rig, with the catch rate there."""
+def _rigs_along(sweep: Sweep, rig: Rig) -> Iterator[tuple[float, Rig]]:
+    """Each value that makes a possible rig, with that rig."""
     for value in sweep.values:
         with suppress(InputError):  # a long string may reach the table
             setting = (value, value) if sweep.key.endswith("delay") else value
-            other = rig_for_policy(rig, changed(rig.task, {sweep.key: setting}))
-            yield value, evaluate(policy, RigProblem(other), episodes, seed).catch_rate
+            yield value, rig.changed({sweep.key: setting})

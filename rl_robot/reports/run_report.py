@@ -6,18 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from rl_robot import api
 from rl_robot.core.errors import InputError
-from rl_robot.policies.interface import Policy
 from rl_robot.policies.policy_file import FILE_NAME, StoredPolicy, read_policy
 from rl_robot.reports import charts, readiness
 from rl_robot.reports.charts import Pen, Picture
 from rl_robot.reports.curves import Curve, curve_of, rate_interval
 from rl_robot.reports.page import check_replaceable, write_page
-from rl_robot.reports.stored import Run, read_run
+from rl_robot.reports.stored import Result, Run, read_run
 from rl_robot.reports.tables import NOTHING, Table, shown
 from rl_robot.robots.rig import Rig
-from rl_robot.runtime.evaluation import Score, evaluate
+from rl_robot.runtime.evaluation import Score
+from rl_robot.runtime.examination import evaluate
 from rl_robot.runtime.film import film
 
 READY_CATCH_RATE = 0.95
@@ -41,13 +40,13 @@ class Section:
     task: str = ""
     verdict: str = "This run has no policy yet."
     has_passed: bool | None = None  # None where there is no bar, or too little to go by
-    figures: api.Result = field(default_factory=dict)
+    figures: Result = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
     sweeps: list[Picture] = field(default_factory=list)
 
 
-def write_report(folders: Sequence[Path], path: Path, episodes: int, seed: int) -> api.Result:
+def write_report(folders: Sequence[Path], path: Path, episodes: int, seed: int) -> Result:
     pens = charts.pens(map(str, folders))
     sections = [Section(name, read_run(Path(name)), pen) for name, pen in pens.items()]
     policies = [read_policy(each) if (each / FILE_NAME).exists() else None for each in folders]
@@ -82,8 +81,10 @@ def _examine(section: Section, stored: StoredPolicy, episodes: int, seed: int) -
     except InputError as error:
         section.notes.append(f"No video. {error}")
     if problem.rig:
-        score = _inspect(section, policy, problem.rig, episodes, seed)
-        _sweep(section, policy, problem.rig, _sweep_episodes(episodes), seed)
+        found = readiness.inspect(policy, problem.rig, episodes, _sweep_episodes(episodes), seed)
+        score = found.score
+        _judge_catches(section, found, problem.rig)
+        _show_sweeps(section, found, _sweep_episodes(episodes))
     else:
         score = evaluate(policy, problem, episodes, seed)
         _judge_return(section, score, problem.target_return)
@@ -99,8 +100,8 @@ def _judge_return(section: Section, score: Score, target: float | None) -> None:
         section.verdict += f" That {outcome} the task's threshold of {target:g}."
 
 
-def _inspect(section: Section, policy: Policy, rig: Rig, episodes: int, seed: int) -> Score:
-    score, crossings, is_caught, joint_use = readiness.inspect(policy, rig, episodes, seed)
+def _judge_catches(section: Section, found: readiness.Inspection, rig: Rig) -> None:
+    (score, crossings, is_caught, joint_use, _), episodes = found, found.score.episodes
     low, high = rate_interval(is_caught.sum(), episodes)
     section.has_passed = score.catch_rate >= READY_CATCH_RATE and not score.limit_violations
     if section.has_passed and episodes < LEAST_EPISODES:
@@ -120,14 +121,13 @@ def _inspect(section: Section, policy: Policy, rig: Rig, episodes: int, seed: in
         charts.rim_chart(points, is_caught, parts.cup_radius, parts.ball_radius),
         charts.joint_chart(joint_use),
     ]
-    return score
 
 
-def _sweep(section: Section, policy: Policy, rig: Rig, episodes: int, seed: int) -> None:
-    found = section.figures["catch_rates"] = {}
-    for sweep in readiness.sweeps(rig.task):
-        points = list(readiness.catch_rates(policy, rig, sweep, episodes, seed))
-        found[sweep.key] = [{"value": value, "catch_rate": rate} for value, rate in points]
+def _show_sweeps(section: Section, found: readiness.Inspection, episodes: int) -> None:
+    figures = section.figures["catch_rates"] = {}
+    for sweep, by_value in found.catch_rates.items():
+        points = list(by_value.items())
+        figures[sweep.key] = [{"value": value, "catch_rate": rate} for value, rate in points]
         values, rates = np.array(points).T
         low, high = np.array([rate_interval(round(rate * episodes), episodes) for rate in rates]).T
         curve = Curve(sweep.scale * values, rates, low, high)

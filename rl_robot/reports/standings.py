@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from rl_robot import api
 from rl_robot.reports import curves
+from rl_robot.reports.stored import Result
 from rl_robot.reports.variants import Variant
 
 PERCENTS = 25, 50, 75, 100  # of the reference's learning progress
 
-Results = Mapping[str, Sequence[api.Result]]  # by variant, `Entry.result` of each finished run
+Results = Mapping[str, Sequence[Result]]  # by variant, `Entry.result` of each finished run
 
 
-def standings(variants: Sequence[Variant], results: Results) -> api.Result:
+def standings(variants: Sequence[Variant], results: Results) -> Result:
     """What `compare --json` prints. A variant without a finished run is left out."""
     env = variants[0].settings.env
     metric = "mean_return" if env else "catch_rate"
@@ -43,14 +43,14 @@ def standings(variants: Sequence[Variant], results: Results) -> api.Result:
     return {"env": env, "metric": metric, "variants": rows}
 
 
-def learning_curve(runs: Sequence[api.Result], x: str, metric: str) -> curves.Curve:
+def learning_curve(runs: Sequence[Result], x: str, metric: str) -> curves.Curve:
     """The mean over seeds, each of which starts at the score of random actions."""
     return curves.mean_curve(
         [curves.curve_of(run["curve"], x, metric, run["chance"][metric]) for run in runs]
     )
 
 
-def _milestones(ours: curves.Curve, reference: curves.Curve, chance: float) -> list[api.Result]:
+def _milestones(ours: curves.Curve, reference: curves.Curve, chance: float) -> list[Result]:
     """Empty if the reference has made no progress."""
     progress, milestones = float(reference.y[-1]) - chance, []
     for percent in PERCENTS if progress > 0 else ():

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from rl_robot.core.errors import InputError
 from rl_robot.runtime import run_folder
 
+Result = dict[str, Any]  # as `--json` prints it
+
 
 class Run(NamedTuple):
     summary: dict[str, Any]  # of run.json

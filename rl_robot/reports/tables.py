@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from rl_robot import api
 from rl_robot.reports.standings import PERCENTS
+from rl_robot.reports.stored import Result
 
 LABELS = {
     "steps": "Environment steps",
@@ -31,7 +31,7 @@ def shown(value: float, metric: str) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
-def comparison_tables(summary: api.Result) -> list[Table]:
+def comparison_tables(summary: Result) -> list[Table]:
     variants = summary["variants"]
     tables = [_tests(summary), _milestones(variants, summary["metric"]), _head_to_head(variants)]
     failed = [[each["variant"], str(each["seed"]), each["error"]] for each in summary["failures"]]
@@ -40,7 +40,7 @@ def comparison_tables(summary: api.Result) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def _tests(summary: api.Result) -> Table:
+def _tests(summary: Result) -> Table:
     metric, rows = summary["metric"], []
     for variant in summary["variants"]:
         runs, reach = variant["runs"], variant["half_interval"]
@@ -64,8 +64,8 @@ def _tests(summary: api.Result) -> Table:
     )
 
 
-def _milestones(variants: Sequence[api.Result], metric: str) -> Table:
-    def cell(milestone: api.Result) -> str:
+def _milestones(variants: Sequence[Result], metric: str) -> Table:
+    def cell(milestone: Result) -> str:
         steps, ratio = milestone["steps"], milestone["ratio"]
         if steps is None:
             return "never"
@@ -90,7 +90,7 @@ def _milestones(variants: Sequence[api.Result], metric: str) -> Table:
     return Table("Steps to a share of the reference's progress", note, headings, rows)
 
 
-def _head_to_head(variants: Sequence[api.Result]) -> Table:
+def _head_to_head(variants: Sequence[Result]) -> Table:
     names = [variant["name"] for variant in variants]
     rows = [
         [

@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rl_robot.core.assignments import as_assignment
 from rl_robot.core.config import load_settings
 from rl_robot.core.errors import InputError, blamed_on
 from rl_robot.core.settings import Settings
-from rl_robot.runtime.arguments import as_assignment, check_rewards
 
 MAX_VARIANTS = 100
 DEFAULTS = {"training": {"gif": False}}
@@ -45,7 +45,7 @@ def make_variants(
         name = _name(run, label)
         with blamed_on(name):
             settings = load_settings(files, shared + own + values, DEFAULTS)
-            check_rewards(settings)
+            settings.reward.extra_terms()  # refuses any that is not installed
         variants.append(Variant(name, settings, references[label]))
     for one, other in itertools.combinations(variants, 2):
         if one.folder_name == other.folder_name:

@@ -9,6 +9,11 @@ GRAVITY = 9.81  # m/s²
 DOWN = (0.0, 0.0, -1.0)
 
 
+def swing_period(length: float) -> float:
+    """Of a small swing (s)."""
+    return 2 * math.pi * math.sqrt(length / GRAVITY)
+
+
 @kernel
 def string_pull(
     ball: Vector, velocity: Vector, anchor: Vector, next_anchor: Vector, length: float, step: float

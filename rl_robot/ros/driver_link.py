@@ -13,11 +13,12 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 from trajectory_msgs.msg import JointTrajectory
 
-from rl_robot.deploy.attempt_log import AttemptLog, decode
+from rl_robot.core.recording import NANOSECONDS
+from rl_robot.deploy.attempt_log import AttemptLog, decode, type_name
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.motion import Trajectory
 from rl_robot.deploy.supervisor import Link, Supervisor
-from rl_robot.ros.process import NANOSECONDS, Timeline, confined
+from rl_robot.ros.process import Timeline, confined
 from rl_robot.ros.trajectory_encoder import TrajectoryEncoder
 
 SENSOR_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -60,11 +61,12 @@ class DriverLink:
         """Subscribe to stamped messages, and log them. Returns the topic's full name."""
         name = confined(self._node, name)
         topic: str = self._node.resolve_topic_name(name)
-        decode(serialize_message(kind()), kind)  # builds the decoder
+        kind_name = type_name(kind)
+        decode(serialize_message(kind()), kind_name)  # builds the decoder
 
         def on_data(data: bytes) -> None:
             started, timeline = time.perf_counter(), self._timeline
-            message, now = decode(data, kind), timeline.now()
+            message, now = decode(data, kind_name), timeline.now()
             self._log.add(topic, kind, timeline.nanoseconds(now), data)
             if not receive(message, timeline.seconds(message.header.stamp), now):
                 self._log.add(f"{topic}/rejected", kind, timeline.nanoseconds(now), data)

@@ -17,12 +17,12 @@ from rclpy.signals import SignalHandlerOptions
 
 from rl_robot.core.config import config_paths, read_config
 from rl_robot.core.errors import InputError, run_program
+from rl_robot.core.recording import NANOSECONDS
 from rl_robot.core.ros_parameters import SHORT_OPTIONS, is_meant_as_setting
 
 AnyNode = TypeVar("AnyNode", bound=Node)
 
 POLL_TIME = 0.2  # s for which a node may wait without noticing a signal
-NANOSECONDS = 1_000_000_000  # in a second
 FOLLOWERS = "actor", "replay"  # the nodes that get their settings from the trainer
 UNREADABLE_ARGUMENTS = (
     "ROS could not start with these arguments. Its --params-file refuses some YAML, such as a list "

@@ -20,7 +20,7 @@ from rl_robot.deploy.practice import Practice
 from rl_robot.deploy.steering import Gamepad
 from rl_robot.deploy.supervisor import Supervisor
 from rl_robot.policies.compatibility import rig_for_policy
-from rl_robot.policies.policy_file import load_policy
+from rl_robot.policies.policy_file import read_policy
 from rl_robot.recordings.bag import read_bag
 from rl_robot.recordings.conversion import convert
 from rl_robot.ros.messages import EPISODES, JOBS
@@ -43,7 +43,7 @@ class RobotActor:
     """
 
     def __init__(self, node: TrainingNode, settings: Settings, policy: Path, logs: Path) -> None:
-        self._node, self._trained = node, load_policy(policy)[1]
+        self._node, self._trained = node, read_policy(policy).rig
         self._supervisor = Supervisor(settings, rig_for_policy(self._trained, settings.task))
         self._station, self._gamepad = self._supervisor.station, Gamepad(settings.recorder)
         self._job: Job | None = None

@@ -11,10 +11,12 @@ from std_msgs.msg import Float64
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
-from rl_robot.core.config import assignments_for, load_settings
+from rl_robot.core.assignments import assignments_for
+from rl_robot.core.config import load_settings
 from rl_robot.core.errors import InputError
+from rl_robot.core.recording import NANOSECONDS
+from rl_robot.deploy.joint_monitor import driver_joint_names
 from rl_robot.deploy.simulated_driver import SimulatedDriver
-from rl_robot.deploy.supervisor import driver_joint_names
 from rl_robot.deploy.window_gamepad import WindowGamepad
 from rl_robot.policies.compatibility import configured_rig
 from rl_robot.policies.policy_file import read_policy
@@ -23,7 +25,6 @@ from rl_robot.robots.urdf import rotation_of
 from rl_robot.ros.driver_link import SIGHTING_TYPES
 from rl_robot.ros.markers import rig_markers
 from rl_robot.ros.process import (
-    NANOSECONDS,
     Timeline,
     config_files,
     parameter,

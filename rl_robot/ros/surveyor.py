@@ -22,6 +22,7 @@ from std_msgs.msg import Float64
 from trajectory_msgs.msg import JointTrajectory
 
 from rl_robot.core.settings import Settings
+from rl_robot.deploy.attempt_log import type_name
 from rl_robot.deploy.survey import Endpoint, JointMessage, Sighting, Survey, Topic
 from rl_robot.ros.driver_link import SENSOR_QOS, SIGHTING_TYPES
 from rl_robot.ros.process import Timeline, confined, stay_on_this_machine
@@ -111,7 +112,7 @@ class _Surveyor:
             verdict, reason = qos_check_compatible(*ends)
             problem = reason.removeprefix("ERROR: ") if verdict == QoSCompatibility.ERROR else ""
             peers.append(Endpoint(_node_name(info), info.topic_type, problem.partition(";")[0]))
-        wanted = f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
+        wanted = type_name(kind)
         topics = node.get_topic_names_and_types()
         others = [each for each, kinds in topics if wanted in kinds and each != name]
         return Topic(key, name, wanted, peers, others)

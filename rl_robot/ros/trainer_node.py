@@ -7,7 +7,7 @@ from pathlib import Path
 from rclpy.duration import Duration
 
 from rl_robot import __version__
-from rl_robot.core.config import assignments_for
+from rl_robot.core.assignments import assignments_for
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import Message
 from rl_robot.policies.compatibility import rig_for_policy
@@ -16,11 +16,10 @@ from rl_robot.ros.messages import SETUP
 from rl_robot.ros.process import config_files, parameter
 from rl_robot.ros.remote import Remote
 from rl_robot.ros.training_node import TrainingNode, run_training_node
-from rl_robot.runtime.run import describe_ending, exit_status, run_training
-from rl_robot.runtime.run_folder import RunRequest
+from rl_robot.runtime.run import run_training
+from rl_robot.runtime.run_folder import RunRequest, describe_ending, exit_status
 from rl_robot.runtime.trainer import Progress, Trainer, Training
 from rl_robot.tasks.problem import make_problem
-from rl_robot.tasks.rewards import weighted_terms
 
 Run = tuple[Training, Path, dict[str, str]]  # with its folder, and the paths that actors need
 
@@ -67,7 +66,6 @@ def _train(node: TrainingNode, announce: Callable[[Message], None]) -> int:
 @contextmanager
 def _simulated(request: RunRequest, remote: Remote) -> Iterator[Run]:
     settings = request.settings()
-    weighted_terms(settings)  # refuses an unknown one
     trainer = Trainer(settings, make_problem(settings), remote.actors(settings), remote)
     with request.hold(settings) as folder:
         yield trainer, folder, {}
@@ -84,7 +82,6 @@ def _on_the_robot(request: RunRequest, start: Path, remote: Remote) -> Iterator[
         raise InputError(
             "robot:=real takes no method, demos or steps. Its budget is robot.attempts."
         )
-    weighted_terms(settings)
     rig = rig_for_policy(stored.rig, settings.task)
     with request.hold(settings) as folder:
         places = {"policy": str(start.absolute()), "logs": str(folder.absolute() / ATTEMPTS_FOLDER)}

@@ -100,6 +100,7 @@ class TrainingNode(Node):  # type: ignore[misc]
     def join_run(self) -> tuple[Settings, Header]:
         """Wait for the trainer's settings, and the rest of its announcement."""
         self.listen(SETUP)
+        self.get_logger().info(f"Waiting for a trainer in {self.get_namespace()}.")
         header, self._has_joined = self.receive()[1].header, True
         check_version(header["version"])
         return validate(Settings, header["settings"]), header

@@ -11,7 +11,7 @@ from rl_robot.core.experience import Episode, Outcome
 from rl_robot.core.settings import Settings
 from rl_robot.core.trials import Trials
 from rl_robot.policies.exploration import Exploration
-from rl_robot.policies.interface import Policy
+from rl_robot.policies.interface import Act, Policy
 
 
 @dataclass(frozen=True)
@@ -43,15 +43,19 @@ class Actor:
         self.environment = environment
 
     def run(self, job: Job, seed: int) -> Episode:
+        if job.exploration is None:
+            return self.play(job.policy.start(), seed, job.step_limit)
         drawn: list[Array] = []
-        act = job.policy.start()
-        if job.exploration:
-            act = job.exploration.start(job.policy, np.random.default_rng([seed, 1]), drawn)
+        act = job.exploration.start(job.policy, np.random.default_rng([seed, 1]), drawn)
+        episode = self.play(act, seed, job.step_limit)
+        return replace(episode, drawn=np.array(drawn, np.float32))
+
+    def play(self, act: Act, seed: int, step_limit: int | None = None) -> Episode:
         first, _ = self.environment.reset(seed=seed % 2**32)  # some tasks take no larger seed
         observations, rewards = [first], []
         actions: list[Array] = []
         terminated = truncated = False
-        while not (terminated or truncated or len(actions) == job.step_limit):
+        while not (terminated or truncated or len(actions) == step_limit):
             actions.append(act(observations[-1]).astype(np.float32))
             observation, reward, terminated, truncated, info = self.environment.step(actions[-1])
             observations.append(observation)
@@ -63,5 +67,4 @@ class Actor:
             is_terminated=bool(terminated),
             is_success=bool(info.get("is_success")),
             limit_violations=info.get("limit_violations", 0),
-            drawn=np.array(drawn, np.float32),
         )

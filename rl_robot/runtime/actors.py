@@ -9,7 +9,7 @@ from rl_robot.core.experience import Outcome, Replay
 from rl_robot.core.settings import Settings
 from rl_robot.core.trials import Trials
 from rl_robot.runtime.actor import Actor, Actors, Job
-from rl_robot.runtime.answering import WorkerError, opening
+from rl_robot.runtime.answering import WorkerError, location_of, opening
 from rl_robot.runtime.dispatch import Dispatcher
 from rl_robot.runtime.local import LocalActors, worker_for
 from rl_robot.runtime.process_pool import ProcessPool
@@ -25,8 +25,7 @@ WORTH_A_MESSAGE = 0.003  # s of work for each process, below which sharing costs
 def open_actors(settings: Settings, problem: Problem, replay: Replay) -> Iterator[Actors]:
     """Other processes make their own problem from the settings."""
     scale = usable(settings.scale)
-    location = f"{worker_for.__module__}:{worker_for.__name__}"
-    first_request = opening(location, settings=settings.model_dump(mode="json"))
+    first_request = opening(location_of(worker_for), settings=settings.model_dump(mode="json"))
     with closing(open_pool(scale, first_request)) as pool:
         if isinstance(pool, ProcessPool):
             alone = LocalActors(Actor(problem.make_environment()), replay, settings, problem)

@@ -43,6 +43,11 @@ def check_version(version: str) -> None:
         )
 
 
+def location_of(function: Callable[..., object]) -> str:
+    """By which another process finds a module's function."""
+    return f"{function.__module__}:{function.__name__}"
+
+
 def opening(location: str, **arguments: object) -> Message:
     """A worker's first request. `location` is the "module:name" that makes its `Handler`."""
     return Message({"location": location, "arguments": arguments, "version": __version__}, {})

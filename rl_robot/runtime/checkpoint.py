@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from rl_robot.core.arrays import Array
+from rl_robot.core.file_formats import CHECKPOINT
 from rl_robot.core.methods import find_method
 from rl_robot.core.state import decode_state, encode_state
-from rl_robot.core.state_file import read_state, write_state
 from rl_robot.runtime.trainer import Trainer
 
 FOLDER, FILE_NAME = "checkpoint", "trainer.safetensors"
@@ -30,7 +30,7 @@ class Checkpoints:
             return
         folder.mkdir(exist_ok=True)
         trainer.replay.save(folder, number)
-        write_state(folder / FILE_NAME, state)
+        CHECKPOINT.write(folder / FILE_NAME, state)
         self._number = number
         for old in folder.glob("replay-*"):
             if old.stem != f"replay-{number}":
@@ -41,7 +41,7 @@ class Checkpoints:
         trainer, path = self._trainer, self._folder / FILE_NAME
         if not path.exists():
             return None
-        self._number, attributes, more = read_state(
+        self._number, attributes, more = CHECKPOINT.read(
             path,
             lambda message: decode_state(message, self._outside(), self._packages, self._tensor),
         )

@@ -41,6 +41,7 @@ class Work:
     concerns_all: bool = False  # whether a worker with no part must still get an empty one
     do_here: Callable[[range], Message] | None = None  # lets this process take a share
     comes_late: bool = False  # this process is busy for now, and takes only what is left over
+    most_here: int | None = None  # items at a time, since nothing is handed out meanwhile
 
     @property
     def shares_here(self) -> int:
@@ -78,7 +79,7 @@ class Dispatcher:
         deserted_at = None
         while self._waiting or self._busy or self._finished:
             if self._waiting and self._work.do_here:
-                part = self._take(takers=1)
+                part = self._take(takers=1, most=self._work.most_here)
                 self._finished.append((part, self._work.do_here(part)))
             if self.count_workers(0.0 if self._finished else POLL_TIME) or self._finished:
                 deserted_at = None
@@ -102,11 +103,11 @@ class Dispatcher:
             part = self._take(takers=len(self._idle) + self._work.shares_here)
             self._send(self._idle.pop(), part)
 
-    def _take(self, takers: int) -> range:
+    def _take(self, takers: int, most: int | None = None) -> range:
         """An even share of what waits."""
         parts = max(self._workers + self._work.shares_here, 1) * self._work.parts_each
         size = math.ceil(min(sum(map(len, self._waiting)) / takers, self._work.count / parts))
-        items = self._waiting.popleft()
+        items, size = self._waiting.popleft(), min(size, most or size)
         if items[size:]:
             self._waiting.appendleft(items[size:])
         return items[:size]

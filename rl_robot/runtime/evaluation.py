@@ -3,14 +3,10 @@
 import math
 import statistics
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass
 
 from rl_robot.core.experience import Outcome
-from rl_robot.core.seeds import Stream, episode_seeds, random_stream
 from rl_robot.core.settings import TrainingSettings
-from rl_robot.policies.interface import Policy
-from rl_robot.runtime.actor import Actor, Job
 from rl_robot.tasks.problem import Problem
 
 HOPELESS_GAP = 0.21  # below the target catch rate, at which an evaluation is cut short
@@ -88,11 +84,3 @@ class ReturnGoal:
         is_best = score.mean_return >= self._record
         self._record = max(self._record, score.mean_return - score.return_error)
         return is_best
-
-
-def evaluate(policy: Policy, problem: Problem, episodes: int, seed: int) -> Score:
-    """Run a policy on episodes that no training run has seen."""
-    job = Job(policy, episode_seeds(random_stream(seed, Stream.TEST), episodes))
-    with closing(problem.make_environment()) as environment:
-        actor = Actor(environment)
-        return Score.of([actor.run(job, each).outcome for each in job.seeds])

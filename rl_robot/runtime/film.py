@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -15,13 +14,10 @@ from PIL import Image
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Outcome
-from rl_robot.core.files import write_atomically
-from rl_robot.core.seeds import Stream, episode_seeds, random_stream
+from rl_robot.core.seeds import unseen_seeds
 from rl_robot.policies.interface import Policy
-from rl_robot.robots.rig import Rig
-from rl_robot.runtime.actor import Actor, Job
+from rl_robot.runtime.actor import Actor
 from rl_robot.tasks.problem import Environment, Problem
-from rl_robot.tasks.rig_problem import RigProblem
 
 FRAME_TIME = 0.06  # s
 LONGEST_MOVIE = 120.0  # s; its frames are held in memory
@@ -46,11 +42,6 @@ class Movie(NamedTuple):
         content, duration = io.BytesIO(), round(1000 * self.frame_time)
         first.save(content, "GIF", save_all=True, append_images=rest, duration=duration, loop=0)
         return content.getvalue()
-
-
-def film_policy(policy: Policy, rig: Rig, path: Path) -> None:
-    """A GIF of one episode, catch or miss."""
-    write_atomically(path, film(policy, RigProblem(rig), 1, 0).gif())
 
 
 def film(
@@ -84,9 +75,8 @@ def watch_episodes(
     policy: Policy, environment: Environment, episodes: int, seed: int, look: Look
 ) -> list[Outcome]:
     """Run the episodes that `evaluate` runs with this seed."""
-    job = Job(policy, episode_seeds(random_stream(seed, Stream.TEST), episodes))
-    actor = Actor(_Watched(environment, look))
-    return [actor.run(job, each).outcome for each in job.seeds]
+    actor = Actor(Watched(environment, look))
+    return [actor.play(policy.start(), each).outcome for each in unseen_seeds(seed, episodes)]
 
 
 def step_time(environment: Environment, problem: Problem) -> float:
@@ -124,7 +114,7 @@ def _off_screen(problem: Problem) -> Iterator[None]:
         del os.environ[MUJOCO_RENDERER]
 
 
-class _Watched(gymnasium.Wrapper[Array, Array, Array, Array]):
+class Watched(gymnasium.Wrapper[Array, Array, Array, Array]):
     def __init__(self, environment: Environment, look: Look) -> None:
         super().__init__(environment)
         self._look = look

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
+from rl_robot.core.files import write_atomically
 from rl_robot.policies.policy_file import FILE_NAME, save_policy
 from rl_robot.runtime.checkpoint import Checkpoints
 from rl_robot.runtime.events import EventFile
@@ -12,12 +13,6 @@ from rl_robot.runtime.run_folder import Curve, Summary, read_summary, write_curv
 from rl_robot.runtime.trainer import Progress, Trainer, Training
 
 CHECKPOINT_SHARE = 0.03  # of the time, at most
-VERDICTS = {
-    "learned": "Learned the task",
-    "finished": "Finished learning without the environment",
-    "capped": "Reached its cap",
-    "not learned": "Did not learn the task",
-}
 
 
 def run_training(trainer: Training, folder: Path, report: Callable[[Progress], None]) -> Summary:
@@ -30,9 +25,9 @@ def run_training(trainer: Training, folder: Path, report: Callable[[Progress], N
     if summary.get("status") not in ("learned", "finished"):
         summary = _Run(trainer, folder, summary.get("steps", 0)).train(report)
     if trainer.best and trainer.settings.training.gif and trainer.problem.rig:
-        from rl_robot.runtime.film import film_policy  # imports PyBullet
+        from rl_robot.runtime.film import film  # imports Pillow
 
-        film_policy(trainer.best[0], trainer.problem.rig, folder / "policy.gif")
+        write_atomically(folder / "policy.gif", film(trainer.best[0], trainer.problem, 1, 0).gif())
     return summary | {"run": str(folder)}
 
 
@@ -109,18 +104,3 @@ class _Run:
     def _times(self) -> dict[str, float]:
         now = {"seconds": time.monotonic(), "cpu_seconds": time.process_time()}
         return {name: round(now[name] - origin, 3) for name, origin in self._origins.items()}
-
-
-def describe_ending(summary: Summary) -> str:
-    score = summary["evaluation"]
-    result = f"has a mean return of {score['mean_return']:.4g} over {score['episodes']} episodes"
-    if "catch_rate" in score:
-        result = (
-            f"caught {score['catch_rate']:.0%} of {score['episodes']} simulated episodes, "
-            f"with {score['limit_violations']} limit violations"
-        )
-    return f"{VERDICTS[summary['status']]}: the best policy {result}. It is in {summary['run']}."
-
-
-def exit_status(summary: Summary) -> int:
-    return int(summary["status"] == "not learned")

@@ -33,6 +33,12 @@ FREE_KEYS = (
     "scale.",
     "robot.",
 )
+VERDICTS = {
+    "learned": "Learned the task",
+    "finished": "Finished learning without the environment",
+    "capped": "Reached its cap",
+    "not learned": "Did not learn the task",
+}
 
 Summary = dict[str, Any]
 Curve = list[dict[str, float]]
@@ -49,12 +55,15 @@ class RunRequest:
 
     def settings(self, base: Mapping[str, Any] | None = None) -> Settings:
         if self.resume is None:
-            return load_settings(self.files, self.assignments, base)
-        if (self.resume / "attempts").is_dir() and base is None:
+            settings = load_settings(self.files, self.assignments, base)
+        elif (self.resume / "attempts").is_dir() and base is None:
             raise InputError(f"{self.resume}: it learned on the robot. Resume it with robot:=real.")
-        if self.out is not None:
+        elif self.out is not None:
             raise InputError("resume: a run goes on in its own folder. Leave out `out`.")
-        return _resumed_settings(self.resume, self.files, self.assignments)
+        else:
+            settings = _resumed_settings(self.resume, self.files, self.assignments)
+        settings.reward.extra_terms()  # refuses any that is not installed
+        return settings
 
     def hold(self, settings: Settings) -> AbstractContextManager[Path]:
         """The run's folder, with its config written, which no other process can then use."""
@@ -116,6 +125,21 @@ def read_summary(folder: Path) -> Summary:
     """Empty if the run was killed before it wrote one."""
     path = folder / SUMMARY
     return read_json(path, FORMAT_VERSION, SUMMARY_KEYS) if path.exists() else {}
+
+
+def describe_ending(summary: Summary) -> str:
+    score = summary["evaluation"]
+    result = f"has a mean return of {score['mean_return']:.4g} over {score['episodes']} episodes"
+    if "catch_rate" in score:
+        result = (
+            f"caught {score['catch_rate']:.0%} of {score['episodes']} simulated episodes, "
+            f"with {score['limit_violations']} limit violations"
+        )
+    return f"{VERDICTS[summary['status']]}: the best policy {result}. It is in {summary['run']}."
+
+
+def exit_status(summary: Summary) -> int:
+    return int(summary["status"] == "not learned")
 
 
 def write_curve(folder: Path, curve: Curve) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from rl_robot.core.packing import Message
 from rl_robot.core.scale_settings import MAX_WORKERS, ScaleSettings
-from rl_robot.runtime.answering import Handler, opening
+from rl_robot.runtime.answering import Handler, location_of, opening
 from rl_robot.runtime.dispatch import Dispatcher, Work
 from rl_robot.runtime.process_pool import IN_WORKER, ProcessPool
 from rl_robot.runtime.ray_pool import RayPool
@@ -41,7 +41,7 @@ def map_on_workers(
         return _holding(payloads[part.start])
 
     scale = usable(scale)
-    with closing(open_pool(scale, opening(f"{__name__}:_caller", function=location))) as pool:
+    with closing(open_pool(scale, opening(location_of(_caller), function=location))) as pool:
         pool.grow(min(most_workers(scale), len(payloads)))
         dispatcher = Dispatcher(pool, scale.patience)
         dispatcher.begin(Work(len(payloads), request, parts_each=len(payloads)))

@@ -12,6 +12,7 @@ from gymnasium import spaces
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
 from rl_robot.core.gym_settings import GymSettings
+from rl_robot.core.packing import Message
 from rl_robot.core.plugins import load_plugin
 from rl_robot.tasks.problem import Environment, Problem
 
@@ -42,6 +43,9 @@ class GymProblem(Problem):
         limit = min(limit, getattr(task, "max_episode_steps", None) or limit)
         self.episode_steps = math.ceil(limit / self.action_repeat)
         self.target_return = getattr(task, "reward_threshold", spec.reward_threshold)
+
+    def description(self) -> Message:
+        return Message({"env": self.name, "gym": self.settings.model_dump(mode="json")}, {})
 
     def known_outcomes(self) -> Array | None:
         """The task's own model `P`, if it has one that describes what a learner meets.

@@ -8,6 +8,8 @@ import gymnasium
 import numpy as np
 
 from rl_robot.core.arrays import Array
+from rl_robot.core.config import validate
+from rl_robot.core.packing import Message
 from rl_robot.core.settings import Settings
 
 if TYPE_CHECKING:
@@ -32,6 +34,10 @@ class Problem(ABC):
     @abstractmethod
     def make_environment(self, render_mode: str | None = None) -> Environment: ...
 
+    @abstractmethod
+    def description(self) -> Message:
+        """From which `described_problem` makes it again, with no other file."""
+
     def fits(self, observation_size: int, action_size: int) -> bool:
         return (observation_size, action_size) == (self.observation_size, self.action_size)
 
@@ -45,9 +51,8 @@ class Problem(ABC):
         values = np.linspace(-1, 1, levels)
         if levels**self.action_size <= MAX_CHOICES:
             return np.array(list(itertools.product(values, repeat=self.action_size)), np.float32)
-        return np.unique(np.kron(np.eye(self.action_size), values[:, None]) + 0.0, axis=0).astype(
-            "f"
-        )
+        along_axes = np.kron(np.eye(self.action_size), values[:, None]) + 0.0  # no minus zero
+        return np.unique(along_axes, axis=0).astype(np.float32)
 
 
 def make_problem(settings: Settings) -> Problem:
@@ -60,3 +65,13 @@ def make_problem(settings: Settings) -> Problem:
     from rl_robot.tasks.rig_problem import RigProblem
 
     return RigProblem(Rig(settings.task))
+
+
+def described_problem(description: Message) -> Problem:
+    """Raises ValueError or KeyError for a description that does not fit together."""
+    header = description.header
+    if header.get("env"):
+        return make_problem(validate(Settings, {"env": header["env"], "gym": header["gym"]}))
+    from rl_robot.tasks.rig_problem import RigProblem
+
+    return RigProblem.described(description)

@@ -8,8 +8,6 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import helper
-from rl_robot.core.errors import InputError
-from rl_robot.core.plugins import load_plugin, plugin_names
 from rl_robot.core.task_settings import TaskSettings
 from rl_robot.robots.ball import GRAVITY
 from rl_robot.tasks.observation import AIM, BALL_OFFSET, BALL_VELOCITY, IN_CUP
@@ -116,30 +114,10 @@ TERMS: dict[str, TermFactory] = {
 }
 
 
-def weighted_terms(task: TaskSettings) -> list[tuple[float, TermFactory]]:
-    """Those that count, ours and other packages'. Raises InputError if one is not installed.
-
-    The settings do not check the names, since a policy must load where its reward is missing.
-    """
-    terms = [(getattr(task.reward, name), factory) for name, factory in TERMS.items()]
-    terms += [(weight, _installed(name)) for name, weight in task.reward.extra.items() if weight]
-    return [(weight, factory) for weight, factory in terms if weight]
-
-
-def _installed(name: str) -> TermFactory:
-    factory: TermFactory | None = load_plugin("rewards", name)
-    if not callable(factory):
-        raise InputError(
-            f"reward.extra.{name}: no installed package adds this reward term "
-            f"(installed: {', '.join(plugin_names('rewards')) or 'none'}). "
-            f"Install its package, or set reward.extra.{name}=0."
-        )
-    return factory
-
-
 def episode_reward(task: TaskSettings) -> Term:
     """The weighted sum of the terms. Make a new one for each episode."""
-    terms = [(weight, factory(task)) for weight, factory in weighted_terms(task)]
+    ours = [(getattr(task.reward, name), factory) for name, factory in TERMS.items()]
+    terms = [(weight, make(task)) for weight, make in ours + task.reward.extra_terms() if weight]
     return lambda step: sum(weight * term(step) for weight, term in terms)
 
 

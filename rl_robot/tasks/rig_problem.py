@@ -1,11 +1,9 @@
 """Ball-in-cup as a problem for learners."""
 
-from typing import Any
-
 import numpy as np
 
-from rl_robot.core.arrays import Array
 from rl_robot.core.config import validate
+from rl_robot.core.packing import Message
 from rl_robot.core.task_settings import TaskSettings
 from rl_robot.robots.action_map import ACTIONS, ActionMap
 from rl_robot.robots.rig import Rig
@@ -22,10 +20,11 @@ class RigProblem(Problem):
         self.rig, self.episode_steps = rig, rig.task.episode_steps
 
     @classmethod
-    def stored(cls, values: Any, urdf: str, driven: Array, coupling: Array) -> "RigProblem":
-        """From what a policy file holds. Raises ValueError if that does not fit together."""
-        task = validate(TaskSettings, values)
-        chain = parse_chain(urdf, task.rig.arm.base, task.rig.arm.flange, "its URDF")
+    def described(cls, description: Message) -> "RigProblem":
+        header, arrays = description
+        task = validate(TaskSettings, header["task"])
+        chain = parse_chain(header["urdf"], task.rig.arm.base, task.rig.arm.flange, "its URDF")
+        driven, coupling = arrays["driven_joints"], arrays["coupling"]
         joints = len(chain.joints)
         has_shapes = (driven.shape, coupling.shape) == ((ACTIONS,), (joints, ACTIONS))
         if not (
@@ -33,6 +32,13 @@ class RigProblem(Problem):
         ):
             raise ValueError("its action map does not fit its arm")
         return cls(Rig(task, chain, ActionMap(driven.astype(int), coupling)))
+
+    def description(self) -> Message:
+        rig = self.rig
+        return Message(
+            {"task": rig.task.model_dump(mode="json"), "urdf": rig.chain.urdf},
+            {"driven_joints": rig.action_map.driven, "coupling": rig.action_map.coupling},
+        )
 
     def make_environment(self, render_mode: str | None = None) -> Environment:
         from rl_robot.tasks.environment import BallInCup  # imports PyBullet

@@ -1,27 +1,16 @@
-"""`compare`, `report` and `play` as functions, on the terms of `rl_robot.api`."""
+"""Pages on runs, and comparisons between them."""
 
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from rl_robot import api
-from rl_robot.core.config import assignments_for
+from rl_robot.api.arguments import MAX_EPISODES, Configs, Location, Result, as_paths, check_range
+from rl_robot.core.assignments import Changes, as_assignments, assignments_for
 from rl_robot.core.errors import InputError
-from rl_robot.core.files import check_new_file
 from rl_robot.reports.variants import make_variants
-from rl_robot.runtime.arguments import (
-    Changes,
-    Configs,
-    Location,
-    as_assignments,
-    as_paths,
-    check_range,
-    policy_on_task,
-)
 
 MAX_SEEDS = 1000
-VIDEO_SUFFIXES = ".gif", ".mp4"
 
 
 def compare(
@@ -38,14 +27,14 @@ def compare(
     seeds: int = 3,
     episodes: int = 100,
     report: Callable[[str], None] = lambda _: None,
-) -> api.Result:
+) -> Result:
     """Train and test each variant with each seed in the folder `out`, or go on doing so.
 
     The variants are `methods` and the named `runs`, each with every combination of the values in
     `vary`. A run that fails is no error: see `failures`. `report` gets a line for each run.
     """
     check_range("seeds", seeds, Integral, 1, MAX_SEEDS)
-    check_range("episodes", episodes, Integral, 1, api.MAX_EPISODES)
+    check_range("episodes", episodes, Integral, 1, MAX_EPISODES)
     shared = as_assignments(settings) + assignments_for(steps=steps, env=env)
     methods = [methods] if isinstance(methods, str) else methods
     named = [(name, assignments_for(method=name)) for name in methods]
@@ -63,12 +52,12 @@ def report(
     *,
     episodes: int = 100,
     seed: int = 0,
-) -> api.Result:
+) -> Result:
     """Test the policies of run folders, and write one HTML page on them.
 
     The default for `out` is `report.html`, in the run's folder if there is only one.
     """
-    check_range("episodes", episodes, Integral, 1, api.MAX_EPISODES)
+    check_range("episodes", episodes, Integral, 1, MAX_EPISODES)
     check_range("seed", seed, Integral, 0, 2**63 - 1)
     folders = list(dict.fromkeys(as_paths(runs)))
     if not folders:
@@ -78,26 +67,3 @@ def report(
 
     default = (folders[0] if len(folders) == 1 else Path()) / "report.html"
     return write_report(folders, Path(default if out is None else out), episodes, seed)
-
-
-def play(
-    policy: Location,
-    settings: Changes = (),
-    *,
-    config: Configs = (),
-    video: Location | None = None,
-    episodes: int = 1,
-    seed: int | None = None,
-) -> api.Result:
-    """Show the first episodes of `evaluate` in a window, or write them to a new file `video`."""
-    check_range("episodes", episodes, Integral, 1, 100)
-    path = None if video is None else Path(video)
-    if path:
-        if path.suffix.lower() not in VIDEO_SUFFIXES:
-            raise InputError(f"--video {path}: end the name in {' or '.join(VIDEO_SUFFIXES)}.")
-        check_new_file(path, "--video")
-
-    from rl_robot.reports import playback
-
-    loaded, problem, seed = policy_on_task(policy, settings, config, seed)
-    return playback.play(loaded, problem, episodes, seed, path)

@@ -1,63 +1,49 @@
-"""rl-robot compare."""
+"""rl-robot report and compare."""
 
-import argparse
-import json
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from rl_robot import api
+from rl_robot.api.arguments import Result
+from rl_robot.cli.command import Commands, add_command, table_console
 from rl_robot.core.errors import InputError
 from rl_robot.core.yaml_text import parse_yaml
-from rl_robot.reports import api
 
-OPTIONS = "config", "methods", "reference", "env", "steps", "seeds", "episodes"
 NEXT_ASSIGNMENT = re.compile(r"\s+(?=[\w.-]+=)")  # so that a value may hold spaces
-PIPE_WIDTH = 200  # characters
 
 
-def add_compare_command(commands: Any, task: argparse.ArgumentParser) -> None:
-    command = commands.add_parser("compare", parents=[task], help="train variants side by side")
-    add = command.add_argument
+def add_commands(commands: Commands) -> None:
+    about = "write an HTML page on runs"
+    add = add_command(commands, "report", about, api.report, _show_report, takes_settings=False)
+    add("runs", type=Path, nargs="+", metavar="DIR", help="run folders")
+    add("--out", type=Path, metavar="FILE", help="default: report.html, in DIR if there is one")
+    add("--episodes", type=int, metavar="N", help="of each test; default: 100")
+    add("--seed", type=int, metavar="N", help="default: 0")
+
+    about = "train variants side by side"
+    add = add_command(commands, "compare", about, _compare, show_comparison, status=_has_failures)
     add("--out", type=Path, required=True, metavar="DIR", help="new, or one to go on with")
-    add("--methods", nargs="+", action="extend", default=[], metavar="NAME", help="a variant each")
-    repeatable = partial(add, action="append", default=[])
+    add("--methods", nargs="+", action="extend", metavar="NAME", help="a variant each")
+    repeatable = partial(add, action="append")
     repeatable("--run", metavar="'NAME: KEY=VALUE ...'", help="a variant of your own; repeatable")
     repeatable("--vary", metavar="KEY=A,B,...", help="each variant with each value; repeatable")
     add("--reference", metavar="NAME", help="the yardstick for progress; default: the first")
     add("--env", metavar="GYMNASIUM_ID", help="default: ball-in-cup")
     add("--steps", metavar="N", help="cap on each run's environment steps")
-    add("--seeds", type=int, default=3, metavar="N", help="runs of each variant; default: 3")
-    add("--episodes", type=int, default=100, metavar="N", help="of each test; default: 100")
-    command.set_defaults(command=compare)
+    add("--seeds", type=int, metavar="N", help="runs of each variant; default: 3")
+    add("--episodes", type=int, metavar="N", help="of each test; default: 100")
 
 
-def compare(arguments: argparse.Namespace) -> int:
-    summary = api.compare(
-        arguments.out,
-        arguments.set,
-        runs=_each_once("--run", map(_run, arguments.run)),
-        vary=_each_once("--vary", map(_values, arguments.vary)),
-        report=partial(print, file=sys.stderr),
-        **{name: getattr(arguments, name) for name in OPTIONS},
-    )
-    if arguments.json:
-        print(json.dumps(summary))
-    else:
-        print_comparison(summary)
-    return int(bool(summary["failures"]))
-
-
-def print_comparison(summary: dict[str, Any]) -> None:
-    from rich.console import Console
+def show_comparison(summary: Result) -> None:
     from rich.table import Column, Table
 
     from rl_robot.reports.tables import comparison_tables
 
-    console = Console(markup=False, emoji=False, highlight=False)
-    console.width = console.width if console.is_terminal else PIPE_WIDTH
+    console = table_console()
     for title, note, (corner, *headings), rows in comparison_tables(summary):
         figures = (Column(heading, justify="right", overflow="fold") for heading in headings)
         table = Table(Column(corner, overflow="fold"), *figures, box=None, pad_edge=False)
@@ -66,6 +52,25 @@ def print_comparison(summary: dict[str, Any]) -> None:
         console.print(title, style="bold")
         console.print(table, note, "", sep="\n")
     print(f"The learning curves are in {summary['page']}.")
+
+
+def _show_report(result: Result) -> None:
+    for run in result["runs"]:
+        print(f"{run['run']}: {run['verdict']}")
+    print(f"Wrote {result['page']}.")
+
+
+def _compare(run: Sequence[str] = (), vary: Sequence[str] = (), **options: Any) -> Result:
+    return api.compare(
+        runs=_each_once("--run", map(_run, run)),
+        vary=_each_once("--vary", map(_values, vary)),
+        report=partial(print, file=sys.stderr),
+        **options,
+    )
+
+
+def _has_failures(summary: Result) -> int:
+    return int(bool(summary["failures"]))
 
 
 def _run(text: str) -> tuple[str, list[str]]:

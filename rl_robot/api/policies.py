@@ -1,0 +1,98 @@
+"""Load, score, watch and export a policy."""
+
+import importlib.util
+from numbers import Integral
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rl_robot.api.arguments import (
+    MAX_EPISODES,
+    Configs,
+    Location,
+    Result,
+    check_range,
+    chosen_settings,
+)
+from rl_robot.core.assignments import Changes
+from rl_robot.core.errors import InputError
+from rl_robot.core.files import check_new_file, write_atomically
+from rl_robot.core.settings import Settings
+
+if TYPE_CHECKING:
+    from rl_robot.policies.interface import Policy
+    from rl_robot.policies.policy_file import StoredPolicy
+    from rl_robot.tasks.problem import Problem
+
+VIDEO_SUFFIXES = ".gif", ".mp4"
+
+
+def load_policy(policy: Location) -> "StoredPolicy":
+    """From a run folder or a policy file: the `policy`, its `problem` and that one's `settings`."""
+    from rl_robot.policies.policy_file import read_policy
+
+    return read_policy(Path(policy))
+
+
+def evaluate(
+    policy: Location,
+    settings: Changes = (),
+    *,
+    config: Configs = (),
+    episodes: int = 100,
+    seed: int | None = None,
+) -> Result:
+    """Score a policy on fresh episodes of its task, as `settings` and `config` change it."""
+    check_range("episodes", episodes, Integral, 1, MAX_EPISODES)
+
+    from rl_robot.runtime import examination
+
+    loaded, problem, chosen = _on_task(policy, settings, config, seed)
+    score = examination.evaluate(loaded, problem, episodes, chosen.seed, chosen.scale.workers)
+    return score.figures(problem)
+
+
+def play(
+    policy: Location,
+    settings: Changes = (),
+    *,
+    config: Configs = (),
+    video: Location | None = None,
+    episodes: int = 1,
+    seed: int | None = None,
+) -> Result:
+    """Show the first episodes of `evaluate` in a window, or write them to a new file `video`."""
+    check_range("episodes", episodes, Integral, 1, 100)
+    path = None if video is None else Path(video)
+    if path:
+        if path.suffix.lower() not in VIDEO_SUFFIXES:
+            raise InputError(f"--video {path}: end the name in {' or '.join(VIDEO_SUFFIXES)}.")
+        check_new_file(path, "--video")
+
+    from rl_robot.reports import playback
+
+    loaded, problem, chosen = _on_task(policy, settings, config, seed)
+    return playback.play(loaded, problem, episodes, chosen.seed, path)
+
+
+def export(policy: Location, onnx: Location) -> Result:
+    """Write a policy to a new ONNX file."""
+    path = Path(onnx)
+    if not importlib.util.find_spec("onnx"):
+        raise InputError("export needs the onnx package. Run: pip install onnx")
+    check_new_file(path, "--onnx")
+
+    from rl_robot.policies.onnx_export import export_onnx
+
+    write_atomically(path, export_onnx(load_policy(policy)))
+    return {"onnx": str(path)}
+
+
+def _on_task(
+    path: Location, settings: Changes, config: Configs, seed: int | None
+) -> tuple["Policy", "Problem", Settings]:
+    """A stored policy, and its task as the settings change it."""
+    from rl_robot.policies.compatibility import problem_for_policy
+
+    stored = load_policy(path)
+    chosen = chosen_settings(settings, config, seed, stored.settings)
+    return stored.policy, problem_for_policy(stored, chosen), chosen

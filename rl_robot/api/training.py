@@ -1,0 +1,94 @@
+"""Learn a policy, and fit the rig that it is learned on."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import create_model
+
+from rl_robot.api.arguments import Configs, Location, Result, as_paths
+from rl_robot.core.assignments import Changes, as_assignments, assignments_for
+from rl_robot.core.config import Schema, load_settings, validate
+from rl_robot.core.errors import InputError
+from rl_robot.core.files import check_new_file, write_atomically
+from rl_robot.core.methods import find_method, method_names
+from rl_robot.core.settings import Settings
+from rl_robot.runtime.run_folder import RunRequest
+
+if TYPE_CHECKING:
+    from rl_robot.runtime.trainer import Progress
+
+
+def train(
+    settings: Changes = (),
+    *,
+    config: Configs = (),
+    method: str | None = None,
+    env: str | None = None,
+    demos: Location | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    out: Location | None = None,
+    resume: Location | None = None,
+    report: Callable[["Progress"], None] = lambda _: None,
+) -> Result:
+    """Learn a task. Returns the content of `run.json`, and the folder as `run`.
+
+    A run that does not learn is no error: see its `status`. `report` gets each piece of progress.
+    `resume` goes on in the folder of an earlier run, in place of `out`.
+    """
+    options = assignments_for(method, seed, steps, demos, env)
+    files, assignments = as_paths(config), as_assignments(settings) + options
+    request = RunRequest(
+        files, assignments, *(None if each is None else Path(each) for each in (out, resume))
+    )
+    chosen = request.settings()
+
+    from rl_robot.runtime.local_run import train_here
+
+    return train_here(request, chosen, report)
+
+
+def identify(
+    logs: Location, out: Location, settings: Changes = (), *, config: Configs = ()
+) -> Result:
+    """Fit the rig to logged attempts. Writes the new config `out`, and a plot beside it."""
+    fitted, files, assignments = Path(out), as_paths(config), as_assignments(settings)
+    if fitted.suffix == ".png" or not fitted.name:
+        raise InputError(f"--out {fitted}: name a YAML file. The plot goes beside it.")
+    plot = fitted.with_suffix(".png")
+    for path in (fitted, plot):
+        check_new_file(path, "--out")
+    load_settings(files, assignments)  # or each bag would be blamed for their errors
+
+    from rl_robot.adaptation import identification
+    from rl_robot.adaptation.fit_file import config_text
+    from rl_robot.adaptation.fit_plot import plot_fit
+    from rl_robot.adaptation.logs import read_logs
+    from rl_robot.recordings.sources import rig_of
+
+    logged = read_logs(Path(logs), files, assignments)
+    rig = rig_of(logged.settings)
+    found = identification.identify(logged.swings, logged.settings, rig)
+    picture = plot_fit(found, rig, rig_of(found.settings))
+    write_atomically(fitted, config_text(found).encode())
+    write_atomically(plot, picture)
+    return {
+        "config": str(fitted),
+        "plot": str(plot),
+        "swings": len(found.swings),
+        "values": [each.as_json() for each in found.estimates],
+        "skipped": logged.skipped + found.skipped,
+    }
+
+
+def list_methods() -> list[Result]:
+    """The `name` and `summary` of each learning method, other packages' included."""
+    return [{"name": name, "summary": find_method(name).summary} for name in method_names()]
+
+
+def plugin_settings(schema: type[Schema], settings: Settings) -> Schema:
+    """For another package's method: its keys below `plugin`, checked against its own schema."""
+    holder: Any = create_model("Holder", plugin=(schema, ...))  # so that errors give whole keys
+    checked: Schema = validate(holder, {"plugin": settings.plugin}).plugin
+    return checked
