@@ -20,10 +20,7 @@ from rl_robot.policies.policy_file import read_policy
 
 HERE = Path(__file__).parent
 sys.path.append(str(HERE.parent / "test"))
-RIGS, ATTEMPTS = (
-    4,
-    10,
-)  # each rig draws its own string, and makes its attempts with no outside reset
+RIGS, ATTEMPTS = 4, 10  # each rig draws its own string, and gets no outside reset
 
 Result = dict[str, Any]
 

@@ -5,18 +5,23 @@ It needs the test tools. Each finished part is saved, and not repeated.
 
 import argparse
 import json
+import re
 import signal
 import subprocess
 import sys
 import tempfile
 import time
 import timeit
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from ball_in_cup import HERE, RL_ROBOT, Result
 
+import rl_robot
 from rl_robot.core.experience import Episode
+from rl_robot.recordings.bag import read_bag
 from rl_robot.replay.buffer import ReplayBuffer
 
 sys.path.append(str(HERE.parent / "test"))
@@ -29,6 +34,11 @@ training: {steps: 6000, checkpoint_interval: 0, evaluation_episodes: 2, evaluati
 learner: {updates_per_step: 0.1, batch_size: 32, replay_capacity: 3000}
 """
 SMALL_METHODS = "d4pg", "ppo", "q-learning", "rainbow", "sac"
+NODE_KILLS = 3  # of each node that faces an arm
+ROBOT_RUN = """
+robot: {attempts: 12, catches_to_finish: 12}
+training: {gif: false, evaluation_episodes: 10}
+"""
 LONG_RUN = """
 method: sac
 training: {steps: 100000000, gif: false}
@@ -97,6 +107,68 @@ def kills(folder: Path) -> Result:
     return results
 
 
+def robot_kills(folder: Path) -> Result:
+    """`robot:=real` against MuJoCo. An attempt is acknowledged once the trainer has logged it."""
+    from driver_bench import LearningBench
+    from mujoco_rig import MujocoRig
+
+    random, acknowledged, lost = np.random.default_rng(0), 0, 0
+    (config := folder / "config.yaml").write_text(ROBOT_RUN)
+    start = partial(LearningBench, folder, policy=trained(folder), config=config)
+    for seed, victim in enumerate(("trainer", "replay", "process") * NODE_KILLS):
+        with closing(start(MujocoRig(seed))) as bench:
+            if seed:  # the first is killed as it starts
+                bench.call("start")
+                is_late = seed % 2  # once an attempt has been acknowledged
+                bench.run(60 * is_late, lambda: "on the robot:" in bench.log())
+                bench.run(random.uniform(0, 1 if is_late else 6))
+            getattr(bench, victim).kill()
+            bench.run(0.1)
+        logged = re.findall(r"on the robot: attempt (\d+)", bench.log())
+        acknowledged = max([acknowledged, *map(int, logged)])
+        swings = sum(bool(read_bag(bag)[0].swings) for bag in bench.bags.glob("attempt-*"))
+        lost = max(lost, acknowledged - swings)
+    with closing(start(MujocoRig())) as bench:
+        bench.learn()
+        status = bench.trainer.wait()
+    counted = json.loads((bench.out / "run.json").read_text())["episodes"]
+    figures = {"kills": seed + 1, "acknowledged": acknowledged, "lost": lost, "status": status}
+    return figures | {"attempts": counted, "bags": len(list(bench.bags.glob("attempt-*")))}
+
+
+def log_kills(folder: Path) -> Result:
+    """policy_node and recorder_node, killed in mid-episode or as they write its bag."""
+    from driver_bench import Bench, RecorderBench
+    from mujoco_rig import MujocoRig
+
+    random, policy, acknowledged = np.random.default_rng(0), trained(folder), set()
+    for seed in range(NODE_KILLS):
+        with closing(Bench(folder, MujocoRig(seed), policy=policy)) as bench:
+            bench.run(0.2)
+            bench.attempt()
+            bench.wait_for(lambda: bench.status["last_log"])
+            acknowledged.add(Path(bench.status["last_log"]))
+            bench.call("start")
+            bench.run(random.uniform(0, 6))
+            bench.request("stop")
+            time.sleep(random.uniform(0, 0.05))
+        with closing(RecorderBench(folder, MujocoRig(seed))) as bench:
+            bench.start_recording()
+            bench.run(1)
+            acknowledged.add(bench.keep())
+            bench.start_recording()
+            bench.run(random.uniform(0.5, 6))
+            bench.request("keep")
+            time.sleep(random.uniform(0, 0.05))
+    readable = {bag for bag in bench.bags.glob("[!.]*") if read_bag(bag)}
+    figures = {"acknowledged": len(acknowledged), "lost": len(acknowledged - readable)}
+    return {"kills": 2 * NODE_KILLS, "bags": len(readable)} | figures
+
+
+def trained(folder: Path) -> Path:
+    return Path(rl_robot.train({"training.gif": False}, out=folder / "start")["run"])
+
+
 def memory(folder: Path) -> Result:
     """Each node's resident megabytes, every minute."""
     (config := folder / "config.yaml").write_text(LONG_RUN)
@@ -135,7 +207,13 @@ def sampling(_: Path) -> Result:
     return results
 
 
-PARTS = {"kills": kills, "memory": memory, "sampling": sampling}
+PARTS = {
+    "kills": kills,
+    "robot": robot_kills,
+    "logs": log_kills,
+    "memory": memory,
+    "sampling": sampling,
+}
 
 
 def main() -> None:

@@ -118,6 +118,7 @@ class Bench(Operator):
     def __init__(self, folder, rig, *, is_real_time=False, **parameters):
         super().__init__(folder, use_sim_time=not is_real_time, **parameters)
         self.rig, self.is_real_time, self.is_listening = rig, is_real_time, True
+        self.joint_rate = 200  # Hz
         self.latest_delivery = 0.0  # s from a tick to its command here, in real time
         self.edit_joints = self.edit_sighting = lambda message: message
         node = self.node
@@ -203,7 +204,10 @@ class Bench(Operator):
             message.point.x, message.point.y, message.point.z = position.tolist()
             if message := self.edit_sighting(message):
                 self._ball.publish(message)
-        if self.rig.steps % 5 == 0:
+        sent, due = (
+            step * self.joint_rate // 1000 for step in (self.rig.steps - 1, self.rig.steps)
+        )
+        for _ in range(sent, due):
             # Out of order, with a stranger, and without velocities, as drivers send them.
             message = self._stamped(JointState(name=["finger", *NAMES[::-1]]), self.rig.time)
             message.position = [np.nan, *self.rig.joints[0][::-1].tolist()]

@@ -44,7 +44,7 @@ def _train(node: TrainingNode, announce: Callable[[Message], None]) -> int:
     out, resume, policy = (Path(text).expanduser() if text else None for text in texts)
     names = "method", "seed", "steps", "demos", "env"
     options = assignments_for(*(parameter(node, name, "") for name in names))
-    if resume and node.is_real:
+    if resume and node.is_real and (resume / FILE_NAME).exists():  # unless it was killed at once
         policy = resume / FILE_NAME
     if bool(policy) != node.is_real:
         raise InputError("policy: robot:=real starts from a trained policy, and only it takes one.")
