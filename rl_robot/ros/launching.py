@@ -25,6 +25,7 @@ def node(
     return Node(
         package=package,
         executable=executable,
+        exec_name=executable,  # or the log would name the process after its prefix
         name=name,
         namespace=namespace,
         parameters=[parameters] if parameters else None,
