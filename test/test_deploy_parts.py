@@ -6,10 +6,13 @@ import pytest
 from conftest import make_rig, rl_robot
 from scipy.interpolate import BPoly
 
-from rl_robot.deploy.calibration import fit_sensor
+from rl_robot.core.settings import Settings
+from rl_robot.deploy import motion as stream
+from rl_robot.deploy.calibration import Calibration, fit_sensor
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.joint_monitor import JointMonitor
 from rl_robot.deploy.simulated_driver import SimulatedDriver
+from rl_robot.deploy.supervisor import Supervisor
 from rl_robot.deploy.trajectory_controller import TrajectoryController
 from rl_robot.policies.policy_file import read_policy
 from rl_robot.runtime.actor import Actor, Job
@@ -105,3 +108,20 @@ def test_onnx_gives_the_same_actions(trained_run, tmp_path):
     first, second, fourth = 0.95 * np.transpose(actions * [15, 7.5, 12.5])
     expected = np.transpose([first, second, fourth, second - fourth])
     np.testing.assert_allclose(accelerations[:, [0, 1, 3, 5]], expected, atol=1e-4)
+
+
+def test_no_move_compiles_a_kernel_while_the_arm_waits(rig):
+    """Numba compiles again for each new layout of an array, which takes seconds."""
+
+    def signatures():
+        return {name: list(getattr(each, "signatures", ())) for name, each in vars(stream).items()}
+
+    station = Supervisor(Settings(), rig).station
+    before, motion = signatures(), stream.Motion(rig, rig.home, 0.0)
+    list(Calibration(station).routine().moves(motion))
+    strided = np.zeros((len(rig.home), 2), np.float32)[:, 0]
+    motion.perceive(0, (rig.home + strided).astype(np.float32))
+    motion.accelerate(strided)
+    motion.act(strided[:3])
+    motion.see(0, (0, 0, 1), 0)
+    assert signatures() == before

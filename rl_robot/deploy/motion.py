@@ -36,14 +36,14 @@ class Motion:
     def __init__(self, rig: Rig, positions: Array, origin: float) -> None:
         self.rig, self.origin, self.steps = rig, origin, 0
         self.controller = new_record(CONTROLLER)
-        start_controller(self.controller, rig.record, positions)
+        start_controller(self.controller, rig.record, _plain(positions))
         self.tracker = self.controller.tracker
         self.observation = np.zeros(OBSERVATION_SIZE, np.float32)
         # From the cup as it was then, and even if the tracker took a bounce for an outlier.
         self._last_seen = self.last_offset = (math.inf, math.inf, math.inf)
         self.tracked_height = math.inf  # likewise, of the last sighting that the tracker took
         self.measured = new_record(POSE)
-        place_arm(rig.record.arm, positions, self.measured)
+        place_arm(rig.record.arm, _plain(positions), self.measured)
         self.brake_request = np.full(len(positions), np.nan)
         self._records = boxed(self.controller), boxed(rig.record)
         self._spare, self._measured = np.zeros(1, COMMAND), boxed(self.measured)
@@ -65,7 +65,8 @@ class Motion:
 
     def see(self, stamp: float, seen: Vector, now: float) -> bool:
         """Offer the tracker a sighting. Times are the node's."""
-        is_used, offset = _see(*self._records, stamp - self.origin, seen, now - self.origin)
+        x, y, z = map(float, seen)
+        is_used, offset = _see(*self._records, stamp - self.origin, (x, y, z), now - self.origin)
         if seen != self._last_seen:  # motion capture repeats its last pose when it loses the ball
             self._last_seen, self.last_offset = seen, offset
         if is_used:
@@ -74,15 +75,15 @@ class Motion:
 
     def perceive(self, stamp: float, positions: Array) -> None:
         """Update `measured` and `observation` from joint positions."""
-        stamp -= self.origin
+        stamp, positions = stamp - self.origin, _plain(positions)
         _perceive(*self._records, self._measured, stamp, positions, self.time, self.observation)
 
     def act(self, action: Array) -> None:
-        act_boxed(*self._records, np.asarray(action, np.float32))
+        act_boxed(*self._records, _plain(action, np.float32))
         self.steps += 1
 
     def accelerate(self, request: Array) -> None:
-        _accelerate(*self._records, request)
+        _accelerate(*self._records, _plain(request))
         self.steps += 1
 
     def end_state(self) -> Array:
@@ -93,7 +94,7 @@ class Motion:
 
     def can_follow(self, requests: Array, end: Array) -> bool:
         """Whether the limiter would let all these steps through, to arrive at `end`."""
-        return _can_follow(*self._records, self._spare, requests, end)
+        return _can_follow(*self._records, self._spare, _plain(requests), _plain(end))
 
     def trajectory(self) -> Trajectory:
         """The recent past, the steps that are fixed, and braking to rest after them."""
@@ -114,6 +115,11 @@ def compile_motion(rig: Rig) -> None:
     motion.accelerate(motion.brake_request)
     motion.can_follow(motion.end_state(), rig.home)
     motion.trajectory()
+
+
+def _plain(values: Array, kind: type = float) -> Array:
+    """In any other type or layout, a kernel would compile again while the arm moves."""
+    return np.array(values, kind, order="C")
 
 
 @kernel
