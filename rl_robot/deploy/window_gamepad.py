@@ -24,12 +24,7 @@ BUTTON_KEYS = {
 DOWN = pybullet.KEY_IS_DOWN | pybullet.KEY_WAS_TRIGGERED  # a tap may be over before it is read
 MOUSE_BUTTON_EVENT, LEFT_BUTTON = 2, 0
 FULL_DRAG = 150  # pixels that ask for the top speed
-UNWANTED = (
-    pybullet.COV_ENABLE_KEYBOARD_SHORTCUTS,
-    pybullet.COV_ENABLE_MOUSE_PICKING,
-    pybullet.COV_ENABLE_GUI,  # its panels take clicks
-    pybullet.COV_ENABLE_SHADOWS,  # slow drawing holds up the physics
-)
+UNWANTED = pybullet.COV_ENABLE_KEYBOARD_SHORTCUTS, pybullet.COV_ENABLE_MOUSE_PICKING
 
 MouseEvent = tuple[int, float, float, int, int]  # kind, x, y, button, the button's state
 Controls = tuple[list[float], list[int]]  # axes and buttons, as in a `sensor_msgs/Joy`

@@ -58,7 +58,6 @@ class _Scenery:
 
     def __init__(self, world: BulletRig) -> None:
         self._world, self._string = world, -1
-        pybullet.configureDebugVisualizer(pybullet.COV_ENABLE_GUI, 0, physicsClientId=world.client)
         distance = 3 * world.rig.task.rig.string_length
         pybullet.resetDebugVisualizerCamera(distance, 65, -12, world.cup, world.client)
 

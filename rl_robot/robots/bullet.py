@@ -19,6 +19,8 @@ from rl_robot.robots.rig import Rig
 TABLE = ((-2.0, -2.0, -0.2), (2.0, 2.0, 0.0))  # corners (m)
 BALL_GROUP, ARM_GROUP, OBSTACLE_GROUP = 1, 2, 4  # collision filter bits
 BOTH_MUST_AGREE = 0  # a filter mode; by default two bodies collide if either asks for it
+# Slow drawing holds up the physics, and the panels take clicks.
+UNWANTED_IN_WINDOW = pybullet.COV_ENABLE_SHADOWS, pybullet.COV_ENABLE_GUI
 
 
 class BulletRig:
@@ -27,6 +29,8 @@ class BulletRig:
     def __init__(self, rig: Rig, step: float, *, gui: bool = False) -> None:
         self.rig, self.step_time = rig, step
         self.client = pybullet.connect(pybullet.GUI if gui else pybullet.DIRECT)
+        for feature in UNWANTED_IN_WINDOW if gui else ():
+            pybullet.configureDebugVisualizer(feature, 0, physicsClientId=self.client)
         pybullet.setGravity(0, 0, -GRAVITY, self.client)
         pybullet.setPhysicsEngineParameter(
             fixedTimeStep=step,
