@@ -22,9 +22,9 @@ from rl_robot.tasks.sensor import has_arrival, take_arrival
 class SimulatedDriver:
     """The task's random conditions are drawn once. Time counts from when it is made."""
 
-    def __init__(self, rig: Rig, names: list[str], seed: int, *, gui: bool = False) -> None:
+    def __init__(self, rig: Rig, names: list[str], seed: int) -> None:
         drawn = draw_conditions(rig.task, np.random.default_rng(seed), 1)[0]
-        self.world = BulletRig(rig, STEP, gui=gui)
+        self.world = BulletRig(rig, STEP)
         self.world.reset(
             rig.home, drawn.ball_offset, drawn.ball_velocity, drawn.string_length, drawn.ball_mass
         )

@@ -10,14 +10,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-import pybullet
-
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Outcome
 from rl_robot.core.files import write_atomically
 from rl_robot.policies.interface import Policy
 from rl_robot.reports.stored import Result
-from rl_robot.robots.bullet import BulletRig
+from rl_robot.robots.scenery import Scenery
 from rl_robot.runtime.evaluation import Score
 from rl_robot.runtime.film import Movie, drawing, film, has_display, step_time, watch_episodes
 from rl_robot.tasks.environment import BallInCup
@@ -49,27 +47,8 @@ def _show(policy: Policy, problem: Problem, episodes: int, seed: int) -> list[Ou
 
     with _chatter_aside(), drawing(), closing(problem.make_environment("human")) as environment:
         period = step_time(environment, problem)
-        scenery = _Scenery(environment.world) if isinstance(environment, BallInCup) else None
+        scenery = Scenery(environment.world) if isinstance(environment, BallInCup) else None
         return watch_episodes(policy, environment, episodes, seed, keep_time)
-
-
-class _Scenery:
-    """Frames the swing in PyBullet's window, and adds the string, which is no body."""
-
-    def __init__(self, world: BulletRig) -> None:
-        self._world, self._string = world, -1
-        distance = 3 * world.rig.task.rig.string_length
-        pybullet.resetDebugVisualizerCamera(distance, 65, -12, world.cup, world.client)
-
-    def draw_string(self) -> None:
-        world = self._world
-        self._string = pybullet.addUserDebugLine(
-            world.cup,
-            world.ball,
-            (0.15, 0.15, 0.15),
-            replaceItemUniqueId=self._string,
-            physicsClientId=world.client,
-        )
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from rl_robot.core.errors import InputError
 from rl_robot.core.recording import NANOSECONDS
 from rl_robot.deploy.joint_monitor import driver_joint_names
 from rl_robot.deploy.simulated_driver import SimulatedDriver
-from rl_robot.deploy.window_gamepad import WindowGamepad
+from rl_robot.deploy.window import Window
 from rl_robot.policies.compatibility import configured_rig
 from rl_robot.policies.policy_file import read_policy
 from rl_robot.robots.rig import Rig
@@ -37,7 +37,7 @@ from rl_robot.ros.process import (
 from rl_robot.tasks.environment import LONGEST_PHYSICS_STEP as STEP
 
 MARKER_PERIOD = 0.04  # s
-JOY_PERIOD = 0.02  # s
+WINDOW_PERIOD = 0.02  # s
 LONGEST_CATCH_UP = 0.5  # s; after a longer pause the physics skips ahead
 
 
@@ -66,8 +66,12 @@ class Simulation:
         has_window, has_joy = switch(node, "gui"), switch(node, "joy")
         if has_joy and not has_window:
             raise InputError("joy: the keys and the mouse are the window's. Add gui:=true.")
-        self._driver = SimulatedDriver(rig, names, settings.seed, gui=has_window)
+        self._driver = SimulatedDriver(rig, names, settings.seed)
         self._driver.step()  # compiles
+        gamepad = settings.recorder.gamepad
+        if has_window:
+            self._window = Window(self._driver.world, gamepad if has_joy else None)
+            node.create_timer(WINDOW_PERIOD, self._update_window)
         self._timeline = Timeline(node)
         self._into_sensor = rotation_of(np.array(self._sensor.orientation)).T / self._sensor.scale
         self._joint_state = JointState(name=names)
@@ -86,11 +90,7 @@ class Simulation:
         node.create_timer(STEP, self._catch_up)
         node.create_timer(MARKER_PERIOD, self._show)
         if has_joy:
-            gamepad = settings.recorder.gamepad
-            self._window = WindowGamepad(gamepad)
-            self._window.take_over(self._driver.world)
             self._joy = publisher(Joy, gamepad.topic.lstrip("/"), 1)
-            node.create_timer(JOY_PERIOD, self._publish_joy)
 
     def _command(self, message: JointTrajectory) -> None:
         driver, stamp = self._driver, message.header.stamp
@@ -137,11 +137,12 @@ class Simulation:
         ).tolist()
         self._ball.publish(message)
 
-    def _publish_joy(self) -> None:
-        axes, buttons = self._window.read(self._driver.world)
-        message = Joy(axes=axes, buttons=buttons)
-        message.header.stamp = self._node.get_clock().now().to_msg()
-        self._joy.publish(message)
+    def _update_window(self) -> None:
+        if news := self._window.update(self._timeline.now()):
+            asked_at, (axes, buttons) = news
+            message = Joy(axes=axes, buttons=buttons)
+            set_time(message.header.stamp, self._timeline.nanoseconds(asked_at))
+            self._joy.publish(message)
 
     def _show(self) -> None:
         if self._slider:

@@ -65,7 +65,7 @@ class Server:
     def _open(self, request: Message) -> Message:
         check_version(request.header["version"])
         make_handler = pkgutil.resolve_name(request.header["location"])
-        self._handler = make_handler(**request.header["arguments"])
+        self._handler = make_handler(**request.header["arguments"], **request.arrays)
         return Message({}, {})
 
 
