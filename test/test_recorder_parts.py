@@ -1,3 +1,5 @@
+import shutil
+import subprocess
 import threading
 import time
 
@@ -16,7 +18,9 @@ from rl_robot.deploy.routine import Routine
 from rl_robot.deploy.steering import Gamepad
 from rl_robot.deploy.supervisor import Link, Supervisor
 from rl_robot.deploy.teleoperation import steering_action
+from rl_robot.deploy.window import Window
 from rl_robot.deploy.window_gamepad import FULL_DRAG, WindowGamepad
+from rl_robot.robots.bullet import BulletRig
 
 String = type("String", (), {"__module__": "std_msgs.msg"})  # all that a log needs of a type
 EMPTY_STRING = b"\0\1\0\0\1\0\0\0\0"
@@ -114,3 +118,29 @@ def test_a_log_stops_growing_at_its_limit(tmp_path, monkeypatch):
         log.add("/note", String, stamp, EMPTY_STRING)
     assert log.is_full
     assert "message_count: 6\n" in (log.save() / "metadata.yaml").read_text()
+
+
+def test_a_window_without_a_display_is_refused(rig, monkeypatch):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    with pytest.raises(InputError, match="DISPLAY"):
+        Window(BulletRig(rig, 0.004), None)
+
+
+def test_the_window_reports_its_keys_at_rest_and_may_be_closed(rig, monkeypatch):
+    if not shutil.which("Xvfb"):
+        pytest.skip("Xvfb is not installed")
+    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as screen:
+        try:
+            monkeypatch.setenv("DISPLAY", f":{screen.stdout.readline().strip()}")
+            window = Window(BulletRig(rig, 0.004), RecorderSettings().gamepad)
+            assert window.update(1.0) is None
+            deadline = time.monotonic() + 60
+            while not (news := window.update(2.0)) and time.monotonic() < deadline:
+                time.sleep(0.01)
+            assert news == (1.0, [[0] * 4, [0] * 10])
+        finally:
+            screen.terminate()
+    while window._pool._workers and time.monotonic() < deadline:
+        window.update(3.0)
+    assert (window._pool._workers, window.update(4.0)) == ({}, None)
