@@ -119,7 +119,7 @@ def robot_kills(folder: Path) -> Result:
         with closing(start(MujocoRig(seed))) as bench:
             if seed:  # the first is killed as it starts
                 bench.call("start")
-                is_late = seed % 2  # once an attempt has been acknowledged
+                is_late = random.random() < 0.5  # once an attempt has been acknowledged
                 bench.run(60 * is_late, lambda: "on the robot:" in bench.log())
                 bench.run(random.uniform(0, 1 if is_late else 6))
             getattr(bench, victim).kill()
