@@ -202,7 +202,7 @@ def test_simulation_stays_under_sim_and_ends_when_no_actor_is_left(start, tmp_pa
     observer, topics = rclpy.create_node("observer", context=context), set()
     for _ in range(100):
         topics = {name for name, _ in observer.get_topic_names_and_types()}
-        if f"{start.namespace}/replay/replies" in topics:
+        if {f"{start.namespace}/{name}" for name in ("replay/replies", "episodes")} <= topics:
             break
         time.sleep(0.1)
     rclpy.shutdown(context=context)
