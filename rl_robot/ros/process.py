@@ -70,9 +70,14 @@ def stay_on_this_machine() -> None:
         os.environ.pop(variable, None)
 
 
+def is_simulated(node: Node) -> bool:
+    """Whether the node lives under /sim. Any other is live."""
+    return bool(node.get_namespace().split("/")[1] == "sim")
+
+
 def confined(node: Node, topic: str) -> str:
     """Under /sim even absolute names stay there, or a config could reach a real driver."""
-    return topic.lstrip("/") if node.get_namespace().split("/")[1] == "sim" else topic
+    return topic.lstrip("/") if is_simulated(node) else topic
 
 
 def parameter(node: Node, name: str, default: object) -> Any:
