@@ -57,6 +57,12 @@ class Rig:
         self.home = np.array(settings.home)
         self.link_radii = np.array(settings.link_radius or [DEFAULT_LINK_RADIUS] * (joints + 1))
         self.link_shifts = settings.link_shift or [0.0] * joints
+        # Empty, or why a real arm must not move by this rig.
+        self.unknown_shape = (
+            ""
+            if settings.link_radius
+            else "rig.arm.link_radius: the arm's shape is not known. Give radii that enclose it."
+        )
         settings = absorb_limits_file(settings, self.chain)
         self.task = task.model_copy(update={"rig": parts.model_copy(update={"arm": settings})})
         self.limits = joint_limits(settings, self.chain)
