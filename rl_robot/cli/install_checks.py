@@ -4,15 +4,14 @@ import os
 import platform
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from importlib import metadata
-from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
-from platformdirs import user_cache_path
 
+from rl_robot.core.files import check_writable
+from rl_robot.core.user_folders import cache_folders, usual_cache
 from rl_robot.deploy.finding import Finding, Level
 
 MESSAGES = "diagnostic", "geometry", "sensor", "std", "trajectory", "visualization"
@@ -61,17 +60,22 @@ def check_libraries(requirements: list[Requirement]) -> list[Finding]:
 
 
 def check_cache() -> Finding:
-    works, answer = _probe("import numba; print(numba.config.CACHE_DIR)")
+    works, answer = _probe("import numba")
     if not works:
         return Finding("Numba", "error", answer, "pip install --upgrade numba")
-    folder = Path(answer) if answer else user_cache_path("rl_robot")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        message = f"{folder}: {error.strerror}. Compiled code may be stale, or made at each start."
-        return Finding("Numba", "warning", message, "Set NUMBA_CACHE_DIR to a writable folder.")
-    return Finding("Numba", "ok", f"Its cache is in {folder}.")
+    usual, fix = usual_cache(), "Set NUMBA_CACHE_DIR to a writable folder."
+    trouble = "" if usual else "This user has no home. "
+    for folder in cache_folders():
+        try:
+            check_writable(folder)
+        except OSError as error:
+            trouble += f"{folder}: {error.strerror}. "
+            continue
+        if folder == usual:
+            return Finding("Numba", "ok", f"Its cache is in {folder}.")
+        message = f"{trouble}Its cache is in {folder}, which a restart may empty."
+        return Finding("Numba", "warning", message, fix)
+    return Finding("Numba", "warning", f"{trouble}Kernels are compiled at each start.", fix)
 
 
 def check_ros(*, is_needed: bool) -> Finding:

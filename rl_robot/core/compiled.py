@@ -4,10 +4,7 @@ Kernels keep their state in NumPy records, which Numba passes by pointer. They n
 they run without reference counting, and they release the GIL, so threads use every core.
 """
 
-import functools
-import hashlib
 import os
-import re
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,9 +13,9 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.extending import register_jitable
-from platformdirs import user_cache_path
 
 from rl_robot.core.arrays import Array
+from rl_robot.core.kernel_cache import KernelCache
 
 Record = Any  # one element of a structured array; each module names its own layout
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -45,14 +42,11 @@ def summing_kernel(function: Function) -> Function:
 
 
 def _compile(function: Function, options: dict[str, Any]) -> Function:
-    # Numba's cache misses changes to callees in other files, so each source gets its own folder.
-    configured = numba.config.CACHE_DIR
-    root = Path(configured) if configured else user_cache_path("rl_robot")
-    numba.config.CACHE_DIR = str(root / _source_digest(function.__module__))
-    try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
-    finally:
-        numba.config.CACHE_DIR = configured
+    dispatcher = numba.njit(nogil=True, **options)(function)
+    # What a closure holds, or a prompt's code, is in no file that could be hashed.
+    if not function.__closure__ and Path(function.__code__.co_filename).is_file():
+        dispatcher._cache = KernelCache(function)
+    return cast(Function, dispatcher)
 
 
 def helper(function: Function) -> Function:
@@ -102,13 +96,3 @@ def map_on_cores(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     """Apply a function that spends its time in kernels to every item, in order."""
     with ThreadPoolExecutor(core_count()) as pool:
         return list(pool.map(function, items))
-
-
-@functools.cache
-def _source_digest(module: str) -> str:
-    """A hash of a module's source and of what it imports from this package, but for settings."""
-    source = (Path(__file__).parents[2] / f"{module.replace('.', '/')}.py").read_text("utf-8")
-    imported = re.findall(r"^from (rl_robot\.\w+\.\w+) import", source, re.MULTILINE)
-    compiled = (name for name in imported if not name.endswith(("settings", "config")))
-    content = source + "".join(map(_source_digest, compiled))
-    return hashlib.sha256(content.encode()).hexdigest()[:16]

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -31,6 +32,13 @@ def check_new_file(path: Path, option: str) -> None:
     """A command never replaces a file of the user's."""
     if path.exists() or not path.parent.is_dir():
         raise InputError(f"{option}: {path} must be a new file, in a folder that exists.")
+
+
+def check_writable(folder: Path) -> None:
+    """Make a folder. Raise OSError if it is read-only or full."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=folder) as file:
+        file.write(bytes(MEBIBYTE))
 
 
 def write_atomically(path: Path, data: bytes) -> None:
