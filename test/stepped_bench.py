@@ -1,0 +1,104 @@
+"""A supervisor against a `MujocoRig` in this process: policy_node less ROS, and much sooner."""
+
+import time
+from types import SimpleNamespace
+
+import numpy as np
+from mujoco_rig import NAMES, MujocoRig
+
+from rl_robot.core.config import load_settings
+from rl_robot.deploy.attempt import Attempt
+from rl_robot.deploy.calibration import Calibration
+from rl_robot.deploy.fault import Fault
+from rl_robot.deploy.rehearsal import Rehearsal
+from rl_robot.deploy.supervisor import Link, Supervisor
+from rl_robot.policies.compatibility import rig_for_policy
+from rl_robot.policies.policy_file import read_policy
+
+
+class SteppedBench:
+    """`edit_joints` and `edit_sighting` may change each array of positions, or return None."""
+
+    def __init__(self, policy, rig=None, assignments=()):
+        stored = read_policy(policy)
+        settings = load_settings([], assignments, stored.settings)
+        self.supervisor = Supervisor(settings, rig_for_policy(stored.rig, settings.task))
+        self.station, self.rig, self.states = self.supervisor.station, rig or MujocoRig(), []
+        self.edit_joints = self.edit_sighting = lambda positions: positions
+        self._routines = {
+            "start": Attempt(self.station, stored.policy).routine,
+            "rehearse": Rehearsal(self.station, stored.policy).routine,
+            "calibrate": lambda: Calibration(self.station).routine(),
+        }
+
+    def start(self, routine="start"):
+        """Whether it was accepted. `routine` is a service's name, or a `Routine`."""
+        if self.supervisor.is_running:
+            return False
+        try:
+            made = self._routines[routine]() if isinstance(routine, str) else routine
+            self.supervisor.start(made, self.rig.time, self._link())
+        except Fault as fault:
+            self.supervisor.stop(str(fault))
+            return False
+        if made.prepare:
+            time.sleep(0.2)  # it takes real time
+        return True
+
+    def stop(self):
+        self.supervisor.stop()
+
+    def run(self, seconds, until=lambda: False):
+        """Whether `until` came true in that time."""
+        end = self.rig.time + seconds
+        while self.rig.time < end and not until():
+            self._advance()
+        return until()
+
+    def finish(self, seconds=60):
+        assert self.run(seconds, lambda: not self.supervisor.is_running), self.states
+        return self.station.result
+
+    def attempt(self):
+        """Its result. A fault is in `supervisor.fault`."""
+        self.run(0.2)
+        self.start()
+        self.run(60, lambda: self.station.state in ("swinging", "idle", "fault"))
+        self.rig.forget_touches()  # a ball that is tipped out may bump the arm
+        return self.finish()
+
+    def _link(self):
+        return Link(1, 0, 1, 1.0)
+
+    def _advance(self):
+        rig, supervisor = self.rig, self.supervisor
+        sightings = rig.step()
+        try:
+            for stamp, position in sightings:
+                if (seen := self.edit_sighting(position)) is not None:
+                    supervisor.see_ball("panda_link0", stamp, tuple(map(float, seen)), rig.time)
+            if rig.steps % 5 == 0 and (seen := self.edit_joints(rig.joints[0])) is not None:
+                self.station.joints.add(NAMES, seen.tolist(), rig.time, rig.time)
+            if rig.steps % 20 == 0 and (trajectory := supervisor.tick(rig.time, self._link())):
+                supervisor.confirm(trajectory, rig.time)
+                rig.controller.accept(self._message(trajectory), 0, rig.time)
+        except Fault as fault:
+            supervisor.stop(str(fault))
+        if self.states[-1:] != [self.station.state]:
+            self.states.append(self.station.state)
+
+    def _message(self, trajectory):
+        origin, first, waypoints = trajectory
+        period = round(self.station.rig.period * 1e9)
+        points = [
+            SimpleNamespace(
+                time_from_start=_stamp(n * period), positions=p, velocities=v, accelerations=a
+            )
+            for n, (p, v, a) in enumerate(np.array(waypoints))
+        ]
+        header = SimpleNamespace(stamp=_stamp(round(origin * 1e9) + first * period))
+        return SimpleNamespace(header=header, joint_names=NAMES, points=points)
+
+
+def _stamp(nanoseconds):
+    return SimpleNamespace(sec=0, nanosec=nanoseconds)
