@@ -112,8 +112,8 @@ def test_two_misses_are_enough_to_catch_on_a_soft_arm(soft_rig, trained_run, tmp
     assert written["sensing"]["delay"][0] < 0.04 < written["sensing"]["delay"][1]
     assert written["guards"] == {"homing_speed": 0.3}
     unknown = {each["name"] for each in result["values"] if not each["is_determined"]}
-    assert {"cup mount x", "sensor offset z", "panda_joint7 trails by"} <= unknown  # x points up
-    assert "string length" not in unknown
+    assert {"cup mount x", "panda_joint7 trails by"} <= unknown  # x points up
+    assert not {"string length", "sensor offset z"} & unknown
     assert (tmp_path / "rig.png").read_bytes().startswith(b"\x89PNG")
     assert rl_robot("identify", logs, "--out", config).returncode == 2  # it would be replaced
 

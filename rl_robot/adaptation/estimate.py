@@ -6,6 +6,8 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 
+BEYOND_DOUBT = 5  # standard errors
+
 
 class Estimate(NamedTuple):
     name: str
@@ -20,6 +22,11 @@ class Estimate(NamedTuple):
         figures = {name: float(getattr(self, name)) for name in ("configured", "value", "error")}
         known = {name: value if np.isfinite(value) else None for name, value in figures.items()}
         return self._asdict() | known | {"is_determined": bool(self.is_determined)}
+
+
+def is_determined(change: Array, errors: Array, precision: Array | float) -> Array:
+    """Known as well as wanted, or at least well enough to say that the config is wrong."""
+    return np.asarray((errors < precision) | (np.abs(change) > BEYOND_DOUBT * errors))
 
 
 def standard_errors(jacobian: Array, residuals: Array, prior_rows: int) -> Array:

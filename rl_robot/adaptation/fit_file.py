@@ -32,7 +32,9 @@ def config_text(found: Identification) -> str:
     open_values = ", ".join(each.name for each in found.estimates if not each.is_determined)
     remarks = [
         f"Fitted to {len(found.swings)} swings.",
-        f"Not determined: {open_values or 'none'}.",
+        f"Not determined, and so left as configured: {open_values or 'none'}.",
+        *(f"Skipped {line}" for line in found.skipped),
+        *found.notes,
     ]
     comment = "".join(f"# {' '.join(remark.split())}\n" for remark in remarks)
     return comment + yaml.safe_dump(tree, sort_keys=False, default_flow_style=None, width=100)

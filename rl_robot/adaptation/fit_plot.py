@@ -34,7 +34,7 @@ def predict_ball(swing: LoggedSwing, rig: Rig, offset: Array, delay: float) -> t
     return times, balls
 
 
-def plot_fit(found: Identification, configured: Rig, fitted: Rig) -> bytes:
+def plot_fit(found: Identification, configured: Rig, fitted: Rig, author: str) -> bytes:
     """A PNG: the ball on the left, and how far the joints leave the cup from its command."""
     swing, ball = found.swings[-1], found.ball
     figure = Figure(figsize=(12, 8), layout="constrained")
@@ -57,7 +57,7 @@ def plot_fit(found: Identification, configured: Rig, fitted: Rig) -> bytes:
     figure.supxlabel("time from the swing's start (s)")
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     image = io.BytesIO()
-    figure.savefig(image, format="png")
+    figure.savefig(image, format="png", metadata={"Software": author})
     return image.getvalue()
 
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from rl_robot.adaptation.ball_fit import BallFit, fit_ball
+from rl_robot.adaptation.ball_fit import DELAY, DRAG, LENGTH, MOUNT, OFFSET, BallFit, fit_ball
 from rl_robot.adaptation.estimate import Estimate
+from rl_robot.adaptation.selection import select_swings
 from rl_robot.adaptation.servo_fit import ServoFit, fit_servos
 from rl_robot.adaptation.swings import LoggedSwing
 from rl_robot.core.config import changed
@@ -18,7 +19,6 @@ from rl_robot.core.task_settings import ControlSettings
 from rl_robot.robots.rig import Rig
 
 MAX_SWINGS = 40  # the newest
-SAME_STRING = 0.008  # m
 WORST_FIT = 0.004  # m; with more left unexplained, the rig is not a ball on a string from this cup
 DELAY_MARGIN = 0.005  # s on either side of a measured delay, for training
 LONGEST_DELAY = 0.1  # s, as the settings allow
@@ -30,16 +30,15 @@ class Identification:
     changes: dict[str, Any]  # by dotted key
     estimates: list[Estimate]
     swings: list[LoggedSwing]
-    skipped: list[str]
+    skipped: list[str]  # whole swings, each with its reason
+    notes: list[str]  # on parts that were left out, and on what changed between attempts
     ball: BallFit
     servos: ServoFit | None  # None without commands
 
 
 def identify(swings: Sequence[LoggedSwing], settings: Settings, rig: Rig) -> Identification:
     """All the swings must have been read with these settings."""
-    if not swings:
-        raise LearningError("No swing was logged with the ball in sight.")
-    swings, skipped = _like_the_newest(swings[-MAX_SWINGS:], rig)
+    swings, skipped, notes = select_swings(swings[-MAX_SWINGS:], rig)
     commanded = [swing for swing in swings if swing.command is not None]
     with threadpool_limits(1):  # the matrices are small, and more threads only spin
         ball = fit_ball(swings, rig)
@@ -49,63 +48,77 @@ def identify(swings: Sequence[LoggedSwing], settings: Settings, rig: Rig) -> Ide
             f"The sightings are {1000 * ball.length_error:.0f} mm off the best fit. Check that all "
             "logs are of one rig, and call ~/calibrate if the sensor's axes may be turned."
         )
+    notes += _delay_notes(swings, ball, settings)
     sensing, measured = _sensing(swings, ball, settings)
     changes = _ball_changes(ball, settings) | sensing
     estimates = [*ball.estimates, *measured]
     if servos:
-        # The limiter guards the command, and a soft arm strays from that.
-        clearance = round(ControlSettings().clearance + servos.largest_bend, 3)
-        changes |= {
-            "episode.command_delay": _around(servos.delay, servos.delay),
-            "rig.arm.servo_lag": servos.lag,
-            "rig.arm.softness": servos.softness.model_dump(),
-            "control.clearance": max(settings.control.clearance, clearance),
-        }
+        changes |= _servo_changes(servos, settings)
         estimates += servos.estimates
     else:
         estimates.append(
-            Estimate("the servos, with no command logged", "", np.nan, np.nan, np.nan, False)
+            Estimate("the servos (no command followed)", "", np.nan, np.nan, np.nan, False)
         )
     try:
         return Identification(
-            changed(settings, changes), changes, estimates, swings, skipped, ball, servos
+            changed(settings, changes), changes, estimates, swings, skipped, notes, ball, servos
         )
     except InputError as error:
         raise LearningError(f"The best fit is no possible rig. {error}") from error
 
 
-def _like_the_newest(
-    swings: Sequence[LoggedSwing], rig: Rig
-) -> tuple[list[LoggedSwing], list[str]]:
-    """A log folder may hold attempts from before the string was changed."""
-    lengths, kept, skipped = [swing.hanging_length(rig) for swing in swings], [], []
-    for swing, length in zip(swings, lengths, strict=True):
-        if abs(length - lengths[-1]) < SAME_STRING:
-            kept.append(swing)
-        else:
-            skipped.append(
-                f"{swing.source}: it hangs at {length:.3f} m, the newest at {lengths[-1]:.3f} m."
-            )
-    return kept, skipped
-
-
 def _ball_changes(ball: BallFit, settings: Settings) -> dict[str, Any]:
-    sensor = settings.ball_sensor
+    sensor, arm = settings.ball_sensor, settings.rig.arm
+    is_known = np.array([each.is_determined for each in ball.estimates])
+    fitted: list[tuple[str, Any, Any, Any]] = [
+        ("rig.string_length", LENGTH, settings.rig.string_length, ball.length),
+        ("rig.ball_drag", DRAG, settings.rig.ball_drag, ball.drag),
+        ("rig.arm.cup_position", MOUNT, arm.cup_position, arm.cup_position + ball.mount),
+        ("ball_sensor.position", OFFSET, sensor.position, sensor.position + ball.sensor_offset),
+        ("ball_sensor.delay", DELAY, sensor.delay, sensor.delay + ball.sensor_delay),
+    ]
     return {
-        "rig.string_length": round(ball.length, 4),
-        "rig.ball_drag": round(ball.drag, 4),
-        "rig.arm.cup_position": (settings.rig.arm.cup_position + ball.mount).round(4).tolist(),
-        "ball_sensor.position": (sensor.position + ball.sensor_offset).round(4).tolist(),
-        "ball_sensor.delay": round(sensor.delay + ball.sensor_delay, 4),
+        key: np.where(is_known[rows], np.round(value, 4), configured).tolist()
+        for key, rows, configured, value in fitted
+        if is_known[rows].any()
     }
+
+
+def _servo_changes(servos: ServoFit, settings: Settings) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    if servos.delay is not None:
+        changes["episode.command_delay"] = _around(servos.delay, servos.delay)
+    if servos.lag is not None:
+        changes["rig.arm.servo_lag"] = servos.lag
+    if servos.softness is not None:
+        # The limiter guards the command, and a soft arm strays from that.
+        clearance = round(ControlSettings().clearance + servos.largest_bend, 3)
+        changes["rig.arm.softness"] = servos.softness.model_dump()
+        changes["control.clearance"] = max(settings.control.clearance, clearance)
+    return changes
+
+
+def _delay_notes(swings: list[LoggedSwing], ball: BallFit, settings: Settings) -> list[str]:
+    if not ball.earlier_delays:
+        return []
+    configured, newest = settings.ball_sensor.delay, ball.estimates[DELAY]
+    history = ", ".join(
+        f"{1000 * (configured + delay):.0f} ms up to {swings[index].source}"
+        for index, delay in sorted(ball.earlier_delays.items())
+    )
+    return [
+        f"The error of the ball sensor's stamps changed between attempts: {history}, and "
+        f"{1000 * (configured + newest.value):.0f} ms since, which is the one that counts. "
+        "If it changes whenever the sensor's driver starts, call ~/calibrate after each start."
+    ]
 
 
 def _sensing(
     swings: list[LoggedSwing], ball: BallFit, settings: Settings
 ) -> tuple[dict[str, Any], list[Estimate]]:
     """What can simply be counted."""
-    lateness = np.concatenate([each.sightings.arrivals - each.sightings.stamps for each in swings])
-    lateness += ball.sensor_delay
+    newest = [each.sightings for each in swings[max(ball.earlier_delays, default=-1) + 1 :]]
+    lateness = np.concatenate([each.arrivals - each.stamps for each in newest]) + ball.sensor_delay
     gaps = np.concatenate([np.diff(each.sightings.stamps) for each in swings])
     frames = np.maximum((gaps / np.median(gaps)).round(), 1).sum()
     rate, dropout, before = frames / gaps.sum(), 1 - len(gaps) / frames, settings.sensing

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.optimize import least_squares, minimize
 from scipy.signal import lfilter
 
-from rl_robot.adaptation.estimate import Estimate, standard_errors
+from rl_robot.adaptation.estimate import Estimate, is_determined, standard_errors
+from rl_robot.adaptation.stoppages import LONGEST
 from rl_robot.adaptation.swings import LoggedSwing
 from rl_robot.core.arrays import Array
 from rl_robot.core.task_settings import LOADS, SoftnessSettings
@@ -15,7 +16,6 @@ from rl_robot.robots.rig import Rig
 from rl_robot.robots.softness import find_loads
 
 STEP = 0.01  # s
-LONGEST = 0.1  # s of delay, and of lag, as the settings allow
 SETTLED = 0.2  # s before a swing at which the arm is taken to rest
 NOISE = 2e-4  # rad, against which priors are weighed
 TIME_PRIOR = 0.02  # s
@@ -29,9 +29,11 @@ INDEPENDENT_STEPS = 20
 
 @dataclass(frozen=True)
 class ServoFit:
-    delay: float
-    lag: float
-    softness: SoftnessSettings
+    """A value that the swings do not determine is None."""
+
+    delay: float | None
+    lag: float | None
+    softness: SoftnessSettings | None
     largest_bend: float  # m at the cup
     estimates: list[Estimate]
     predictions: list[tuple[Array, Array]]  # for each commanded swing, its times and positions
@@ -42,41 +44,58 @@ def fit_servos(swings: list[LoggedSwing], rig: Rig) -> ServoFit:
     data = _Following(swings, rig)
     configured = np.array([np.mean(rig.task.episode.command_delay), rig.task.rig.arm.servo_lag])
 
-    def fit_timing(springs: Array | None) -> tuple[Array, Array]:
-        def residuals(timing: Array) -> Array:
-            errors = data.unexplained(timing, springs)[0].T.ravel()
-            return np.append(errors / NOISE, (timing - configured) / TIME_PRIOR)
+    def fit_timing(springs: Array | None, is_free: Array) -> tuple[Array, Array]:
+        timing, errors = configured.clip(0, LONGEST), np.full(2, np.inf)
 
-        start = configured.clip(0.003, 0.09)
+        def residuals(free: Array) -> Array:
+            timing[is_free] = free
+            left = data.unexplained(timing, springs)[0].T.ravel()
+            return np.append(left / NOISE, (timing - configured)[is_free] / TIME_PRIOR)
+
+        start = configured.clip(0.003, 0.09)[is_free]
         found = least_squares(residuals, start, bounds=(0, LONGEST), x_scale=0.01, ftol=1e-4)
-        return found.x, standard_errors(found.jac, found.fun, 2)
+        timing[is_free] = found.x
+        errors[is_free] = standard_errors(found.jac, found.fun, len(start))
+        return timing, errors
 
-    springs, softness = None, SoftnessSettings()
-    timing, errors = fit_timing(None)
+    springs, both = None, np.array([True, True])
+    timing, errors = fit_timing(None, both)
     if data.cup_distance(data.unexplained(timing, None)[0]) > STIFF_ENOUGH:
         for _ in range(2):
             springs = data.fit_springs(timing)
-            timing, errors = fit_timing(springs)
-    left, compliance = data.unexplained(timing, springs)
-    bends = data.unexplained(timing, None)[0] - left
-    estimates = [
-        Estimate(name, "s", before, value, error, error < TIME_PRIOR / 10)
-        for name, before, value, error in zip(
-            ("command delay", "servo lag"), configured, timing, errors, strict=True
-        )
-    ]
+            timing, errors = fit_timing(springs, both)
+    is_known = is_determined(timing - configured, errors, TIME_PRIOR / 10)
+    if not is_known.all():  # their sum may be: one of them then takes up what the other leaves
+        is_free = np.arange(2) == np.argmax(np.abs(timing - configured) / errors)
+        timing, alone = fit_timing(springs, is_free)
+        errors[is_free] = alone[is_free]
+        is_known = is_free & is_determined(timing - configured, errors, TIME_PRIOR / 10)
+    kept = np.where(is_known, timing, configured)  # the springs must suit what is written
+    left, compliance = data.unexplained(kept, springs)
+    bends = data.unexplained(kept, None)[0] - left
+    rows = zip(("command delay", "servo lag"), configured, timing, errors, is_known, strict=True)
+    estimates = [Estimate(name, "s", *figures) for name, *figures in rows]
+    softness = SoftnessSettings() if is_known.any() else None  # a gentle motion bends no arm
     if springs is not None:
+        is_seen = _is_bent(bends)[:, None]  # other joints are stiff, and their springs idle
+        frequency, damping = np.where(is_seen, springs, SPRING_GUESS).T
         softness = SoftnessSettings(
             moving_joints=rig.action_map.driven.tolist(),
-            frequency=springs[:, 0].round(2).tolist(),
-            damping=springs[:, 1].round(3).tolist(),
-            compliance=compliance.clip(-0.2, 0.2).round(6).tolist(),
+            frequency=frequency.round(2).tolist(),
+            damping=damping.round(3).tolist(),
+            compliance=np.where(is_seen, compliance, 0).clip(-0.2, 0.2).round(6).tolist(),
         )
     estimates += data.joint_estimates(timing.sum(), configured.sum(), springs, bends)
     predicted = np.split(data.measured + left, data.lengths.cumsum()[:-1])
     predictions = list(zip(data.times, predicted, strict=True))
-    delay, lag = timing.round(4).tolist()
+    delay, lag = (
+        round(float(each.value), 4) if each.is_determined else None for each in estimates[:2]
+    )
     return ServoFit(delay, lag, softness, data.cup_distance(bends), estimates, predictions)
+
+
+def _is_bent(bends: Array) -> Array:
+    return np.asarray(np.abs(bends).max(axis=0) > VISIBLE_BEND)
 
 
 class _Following:
@@ -136,7 +155,7 @@ class _Following:
                 Estimate(f"{name} trails by", "s", configured, lag + extra, error, error < 0.003)
             )
             if springs is not None:
-                is_seen = np.abs(bends[:, index]).max() > VISIBLE_BEND
+                is_seen = _is_bent(bends)[index]
                 frequency, damping = springs[index]
                 estimates.append(
                     Estimate(f"{name} frequency", "rad/s", np.nan, frequency, np.nan, is_seen)

@@ -15,7 +15,7 @@ from rl_robot.api.arguments import (
 )
 from rl_robot.core.assignments import Changes
 from rl_robot.core.errors import InputError
-from rl_robot.core.files import check_new_file, write_atomically
+from rl_robot.core.files import check_new_file, write_new_files
 from rl_robot.core.settings import Settings
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ def export(policy: Location, onnx: Location) -> Result:
 
     from rl_robot.policies.onnx_export import export_onnx
 
-    write_atomically(path, export_onnx(load_policy(policy)))
+    write_new_files({path: export_onnx(load_policy(policy))})
     return {"onnx": str(path)}
 
 

@@ -10,13 +10,15 @@ from rl_robot.api.arguments import Configs, Location, Result, as_paths
 from rl_robot.core.assignments import Changes, as_assignments, assignments_for
 from rl_robot.core.config import Schema, load_settings, validate
 from rl_robot.core.errors import InputError
-from rl_robot.core.files import check_new_file, write_atomically
+from rl_robot.core.files import check_new_file, write_new_files
 from rl_robot.core.methods import find_method, method_names
 from rl_robot.core.settings import Settings
 from rl_robot.runtime.run_folder import RunRequest
 
 if TYPE_CHECKING:
     from rl_robot.runtime.trainer import Progress
+
+PLOT_SIGNATURE = "rl-robot identify, which may replace it"
 
 
 def train(
@@ -57,8 +59,8 @@ def identify(
     if fitted.suffix == ".png" or not fitted.name:
         raise InputError(f"--out {fitted}: name a YAML file. The plot goes beside it.")
     plot = fitted.with_suffix(".png")
-    for path in (fitted, plot):
-        check_new_file(path, "--out")
+    check_new_file(fitted, "--out")
+    check_new_file(plot, "--out", PLOT_SIGNATURE.encode())  # kill -9 may leave one by itself
     load_settings(files, assignments)  # or each bag would be blamed for their errors
 
     from rl_robot.adaptation import identification
@@ -70,15 +72,15 @@ def identify(
     logged = read_logs(Path(logs), files, assignments)
     rig = rig_of(logged.settings)
     found = identification.identify(logged.swings, logged.settings, rig)
-    picture = plot_fit(found, rig, rig_of(found.settings))
-    write_atomically(fitted, config_text(found).encode())
-    write_atomically(plot, picture)
+    picture = plot_fit(found, rig, rig_of(found.settings), PLOT_SIGNATURE)
+    write_new_files({plot: picture, fitted: config_text(found).encode()})
     return {
         "config": str(fitted),
         "plot": str(plot),
         "swings": len(found.swings),
         "values": [each.as_json() for each in found.estimates],
         "skipped": logged.skipped + found.skipped,
+        "notes": found.notes,
     }
 
 

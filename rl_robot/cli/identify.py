@@ -20,7 +20,9 @@ def _show(result: Result) -> None:
     for each in result["values"]:
         figures = (each[key] for key in ("configured", "value", "error"))
         cells = "".join(" " * 11 if figure is None else f"{figure:11.4f}" for figure in figures)
-        remark = "" if each["is_determined"] else "not determined"
+        remark = "" if each["is_determined"] else "not determined, so not written"
         print(f"{each['name']:34}{cells}  {each['unit']:6}{remark}".rstrip())
+    for line in result["notes"]:
+        print(line)
     text = "Fitted {swings} swings. See {plot}, then train with --config {config}."
     print(text.format_map(result))

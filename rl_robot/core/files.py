@@ -5,7 +5,7 @@ import json
 import os
 import tempfile
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import UnionType
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 from rl_robot.core.errors import InputError
 
 MEBIBYTE = 1 << 20
+SIGNED_WITHIN = 256  # bytes
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -28,8 +29,13 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return data
 
 
-def check_new_file(path: Path, option: str) -> None:
-    """A command never replaces a file of the user's."""
+def check_new_file(path: Path, option: str, signature: bytes | None = None) -> None:
+    """A command never replaces a file of the user's. Its own have `signature` near their start."""
+    with suppress(OSError):
+        if signature and path.is_file():
+            with path.open("rb") as file:
+                if signature in file.read(SIGNED_WITHIN):
+                    return
     if path.exists() or not path.parent.is_dir():
         raise InputError(f"{option}: {path} must be a new file, in a folder that exists.")
 
@@ -49,9 +55,24 @@ def write_atomically(path: Path, data: bytes) -> None:
         sync(partial)
         partial.replace(path)
     except OSError as error:
-        partial.unlink(missing_ok=True)
         raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        _remove(partial)
     sync(path.parent)
+
+
+def write_new_files(contents: Mapping[Path, bytes]) -> None:
+    """All of them in this order, or none, so that what a failure leaves blocks no second try."""
+    with ExitStack() as undo:
+        for path, data in contents.items():
+            undo.callback(_remove, path)
+            write_atomically(path, data)
+        undo.pop_all()
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()
 
 
 def sync(path: Path) -> None:

@@ -1,7 +1,6 @@
 """One HTML file that needs no other, no network and no script."""
 
 import base64
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +14,7 @@ SIGNATURE = b"<!DOCTYPE html>\n<!-- Written by rl-robot, which may replace it. -
 
 def check_replaceable(path: Path) -> None:
     """Only a page of ours is replaced."""
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                if file.read(len(SIGNATURE)) == SIGNATURE:
-                    return
-    check_new_file(path, "--out")
+    check_new_file(path, "--out", SIGNATURE)
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
