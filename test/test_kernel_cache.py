@@ -118,3 +118,13 @@ def test_the_doctor_names_the_folder_in_use(tmp_path, monkeypatch):
     spare.rename(tmp_path / "elsewhere")
     spare.symlink_to(tmp_path / "elsewhere")
     assert "compiled at each start" in check_cache().message
+
+
+def test_ros_starts_without_a_home(tmp_path):
+    pytest.importorskip("rclpy", reason="rclpy is not installed; scripts/test installs it")
+    (tmp_path / "home").touch()
+    program = "from rl_robot.core.user_folders import provide_ros_log_folder as provide; provide()"
+    own = {"HOME": tmp_path / "home", "ROS_HOME": "", "ROS_LOG_DIR": "", "TMPDIR": tmp_path}
+    command = [sys.executable, "-c", f"{program}; import rclpy; rclpy.init()"]
+    subprocess.run(command, env=os.environ | own, timeout=120, check=True)
+    assert list(tmp_path.glob("rl_robot-*/ros_log/*"))

@@ -72,6 +72,7 @@ def _examine(
     namespace: str = "/",
 ) -> Iterator[Finding]:
     from rl_robot.cli.install_checks import check_install, check_node_support, check_ros
+    from rl_robot.core.user_folders import provide_ros_log_folder
 
     try:  # first, so that a bad file is refused at once
         chosen, rig, verdict = _described_rig(policy, config, settings)
@@ -85,7 +86,8 @@ def _examine(
     if ros.level == "ok":
         yield from check_node_support()
         if live is not False:
-            yield from check_live_rig(chosen, rig, namespace, is_needed=bool(live))
+            provide_ros_log_folder()
+        yield from check_live_rig(chosen, rig, namespace, is_needed=bool(live))
 
 
 def _described_rig(

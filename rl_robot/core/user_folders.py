@@ -10,6 +10,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from rl_robot.core.files import check_writable
+
 _OTHERS_WRITE = stat.S_IWGRP | stat.S_IWOTH
 
 
@@ -29,6 +31,15 @@ def cache_folders() -> Iterator[Path]:
         yield usual
     with suppress(OSError):
         yield private_temporary_folder() / "kernels"
+
+
+def provide_ros_log_folder() -> None:
+    """Call before `rclpy.init`, which fails if it cannot make its log file."""
+    usual = os.environ.get("ROS_LOG_DIR") or Path(os.environ.get("ROS_HOME") or "~/.ros", "log")
+    try:
+        check_writable(Path(usual).expanduser())
+    except (OSError, RuntimeError):
+        os.environ["ROS_LOG_DIR"] = str(private_temporary_folder() / "ros_log")
 
 
 def private_temporary_folder() -> Path:
