@@ -17,6 +17,8 @@ from rl_robot.reports.standings import standings
 from rl_robot.reports.stored import Result
 from rl_robot.reports.variants import Variant
 from rl_robot.runtime.answering import location_of
+from rl_robot.runtime.moved_inputs import lost_inputs
+from rl_robot.runtime.run_folder import has_learned_nothing
 from rl_robot.runtime.trainer import make_method
 from rl_robot.runtime.workers import map_on_workers
 from rl_robot.tasks.problem import make_problem
@@ -90,7 +92,7 @@ def _run(
 
 @contextmanager
 def _claimed(folder: Path, variants: Sequence[Variant], episodes: int) -> Iterator[None]:
-    """Hold a folder that is new, or has this plan."""
+    """Hold a folder that is new, has this plan, or has one of which nothing came."""
     path, plan = folder / PLAN_FILE, {each.name: _decisive(each.settings) for each in variants}
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -101,14 +103,15 @@ def _claimed(folder: Path, variants: Sequence[Variant], episodes: int) -> Iterat
     with ExitStack() as held:
         if not lock_folder(folder, held):
             raise InputError(f"--out {folder}: another process is training in this folder.")
-        if not path.exists():
-            content = {"format_version": FORMAT_VERSION, "episodes": episodes, "variants": plan}
-            write_atomically(path, json.dumps(content, indent=2).encode())
-        elif difference := _difference(path, plan, episodes):
+        difference = _difference(path, plan, episodes) if path.exists() else "no plan"
+        if difference and not all(map(has_learned_nothing, folder.glob("*/seed-*/"))):
             raise InputError(
                 f"--out {folder}: it was made with {difference}. "
                 "Give the same command, or another folder."
             )
+        if difference:
+            content = {"format_version": FORMAT_VERSION, "episodes": episodes, "variants": plan}
+            write_atomically(path, json.dumps(content, indent=2).encode())
         yield
 
 
@@ -125,9 +128,12 @@ def _difference(path: Path, plan: dict[str, Any], episodes: int) -> str | None:
         return f"the variants {', '.join(stored['variants'])}"
     for name, values in stored["variants"].items():
         # Through the schema, so that keys added by a later version are no difference.
-        before = dict(leaves((), _decisive(validate(Settings, values, {(): str(path)}))))
+        settings = validate(Settings, values, {(): str(path)})
+        before, moved = dict(leaves((), _decisive(settings))), lost_inputs(settings)
         now = dict(leaves((), plan[name]))
         for key in before | now:
-            if before.get(key) != now.get(key):
+            lost = moved.get(".".join(key))
+            has_moved = lost and lost.name == Path(now.get(key) or "").name
+            if before.get(key) != now.get(key) and not has_moved:
                 return f"{'.'.join(key)}={json.dumps(before.get(key))} for {name}"
     return None

@@ -20,7 +20,7 @@ from rl_robot.runtime.actor import Actor
 from rl_robot.runtime.evaluation import Score
 from rl_robot.runtime.examination import evaluate
 from rl_robot.runtime.local_run import train_here
-from rl_robot.runtime.run_folder import CONFIG, RunRequest, read_summary
+from rl_robot.runtime.run_folder import CONFIG, RunRequest, has_learned_nothing, read_summary
 from rl_robot.tasks.problem import Problem
 
 FORMAT_VERSION = 1
@@ -95,7 +95,7 @@ def _count_start(entry: Entry) -> None:
 
 
 def _train(entry: Entry) -> None:
-    if not (entry.folder / CONFIG).exists():
+    if not (entry.folder / CONFIG).exists() or has_learned_nothing(entry.folder):
         request = RunRequest([], as_assignments(entry.settings), out=entry.folder)
     elif read_summary(entry.folder).get("status") in UNFINISHED:
         request = RunRequest([], [], resume=entry.folder)

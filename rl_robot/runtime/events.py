@@ -6,10 +6,12 @@ from pathlib import Path
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from rl_robot.runtime.run_folder import EVENTS
+
 
 class EventFile:
     def __init__(self, folder: Path) -> None:
-        path = folder / f"events.out.tfevents.{time.time_ns()}"
+        path = folder / f"{EVENTS}{time.time_ns()}"
         self._writer = RecordWriter(path.open("wb", buffering=0))
         self._writer.write(
             Event(wall_time=time.time(), file_version="brain.Event:2").SerializeToString()

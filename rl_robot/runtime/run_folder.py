@@ -15,13 +15,15 @@ from typing import Any
 import yaml
 
 from rl_robot import __version__
-from rl_robot.core.config import leaves, load_settings
+from rl_robot.core.config import changed, leaves, load_settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import MEBIBYTE, lock_folder, read_bytes, read_json, write_atomically
 from rl_robot.core.settings import Settings
+from rl_robot.runtime.moved_inputs import input_paths, lost_inputs, with_inputs_found
 
 FORMAT_VERSION = 1
 CONFIG, SUMMARY, CURVE = "config.yaml", "run.json", "curve.jsonl"
+EVENTS = "events.out.tfevents."  # and the time
 SUMMARY_KEYS = {"method": str, "seed": int, "status": str, "steps": int, "seconds": int | float}
 LIBRARIES = ("numpy", "numba", "torch", "pybullet", "gymnasium")
 # What a resumed run may change, since it does not alter what has been learned.
@@ -62,6 +64,8 @@ class RunRequest:
             raise InputError("resume: a run goes on in its own folder. Leave out `out`.")
         else:
             settings = _resumed_settings(self.resume, self.files, self.assignments)
+            if base is None:  # on the robot, the policy file holds the arm
+                _refuse_lost_arm(settings)
         settings.reward.extra_terms()  # refuses any that is not installed
         return settings
 
@@ -72,16 +76,14 @@ class RunRequest:
 
 @contextmanager
 def _hold_new(path: Path | None, settings: Settings) -> Iterator[Path]:
-    """An empty or new folder. The default is a new one in `runs`."""
+    """A folder that is new, empty, or left by a failed start. The default is new, in `runs`."""
     name = f"{settings.method}-{datetime.now().astimezone():%Y%m%d-%H%M%S}"
     defaults = (Path("runs", name + (f"-{n}" if n > 1 else "")) for n in itertools.count(1))
     for folder in defaults if path is None else [path]:
         with ExitStack() as held:
             try:
                 folder.mkdir(parents=True, exist_ok=True)
-                is_free = lock_folder(folder, held) and all(
-                    each.name == f".{CONFIG}.partial" for each in folder.iterdir()
-                )
+                is_free = lock_folder(folder, held) and _clear_failed_start(folder, settings)
             except OSError as error:
                 raise InputError(f"{folder}: {error.strerror}. Choose another folder.") from error
             if is_free:
@@ -89,6 +91,31 @@ def _hold_new(path: Path | None, settings: Settings) -> Iterator[Path]:
                 yield folder
                 return
     raise InputError(f"{path}: this folder is in use or not empty. Choose another, or --resume it.")
+
+
+def has_learned_nothing(folder: Path) -> bool:
+    """Whether the folder holds no more than what a run writes before its first result."""
+    return all(
+        each.name in (CONFIG, SUMMARY) or each.name.startswith(EVENTS) or each.match(".*.partial")
+        for each in folder.iterdir()
+    )
+
+
+def _clear_failed_start(folder: Path, settings: Settings) -> bool:
+    """Whether the folder is free. A config.yaml or curves with no run.json may be the user's."""
+    if not has_learned_nothing(folder):
+        return False
+    try:
+        is_ours = read_summary(folder).get("status") in ("running", "stopped")
+    except InputError:
+        return False
+    if not is_ours:
+        others = (each for each in folder.iterdir() if not each.match(".*.partial"))
+        text = _config_text(settings)
+        return all(each.name == CONFIG and each.read_bytes() == text for each in others)
+    for each in sorted(folder.iterdir()):  # run.json last, in case this is cut short too
+        each.unlink()
+    return True
 
 
 @contextmanager
@@ -106,11 +133,23 @@ def _resumed_settings(folder: Path, files: Sequence[Path], assignments: Sequence
     read_summary(folder)  # refuses a newer run before its keys can be blamed
     before = load_settings([folder / CONFIG])
     settings = load_settings([folder / CONFIG, *files], assignments)
-    old = dict(leaves((), before.model_dump()))
+    found = with_inputs_found(folder, before, settings)
+    unchanged = dict(input_paths(before).items() & input_paths(settings).items())
+    settings = changed(settings, {key: input_paths(found)[key] for key in unchanged})
+    old = dict(leaves((), found.model_dump()))
     for key, value in leaves((), settings.model_dump()):
         if value != old.get(key) and not ".".join(key).startswith(FREE_KEYS):
             raise InputError(f"{'.'.join(key)}: a resumed run keeps its settings. Leave it out.")
     return settings
+
+
+def _refuse_lost_arm(settings: Settings) -> None:
+    for key, path in lost_inputs(settings).items():
+        if key != "demos":  # which a checkpoint may have made needless
+            raise InputError(
+                f"{key}: {path} is gone, and what the run began with was not found. "
+                f"If it was moved, give its place as the setting {key}."
+            )
 
 
 def write_summary(folder: Path, settings: Settings, results: Summary) -> Summary:
@@ -159,7 +198,7 @@ def read_curve(folder: Path) -> Curve:
     from tensorboard.util.tensor_util import make_ndarray
 
     points: dict[int, dict[str, float]] = {}
-    for file in sorted(folder.glob("events.out.tfevents.*")):
+    for file in sorted(folder.glob(f"{EVENTS}*")):
         events = list(EventFileLoader(str(file.absolute())).Load())
         for event, value in ((each, value) for each in events for value in each.summary.value):
             phase, _, name = value.tag.partition("/")
@@ -178,9 +217,12 @@ def _parse(path: Path, text: bytes) -> dict[str, Any]:
 
 
 def _write_config(folder: Path, settings: Settings) -> None:
+    write_atomically(folder / CONFIG, _config_text(settings))
+
+
+def _config_text(settings: Settings) -> bytes:
     values = settings.model_dump(mode="json")
-    text = yaml.safe_dump(values, sort_keys=False, default_flow_style=None, width=100)
-    write_atomically(folder / CONFIG, text.encode())
+    return yaml.safe_dump(values, sort_keys=False, default_flow_style=None, width=100).encode()
 
 
 @functools.cache

@@ -1,0 +1,72 @@
+"""Finding a run's URDF, limits file and demonstrations after they were moved along with it."""
+
+import itertools
+import os
+from collections.abc import Iterator
+from dataclasses import astuple
+from pathlib import Path
+
+import numpy as np
+
+from rl_robot.core.config import PATHS, changed, leaves
+from rl_robot.core.errors import InputError
+from rl_robot.core.settings import Settings
+
+
+def input_paths(settings: Settings) -> dict[str, str]:
+    """The files and folders that the settings name, by dotted key."""
+    values = leaves((), settings.model_dump())
+    return {".".join(key): value for key, value in values if key in PATHS and value}
+
+
+def lost_inputs(settings: Settings) -> dict[str, Path]:
+    """Those that lead nowhere. A `package://` address holds wherever its package is."""
+    named = () if settings.env else input_paths(settings).items()  # a Gymnasium task reads none
+    paths = {key: Path(value.removeprefix("file://")) for key, value in named}
+    return {key: path for key, path in paths.items() if path.is_absolute() and not _is_there(path)}
+
+
+def with_inputs_found(run: Path, before: Settings, given: Settings) -> Settings:
+    """`before`, with each lost path where `given` names it, or else where it lies near the run.
+
+    It stays as it is unless the files give the arm that the run's policy was made for.
+    """
+    old, new = input_paths(before), input_paths(given)
+    places = {
+        key: list(_places(path, run)) if new.get(key, old[key]) == old[key] else [new[key]]
+        for key, path in lost_inputs(before).items()
+    }
+    found = {key: each for key, each in places.items() if each}
+    for choice in itertools.product(*found.values()) if found else ():
+        settings = changed(before, dict(zip(found, choice, strict=True)))
+        if found.keys() == {"demos"} or _has_same_arm(run, settings):
+            return settings
+    return before
+
+
+def _places(path: Path, run: Path) -> Iterator[str]:
+    """What moved is some folder above the run, and below that the end of `path` still holds."""
+    run = run.resolve()
+    for folder in (run, *run.parents):
+        ends = (folder.joinpath(*path.parts[first:]) for first in range(1, len(path.parts)))
+        yield from map(str, filter(_is_there, ends))
+
+
+def _is_there(path: Path) -> bool:
+    """`Path.exists` would raise in another user's home."""
+    return os.access(path, os.F_OK)
+
+
+def _has_same_arm(run: Path, settings: Settings) -> bool:
+    from rl_robot.policies.policy_file import FILE_NAME, read_policy  # these import Numba
+    from rl_robot.robots.rig import Rig
+
+    try:
+        rig = Rig(settings.task)
+    except InputError:
+        return False
+    if not (run / FILE_NAME).exists():
+        return True
+    trained = read_policy(run).rig
+    limits = zip(astuple(rig.limits), astuple(trained.limits), strict=True)
+    return rig.chain.urdf == trained.chain.urdf and all(np.array_equal(*each) for each in limits)
