@@ -1,4 +1,7 @@
-"""Settings from files and `KEY=VALUE` pairs. Each lists what it changes; later ones win."""
+"""Settings from files and `KEY=VALUE` pairs. Each lists what it changes; later ones win.
+
+Keep-out boxes add up instead.
+"""
 
 import difflib
 import functools
@@ -12,14 +15,17 @@ from pydantic import BaseModel, ValidationError
 
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import MEBIBYTE, read_bytes
+from rl_robot.core.keep_out import KeepOutBoxes
 from rl_robot.core.ros_parameters import MARK, Content, Key, Leaf, sort_out
 from rl_robot.core.settings import Settings
+from rl_robot.core.task_settings import KeepOutSettings, doubting_radii
 from rl_robot.core.yaml_text import parse_yaml
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
 ARM = ("rig", "arm")
 PATHS = (*ARM, "urdf"), (*ARM, "joint_limits"), ("demos",)
+KEEP_OUT = {("rig", name) for name in KeepOutSettings.model_fields}
 MAX_ERRORS = 5
 
 
@@ -30,19 +36,22 @@ def load_settings(
 ) -> Settings:
     """Apply files, then assignments, to `base` or the defaults."""
     changes = _Changes()
-    changes.apply(leaves((), base or {}))
+    changes.apply_together([leaves((), base or {})])
     for path in files:
         content = read_config(path)
         _check_nothing_is_left_out(path, content, files)
-        changes.apply(content.settings, str(path), path.parent)
-    for assignment in assignments:
-        key, equals, text = assignment.partition("=")
-        if not (equals and key.strip()):
-            raise InputError(
-                f"{assignment!r} is no setting: write KEY=VALUE, as in rig.string_length=0.5."
-            )
-        changes.apply(leaves((), {key.strip(): parse_yaml(text, key.strip())}))
-    return validate(Settings, changes.tree, changes.sources)
+        changes.apply_together([content.settings], str(path), path.parent)
+    changes.apply_together(map(_assigned, assignments))
+    return validate(Settings, changes.total(), changes.sources)
+
+
+def _assigned(assignment: str) -> Iterator[Leaf]:
+    key, equals, text = assignment.partition("=")
+    if not (equals and key.strip()):
+        raise InputError(
+            f"{assignment!r} is no setting: write KEY=VALUE, as in rig.string_length=0.5."
+        )
+    return leaves((), {key.strip(): parse_yaml(text, key.strip())})
 
 
 def read_config(path: Path) -> Content:
@@ -108,31 +117,73 @@ def _check_nothing_is_left_out(path: Path, content: Content, files: Sequence[Pat
                 raise InputError(f"{path}: config: it names {named}. Give that file as well.")
 
 
+class _KeepOutKeys(BaseModel):
+    rig: KeepOutSettings = KeepOutSettings()  # so that errors give whole keys
+
+
 class _Changes:
     """A tree of values, and where each came from."""
 
     def __init__(self) -> None:
-        self.tree: dict[str, Any] = {}
         self.sources: dict[Key, str] = {}
+        self._tree: dict[str, Any] = {}
+        self._boxes = KeepOutBoxes()
 
-    def apply(self, values: Iterable[Leaf], source: str = "", folder: Path = Path()) -> None:
-        seen = set()
-        for key, value in values:
-            if key in seen:
-                raise InputError(_labelled(source, f"{'.'.join(key)} appears twice. Keep one."))
-            seen.add(key)
-            if key == ARM and isinstance(value, str):
-                value = {"name": value}  # so that later keys can go below it
-            elif key in PATHS and isinstance(value, str) and "://" not in value:
-                value = str((folder / expand_home(value)).absolute())
-            node = self.tree
-            for name in key[:-1]:
-                if not isinstance(node.get(name), dict):
-                    node[name] = {}
-                node = node[name]
-            node[key[-1]] = value
-            self.sources.pop(key, None)
-            self.sources[key] = source
+    def apply_together(
+        self, groups: Iterable[Iterable[Leaf]], source: str = "", folder: Path = Path()
+    ) -> None:
+        """One file's values, or those of all assignments. A key appears once in a group."""
+        arm, boxes, keys = dict(self._arm()), [], set[Key]()
+        for group in groups:
+            seen, keep_out = set[Key](), dict[str, Any]()
+            for key, value in group:
+                if key in seen:
+                    raise InputError(_labelled(source, f"{'.'.join(key)} appears twice. Keep one."))
+                seen.add(key)
+                tree = keep_out if key[:2] in KEEP_OUT else self._tree
+                _put(tree, key, self._resolved(key, value, folder))
+                self.sources.pop(key, None)
+                self.sources[key] = source
+            boxes.append(validate(_KeepOutKeys, keep_out, {(): source}).rig)
+            keys |= seen
+        self._boxes.change(boxes, source)
+        if self._arm() and (*ARM, "link_radius") not in keys and _is_other_arm(arm, self._arm()):
+            _put(self._tree, ARM, doubting_radii(self._arm()))
+
+    def total(self) -> dict[str, Any]:
+        if (boxes := self._boxes.total()) and isinstance(self._tree.get("rig", {}), dict):
+            _put(self._tree, ("rig", "keep_out"), boxes)
+        return self._tree
+
+    def _resolved(self, key: Key, value: Any, folder: Path) -> Any:
+        if key == ARM and isinstance(value, str):
+            # A name stands for all of an arm's keys, but naming it again takes no margin away.
+            arm = self._arm() if self._arm().get("name") == value else {}
+            return {name: arm[name] for name in arm if name.endswith("_radius")} | {"name": value}
+        if key in PATHS and isinstance(value, str) and "://" not in value:
+            return str((folder / expand_home(value)).absolute())
+        return value
+
+    def _arm(self) -> dict[str, Any]:
+        rig = self._tree.get("rig")
+        arm = rig.get("arm") if isinstance(rig, dict) else None
+        return arm if isinstance(arm, dict) else {}
+
+
+def _is_other_arm(before: dict[str, Any], after: dict[str, Any]) -> bool:
+    """A URDF that is gone, and is named again in another folder, was only moved."""
+    old, new = (str(arm.get("urdf") or arm.get("name")) for arm in (before, after))
+    is_gone = "urdf" in before and "://" not in old and not os.path.exists(old)  # noqa: PTH110
+    is_same_file = old == new or (is_gone and Path(old).name == Path(new).name)
+    return not is_same_file or before.get("flange") != after.get("flange")
+
+
+def _put(tree: dict[str, Any], key: Key, value: Any) -> None:
+    for name in key[:-1]:
+        if not isinstance(tree.get(name), dict):
+            tree[name] = {}
+        tree = tree[name]
+    tree[key[-1]] = value
 
 
 def leaves(prefix: Key, values: Mapping[str, Any]) -> Iterator[Leaf]:

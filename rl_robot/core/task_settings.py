@@ -1,7 +1,7 @@
 """The settings that define the task. A policy file holds them all. Units are SI."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -67,6 +67,20 @@ def _arm_values(name: str) -> dict[str, Any] | None:
     return values | {"name": name}
 
 
+def doubting_radii(arm: dict[str, Any]) -> dict[str, Any]:
+    """Radii that were given for another URDF say nothing of this one, so they only widen it."""
+    bounds = arm.get("min_link_radius") or arm.get("link_radius")
+    return arm | {"link_radius": None, "min_link_radius": bounds} if bounds else arm
+
+
+LATER_KEYS = {"min_link_radius"}  # of the arm, which stored settings may lack
+# Stored settings hold these from when the ready arms' files gave them. No user chose them.
+FORMER_RADII = (
+    ("panda", [0.16, 0.13, 0.13, 0.12, 0.131, 0.13, 0.09, 0.091]),
+    ("fr3", [0.16, 0.13, 0.13, 0.12, 0.131, 0.13, 0.09, 0.091]),
+    ("iiwa14", [0.15, 0.13, 0.13, 0.13, 0.12, 0.11, 0.11, 0.06]),
+    ("ur5e", [0.1, 0.08, 0.1, 0.15, 0.1, 0.06, 0.05]),
+)
 LOADS = 12  # on a soft servo; robots/softness.py lists them
 JointNumber = Annotated[int, Field(ge=0)]
 Compliance = Annotated[
@@ -115,9 +129,11 @@ class ArmSettings(Section):
     joint_limits: str | None = None
     """A ros2_control `joint_limits.yaml`. Its limits hold where they are tighter."""
     link_shift: list[float] | None = None
-    """Slides the capsules' ends along each joint's axis, for arms with offset links (m)."""
+    """Slides the capsules' ends along each joint's axis (m). Default: fitted, or else zero."""
     link_radius: list[PositiveFloat] | None = None
-    """Radii of the capsules from base to flange, one more than joints (m). Default: 0.08."""
+    """Radii of the capsules from base to flange, one more than joints (m). Default: fitted."""
+    min_link_radius: list[PositiveFloat] | None = None
+    """Widens the capsules to this, as for cables (m). It does not make an unknown shape known."""
     cup_position: Point = (0.0, 0.0, 0.15)
     """Centre of the cup's floor, in the flange's frame (m)."""
     cup_opening: Point = (1.0, 0.0, 0.0)
@@ -131,7 +147,7 @@ class ArmSettings(Section):
     def _fill_from_ready_arm(cls, values: Any) -> Any:
         values = {"name": values} if isinstance(values, str) else values
         # A policy file gives every key, so it needs no package and imports none.
-        if not isinstance(values, dict) or values.keys() >= cls.model_fields.keys():
+        if not isinstance(values, dict) or values.keys() >= cls.model_fields.keys() - LATER_KEYS:
             return values
         # Another arm's URDF must not inherit the Panda's limits unasked.
         name = str(values.get("name", "custom" if "urdf" in values else "panda"))
@@ -139,7 +155,22 @@ class ArmSettings(Section):
         if ready is None and "urdf" not in values:
             names = ", ".join([*READY_ARMS, *plugin_names("arms")])
             raise ValueError(f"no arm is called {name!r}; choose from {names}")
-        return (ready or {}) | values
+        ready = ready or {}
+        if values.get("urdf", ready.get("urdf")) != ready.get("urdf"):
+            ready = doubting_radii(ready)
+        return ready | values
+
+    @model_validator(mode="before")
+    @classmethod
+    def _forget_former_capsules(cls, values: Any) -> Any:
+        is_former = isinstance(values, dict) and any(
+            (values.get("name"), values.get("link_radius")) == each for each in FORMER_RADII
+        )
+        return values | {"link_radius": None, "link_shift": None} if is_former else values
+
+    @property
+    def chain_keys(self) -> tuple[str, str | None, str]:
+        return self.urdf, self.base, self.flange
 
 
 class KeepOutBox(Section):
@@ -154,8 +185,27 @@ class KeepOutBox(Section):
             raise ValueError("make each coordinate of `low` smaller than that of `high`")
         return self
 
+    def __str__(self) -> str:
+        return f"{{low: {list(self.low)}, high: {list(self.high)}}}"
 
-class RigSettings(Section):
+
+class KeepOutSettings(Section):
+    """The keys of the rig that `load_settings` adds up."""
+
+    keep_out: list[KeepOutBox] = Field(default=[], max_length=16)
+    """Boxes `{low: [x, y, z], high: [x, y, z]}` to keep arm and ball out of (m). They add up."""
+    remove_keep_out: list[KeepOutBox] | Literal["all"] = Field(default=[], exclude=True)
+    """Boxes of earlier files, or of the policy, run or bag, to take away. Or `all`."""
+
+    @field_validator("remove_keep_out", mode="before")
+    @classmethod
+    def _check_removal(cls, value: Any) -> Any:
+        if value != "all" and not isinstance(value, list):
+            raise ValueError("give a list of boxes, or `all`")
+        return value
+
+
+class RigSettings(KeepOutSettings):
     """Arm, cup, string and ball."""
 
     arm: ArmSettings = Field(default_factory=lambda: ArmSettings.model_validate("panda"))
@@ -174,8 +224,6 @@ class RigSettings(Section):
     """m."""
     cup_wall: float = Field(default=0.004, gt=0, le=0.05)
     """Thickness of wall and floor (m)."""
-    keep_out: list[KeepOutBox] = Field(default=[], max_length=16)
-    """Boxes `{low: [x, y, z], high: [x, y, z]}` that arm, cup and ball stay out of (m)."""
 
     @model_validator(mode="after")
     def _check_fit(self) -> Self:
@@ -286,6 +334,9 @@ class TaskSettings(Section):
     sensing: SensingSettings = SensingSettings()
     episode: EpisodeSettings = EpisodeSettings()
     reward: RewardSettings = RewardSettings()
+
+    def with_arm(self, arm: ArmSettings) -> Self:
+        return self.model_copy(update={"rig": self.rig.model_copy(update={"arm": arm})})
 
     @property
     def episode_steps(self) -> int:
