@@ -31,6 +31,7 @@ setup(
         "pillow>=10",
         "platformdirs>=4",
         "pybullet>=3.2.5",
+        "pycollada>=0.8",
         "pydantic>=2.7",
         "PyYAML>=6",
         "rich>=13",
@@ -40,6 +41,7 @@ setup(
         "tensorboard>=2.18",
         "threadpoolctl>=3",
         "torch>=2.4",
+        "trimesh>=4.6",
     ],
     extras_require={
         "dm-control": ["shimmy[dm-control]>=2"],

@@ -34,8 +34,7 @@ def problem_for_policy(stored: StoredPolicy, settings: Settings) -> Problem:
 
 def configured_rig(trained: Rig, task: TaskSettings) -> Rig:
     """The rig of `task`, which reads no URDF unless it names another than the policy's."""
-    ours, theirs = trained.task.rig.arm, task.rig.arm
-    is_same_chain = (ours.urdf, ours.base, ours.flange) == (theirs.urdf, theirs.base, theirs.flange)
+    is_same_chain = trained.task.rig.arm.chain_keys == task.rig.arm.chain_keys
     return Rig(task, trained.chain if is_same_chain else None)
 
 

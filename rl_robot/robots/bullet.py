@@ -1,5 +1,6 @@
 """The rig in PyBullet. The string is a force on the ball; PyBullet does the rest."""
 
+import itertools
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,14 @@ from rl_robot.core.compiled import boxed, kernel, new_record
 from rl_robot.core.errors import InputError
 from rl_robot.core.vectors import Vector, add, along, load, scale, subtract
 from rl_robot.robots.ball import DOWN, GRAVITY, free_acceleration, string_pull
-from rl_robot.robots.bullet_urdf import simulation_urdf
+from rl_robot.robots.bullet_urdf import CUP_LINK, simulated_arm
 from rl_robot.robots.kinematics import POSE, place_arm
+from rl_robot.robots.ready_shapes import READY_SHAPES
 from rl_robot.robots.rig import Rig
+from rl_robot.robots.workspace import NEIGHBOUR_GAP
 
 TABLE = ((-2.0, -2.0, -0.2), (2.0, 2.0, 0.0))  # corners (m)
-BALL_GROUP, ARM_GROUP, OBSTACLE_GROUP = 1, 2, 4  # collision filter bits
+BALL_GROUP, ARM_GROUP, TABLE_GROUP, BOX_GROUP = 1, 2, 4, 8  # collision filter bits
 BOTH_MUST_AGREE = 0  # a filter mode; by default two bodies collide if either asks for it
 # Slow drawing holds up the physics, and the panels take clicks.
 UNWANTED_IN_WINDOW = pybullet.COV_ENABLE_SHADOWS, pybullet.COV_ENABLE_GUI
@@ -38,17 +41,22 @@ class BulletRig:
             deterministicOverlappingPairs=1,
             physicsClientId=self.client,
         )
-        self.arm = self._load_arm(is_detailed=gui)
-        links = range(pybullet.getNumJoints(self.arm, self.client))
-        names = [pybullet.getJointInfo(self.arm, link, self.client)[1].decode() for link in links]
-        self.joints = [names.index(joint.name) for joint in rig.chain.joints]
-        self.cup_link = links[-1]
-        for link in (-1, *links):
-            self._configure(
-                self.arm, link, ARM_GROUP, BALL_GROUP | OBSTACLE_GROUP * (link > self.joints[0])
-            )
-        boxes = [TABLE, *((box.low, box.high) for box in rig.task.rig.keep_out)]
-        self.obstacles = [self._add_box(np.array(low), np.array(high)) for low, high in boxes]
+        model = simulated_arm(rig, is_detailed=gui)
+        self.arm = self._load_arm(model.urdf)
+        count = pybullet.getNumJoints(self.arm, self.client)
+        infos = [pybullet.getJointInfo(self.arm, link, self.client) for link in range(count)]
+        links = {rig.chain.base: -1} | {info[12].decode(): info[0] for info in infos}
+        self.joints = [links[joint.child] for joint in rig.chain.joints]
+        self.cup_link = links[CUP_LINK]
+        bodies = {links[name]: body for name, body in model.bodies.items()}
+        for link, body in bodies.items():
+            # The first body that moves may turn on the table, or slide along it.
+            obstacles = BOX_GROUP * (body > 0) | TABLE_GROUP * (body > 1)
+            self._configure(self.arm, link, ARM_GROUP, BALL_GROUP | ARM_GROUP | obstacles)
+        self.obstacles = [
+            self._add_box(TABLE, TABLE_GROUP),
+            *(self._add_box((box.low, box.high), BOX_GROUP) for box in rig.task.rig.keep_out),
+        ]
         if not gui:  # the camera draws the table itself, far sooner
             pybullet.changeVisualShape(
                 self.obstacles[0], -1, rgbaColor=(0, 0, 0, 0), physicsClientId=self.client
@@ -65,6 +73,10 @@ class BulletRig:
         self.reset(
             rig.home, (0, 0, -parts.string_length), (0, 0, 0), parts.string_length, parts.ball_mass
         )
+        self._excuse_neighbours(bodies, model.stand_ins)
+        if ready := READY_SHAPES.get(parts.arm.name):
+            for pair in itertools.combinations(links.keys() & ready.never_touching, 2):
+                self._excuse(links[pair[0]], links[pair[1]])
 
     def reset(
         self,
@@ -88,7 +100,7 @@ class BulletRig:
         pybullet.resetBaseVelocity(self.ball_body, ball_velocity, (0, 0, 0), self.client)
         pybullet.performCollisionDetection(self.client)  # forgets the last episode's contacts
         self.ball_touched = False  # anything but the cup
-        self.arm_touches = 0  # physics steps with a link or the cup against an obstacle
+        self.arm_touches = 0  # physics steps with a link or the cup against an obstacle or a link
         self._read_state()
 
     def step(self, targets: Array) -> None:
@@ -144,11 +156,28 @@ class BulletRig:
                     self.ball_touched = True
         self.arm_touches += arm_touches
 
-    def _load_arm(self, *, is_detailed: bool) -> int:
+    def _excuse_neighbours(self, bodies: dict[int, int], stand_ins: set[int]) -> None:
+        """Links may overlap across a joint, and where their hulls already do at home.
+
+        A capsule is fatter than its link, so it is also excused from what is near it at home.
+        """
+        client = {"physicsClientId": self.client}
+        for pair in itertools.combinations(bodies, 2):
+            first, second = bodies[pair[0]], bodies[pair[1]]
+            gap = NEIGHBOUR_GAP if stand_ins & {first, second} else 0.0
+            is_joined = abs(first - second) <= (self.cup_link not in pair)
+            if is_joined or pybullet.getClosestPoints(self.arm, self.arm, gap, *pair, **client):
+                self._excuse(*pair)
+
+    def _excuse(self, link: int, other: int) -> None:
+        pybullet.setCollisionFilterPair(self.arm, self.arm, link, other, 0, self.client)
+
+    def _load_arm(self, urdf: bytes) -> int:
         flags = pybullet.URDF_USE_INERTIA_FROM_FILE | pybullet.URDF_USE_IMPLICIT_CYLINDER
+        flags |= pybullet.URDF_USE_SELF_COLLISION | pybullet.URDF_USE_SELF_COLLISION_INCLUDE_PARENT
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "rig.urdf")
-            path.write_bytes(simulation_urdf(self.rig, is_detailed=is_detailed))
+            path.write_bytes(urdf)
             try:
                 return int(
                     pybullet.loadURDF(
@@ -162,10 +191,11 @@ class BulletRig:
                     f"{source}: PyBullet cannot load it. Run check_urdf on it."
                 ) from error
 
-    def _add_box(self, low: Array, high: Array) -> int:
+    def _add_box(self, corners: tuple[Vector, Vector], group: int) -> int:
+        low, high = np.array(corners)
         shape = {"halfExtents": (high - low) / 2}
         body = self._add_body(pybullet.GEOM_BOX, shape, 0.0, (low + high) / 2, (0.8, 0.76, 0.68, 1))
-        self._configure(body, -1, OBSTACLE_GROUP, BALL_GROUP | ARM_GROUP)
+        self._configure(body, -1, group, BALL_GROUP | ARM_GROUP)
         return body
 
     def _add_ball(self) -> int:
@@ -174,7 +204,7 @@ class BulletRig:
         body = self._add_body(
             pybullet.GEOM_SPHERE, shape, parts.ball_mass, np.zeros(3), (0.9, 0.15, 0.1, 1)
         )
-        self._configure(body, -1, BALL_GROUP, ARM_GROUP | OBSTACLE_GROUP)
+        self._configure(body, -1, BALL_GROUP, ARM_GROUP | TABLE_GROUP | BOX_GROUP)
         return body
 
     def _add_body(

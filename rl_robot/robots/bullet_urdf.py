@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
@@ -10,7 +11,7 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.core.task_settings import RigSettings
 from rl_robot.robots.rig import Rig
-from rl_robot.robots.urdf import locate, roll_pitch_yaw
+from rl_robot.robots.urdf import link_of, locate, roll_pitch_yaw
 
 CUP_LINK = "rl_robot_cup"  # its origin is the floor's centre, and it opens along z
 CUP_MASS = 0.05  # kg
@@ -20,8 +21,14 @@ LINK_COLOURS = "0.55 0.57 0.62 1", "0.95 0.95 0.95 1"
 MESH_FORMATS = (".obj", ".stl", ".dae")
 
 
-def simulation_urdf(rig: Rig, *, is_detailed: bool) -> bytes:
-    """Links whose meshes cannot be found become their capsules.
+class SimulatedArm(NamedTuple):
+    urdf: bytes
+    bodies: dict[str, int]  # for each link, how many moving joints lie between it and the base
+    stand_ins: set[int]  # the bodies that are their capsules
+
+
+def simulated_arm(rig: Rig, *, is_detailed: bool) -> SimulatedArm:
+    """A body that has no geometry, or a mesh that cannot be used, gets its capsule.
 
     Without detail, links look as they collide, which loads and renders three times as fast.
     """
@@ -34,22 +41,31 @@ def simulation_urdf(rig: Rig, *, is_detailed: bool) -> bytes:
     ]
     spans = [joint.origin[:3, 3] for joint in chain.joints] + [chain.flange[:3, 3]]
     starts = [chain.base] + [joint.child for joint in chain.joints]
-    links = {link.get("name"): link for link in robot.findall("link")}
-    for link in links.values():
+    links = {link.attrib["name"]: link for link in robot.findall("link")}
+    bodies = {chain.base: 0}
+    for joint in robot.findall("joint"):  # parents come first
+        parent = bodies[link_of(joint, "parent")]
+        bodies[link_of(joint, "child")] = parent + (joint.get("type") != "fixed")
+    solid, incomplete = set[int](), set[int]()
+    for name, link in links.items():
+        shapes = len(link.findall("collision"))
         _resolve_meshes(link, folder)
+        if shapes:
+            (solid if len(link.findall("collision")) == shapes else incomplete).add(bodies[name])
         if link.find("inertial") is None:
             _add_inertia(link, 0.0)
-    for name, shift, span, radius in zip(starts, shifts, spans, rig.link_radii, strict=True):
-        if links[name].find("collision") is None:
-            length, angles = np.linalg.norm(span), roll_pitch_yaw(span)
-            _add_shape(
-                links[name], shift + span / 2, angles, "capsule", radius=radius, length=length
-            )
+    stand_ins = set(range(len(starts))) - (solid - incomplete)
+    for body in stand_ins:
+        span, radius = spans[body], rig.link_radii[body]
+        sizes = {"radius": radius, "length": np.linalg.norm(span)}
+        centre, angles = shifts[body] + span / 2, roll_pitch_yaw(span)
+        _add_shape(links[starts[body]], centre, angles, "capsule", **sizes)
     for index, link in enumerate(links.values()):
         if not is_detailed or link.find("visual") is None:
             _show_collision_shapes(link, LINK_COLOURS[index % 2])
     _add_cup(robot, rig.task.rig)
-    return bytes(ElementTree.tostring(robot))
+    bodies[CUP_LINK] = len(chain.joints)
+    return SimulatedArm(bytes(ElementTree.tostring(robot)), bodies, stand_ins)
 
 
 def _resolve_meshes(link: Element, folder: Path) -> None:

@@ -8,16 +8,17 @@ import numpy as np
 from rl_robot.core.compiled import Record, layout, new_record
 from rl_robot.core.config import changed
 from rl_robot.core.errors import InputError
-from rl_robot.core.task_settings import ArmSettings, TaskSettings
-from rl_robot.robots.action_map import ACTION_MAP, ACTIONS, ActionMap, find_action_map
+from rl_robot.core.task_settings import TaskSettings
+from rl_robot.robots.action_map import ACTION_MAP, ActionMap, find_action_map
+from rl_robot.robots.arm_reader import check_arm, read_arm
+from rl_robot.robots.arm_shape import choose_capsules
 from rl_robot.robots.joint_limits import absorb_limits_file, joint_limits, usable_limits
-from rl_robot.robots.kinematics import ARM, MAX_JOINTS, build_arm, pose_at
+from rl_robot.robots.kinematics import ARM, build_arm, pose_at
 from rl_robot.robots.limiter import LIMITS
 from rl_robot.robots.softness import SOFTNESS, softness_record
-from rl_robot.robots.urdf import Chain, read_chain
+from rl_robot.robots.urdf import Chain
 from rl_robot.robots.workspace import TRAVEL, WORKSPACE, build_workspace, free_room
 
-DEFAULT_LINK_RADIUS = 0.08  # m
 MAX_HOME_TILT = 0.2  # rad
 
 RIG = layout(
@@ -51,20 +52,18 @@ class Rig:
     ) -> None:
         parts, settings = task.rig, task.rig.arm
         self.period = 1 / task.control.rate
-        self.chain = chain or read_chain(settings.urdf, settings.base, settings.flange)
+        self.chain = chain or read_arm(settings)
         joints = len(self.chain.joints)
-        _check_arm(settings, joints)
+        check_arm(settings, joints)
         self.home = np.array(settings.home)
-        self.link_radii = np.array(settings.link_radius or [DEFAULT_LINK_RADIUS] * (joints + 1))
-        self.link_shifts = settings.link_shift or [0.0] * joints
-        # Empty, or why a real arm must not move by this rig.
-        self.unknown_shape = (
-            ""
-            if settings.link_radius
-            else "rig.arm.link_radius: the arm's shape is not known. Give radii that enclose it."
+        assert self.chain.shape, "chains come from arm_reader"
+        self.shape = self.chain.shape
+        # `unknown_shape` is empty, or says why a real arm must not move by this rig.
+        self.link_shifts, self.link_radii, self.unknown_shape = choose_capsules(
+            settings, self.shape
         )
         settings = absorb_limits_file(settings, self.chain)
-        self.task = task.model_copy(update={"rig": parts.model_copy(update={"arm": settings})})
+        self.task = task.with_arm(settings)
         self.limits = joint_limits(settings, self.chain)
         usable = usable_limits(self.limits, task.control)
         arm = build_arm(
@@ -123,17 +122,3 @@ class Rig:
                 f"rig: at home, the arm or the ball's swing is {-room:.3f} m too near the table, "
                 "a keep-out box or the arm. Change rig.string_length, rig.keep_out or rig.arm.home."
             )
-
-
-def _check_arm(settings: ArmSettings, joints: int) -> None:
-    if not ACTIONS <= joints <= MAX_JOINTS:
-        raise InputError(
-            f"rig.arm.flange: {joints} joints lead to {settings.flange!r}. "
-            f"Name a link at the end of {ACTIONS} to {MAX_JOINTS} joints."
-        )
-    for key, values in settings:
-        wanted = joints + (key == "link_radius")
-        if isinstance(values, list) and len(values) != wanted:
-            raise InputError(f"rig.arm.{key}: give {wanted} values, not {len(values)}.")
-    if not any(settings.cup_opening):
-        raise InputError("rig.arm.cup_opening: give a direction, such as [1, 0, 0].")

@@ -2,7 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -15,6 +16,7 @@ from rl_robot.core.arrays import Array
 from rl_robot.core.config import expand_home
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import MEBIBYTE, read_bytes
+from rl_robot.robots.arm_shape import ArmShape
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,8 @@ class Chain:
     base: str
     joints: list[Joint]
     flange: Array  # (4, 4), from the last moving joint's child link
-    urdf: str  # a URDF of the links and joints on this path alone
+    urdf: str  # a URDF of this path alone, with the links that are fixed to it
+    shape: ArmShape | None = None  # `arm_reader` adds it
 
     def shifted(self, shifts: Sequence[float]) -> "Chain":
         """The same kinematics, with each joint's frame slid along its axis."""
@@ -54,6 +57,20 @@ class Chain:
             joints.append(replace(joint, origin=undo @ joint.origin @ slide))
             undo = np.linalg.inv(slide)
         return replace(self, joints=joints, flange=undo @ self.flange)
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A URDF's elements, sorted by their place in the chain."""
+
+    robot: Element
+    links: list[Element]  # from base to flange
+    joints: list[Element]  # between those
+    joints_above: list[Element]  # from the root to the base
+    foot: Element  # the last of `links` that never moves
+    # By a link's name, the joints and links that hang on it, off the path. Those beyond the flange
+    # are left off, and so are those below the foot, which are furniture.
+    branches: dict[str, list[tuple[Element, Element]]]
 
 
 def locate(address: str, folder: Path = Path()) -> Path:
@@ -73,27 +90,68 @@ def locate(address: str, folder: Path = Path()) -> Path:
     return next((path for path in candidates if path.exists()), Path(address))
 
 
+def read_urdf(address: str) -> bytes:
+    return read_bytes(locate(address), 8 * MEBIBYTE)
+
+
 def read_chain(address: str, base: str | None, flange: str) -> Chain:
     """Read the chain from the URDF file at `address`."""
-    return parse_chain(read_bytes(locate(address), 8 * MEBIBYTE), base, flange, address)
+    return parse_chain(read_urdf(address), base, flange, address)
 
 
 def parse_chain(urdf: str | bytes, base: str | None, flange: str, source: str) -> Chain:
     """Extract the chain from a URDF's content. `source` names it in errors."""
+    with blamed_on_urdf(source):
+        return chain_of(parse_tree(urdf, base, flange))
+
+
+@contextmanager
+def blamed_on_urdf(source: str) -> Iterator[None]:
+    """Turn what reading a bad URDF raises into an InputError."""
     try:
-        robot = ElementTree.fromstring(urdf)
-        links, elements = _path(robot, base, flange)
-        joints, transform = [], np.eye(4)
-        for element in elements:
-            transform = transform @ _transform(element.find("origin"))
-            if element.get("type") != "fixed":
-                joints.append(_moving_joint(element, transform))
-                transform = np.eye(4)
-        trimmed = Element("robot", name=robot.get("name", "arm"))
-        trimmed.extend([*robot.findall("material"), *links, *elements])
-        text = ElementTree.tostring(trimmed, "unicode")
+        yield
+    except InputError:
+        raise
     except (ElementTree.ParseError, ValueError, LookupError, RecursionError) as error:
         raise InputError(f"{source}: {error}. Check rig.arm, and expand any xacro.") from error
+
+
+def parse_tree(urdf: str | bytes, base: str | None, flange: str) -> Tree:
+    robot = ElementTree.fromstring(urdf)
+    links, joints = _path(robot, base, flange)
+    joints_above = _path(robot, None, links[0].attrib["name"])[1]
+    foot = next((at for at, each in enumerate(joints) if each.get("type") != "fixed"), len(joints))
+    off_path = {link.get("name"): link for link in robot.findall("link") if link not in links}
+    branches: dict[str, list[tuple[Element, Element]]] = {}
+    parents = [link.attrib["name"] for link in links[foot:-1]]
+    for parent in parents:  # which grows, while each link is taken only once
+        for joint in robot.findall("joint"):
+            child = link_of(joint, "child")
+            is_furniture = parent == parents[0] and joint.get("type") != "fixed"
+            if child in off_path and link_of(joint, "parent") == parent and not is_furniture:
+                branches.setdefault(parent, []).append((joint, off_path.pop(child)))
+                parents.append(child)
+    return Tree(robot, links, joints, joints_above, links[foot], branches)
+
+
+def chain_of(tree: Tree) -> Chain:
+    joints, transform = [], np.eye(4)
+    for element in tree.joints:
+        transform = transform @ origin_of(element)
+        if element.get("type") != "fixed":
+            if element.find("mimic") is not None:
+                raise ValueError(f"joint {element.get('name')!r} mimics another")
+            joints.append(moving_joint(element, transform))
+            transform = np.eye(4)
+    links, elements = list(tree.links), list(tree.joints)
+    for link in links:  # which grows
+        for joint, child in tree.branches.get(link.attrib["name"], ()):
+            if joint.get("type") == "fixed":
+                links.append(child)
+                elements.append(joint)
+    trimmed = Element("robot", name=tree.robot.get("name", "arm"))
+    trimmed.extend([*tree.robot.findall("material"), *links, *elements])
+    text = ElementTree.tostring(trimmed, "unicode")
     return Chain(links[0].attrib["name"], joints, transform, text)
 
 
@@ -123,12 +181,12 @@ def _path(robot: Element, base: str | None, flange: str) -> tuple[list[Element],
     if robot.tag != "robot":
         raise ValueError(f"this is no URDF: it begins with <{robot.tag[:40]}>, not <robot>")
     links = {link.get("name"): link for link in robot.findall("link")}
-    joint_above = {_link_of(joint, "child"): joint for joint in robot.findall("joint")}
-    parents = Counter(_link_of(joint, "child") for joint in robot.findall("joint"))
+    joint_above = {link_of(joint, "child"): joint for joint in robot.findall("joint")}
+    parents = Counter(link_of(joint, "child") for joint in robot.findall("joint"))
     names, joints = [flange], []
     while names[-1] != base and names[-1] in joint_above:
         joints.append(joint_above.pop(names[-1]))  # popped, so that a loop ends
-        names.append(_link_of(joints[-1], "parent"))
+        names.append(link_of(joints[-1], "parent"))
     for name in names:
         if name not in links:
             raise ValueError(f"there is no link {name!r}")
@@ -141,14 +199,15 @@ def _path(robot: Element, base: str | None, flange: str) -> tuple[list[Element],
     return [links[name] for name in reversed(names)], joints[::-1]
 
 
-def _link_of(joint: Element, role: str) -> str:
+def link_of(joint: Element, role: str) -> str:
+    """The name of a joint's `parent` or `child`."""
     element = joint.find(role)
     if element is None:
         raise ValueError(f"joint {joint.get('name')!r} has no {role}")
     return element.get("link", "")
 
 
-def _triple(element: Element | None, key: str, default: str = "0 0 0") -> Array:
+def triple(element: Element | None, key: str, default: str = "0 0 0") -> Array:
     text = default if element is None else element.get(key, default)
     values = np.array(text.split(), float)
     if values.shape != (3,) or not np.isfinite(values).all():
@@ -163,18 +222,19 @@ def _number(attributes: Mapping[str, str], key: str, default: float = 0.0) -> fl
     return value
 
 
-def _transform(origin: Element | None) -> Array:
-    transform = np.eye(4)
-    transform[:3, :3] = rotation_of(_triple(origin, "rpy"))
-    transform[:3, 3] = _triple(origin, "xyz")
+def origin_of(element: Element) -> Array:
+    """The (4, 4) transform of a joint's or a shape's `origin`."""
+    origin, transform = element.find("origin"), np.eye(4)
+    transform[:3, :3] = rotation_of(triple(origin, "rpy"))
+    transform[:3, 3] = triple(origin, "xyz")
     return transform
 
 
-def _moving_joint(element: Element, origin: Array) -> Joint:
+def moving_joint(element: Element, origin: Array) -> Joint:
     name, kind = element.get("name", ""), element.get("type")
-    axis = _triple(element.find("axis"), "xyz", "1 0 0")
-    if kind not in ("revolute", "continuous", "prismatic") or element.find("mimic") is not None:
-        raise ValueError(f"joint {name!r} is no independent revolute or prismatic joint")
+    axis = triple(element.find("axis"), "xyz", "1 0 0")
+    if kind not in ("revolute", "continuous", "prismatic"):
+        raise ValueError(f"joint {name!r} is no revolute or prismatic joint")
     if not 0 < np.linalg.norm(axis) < np.inf:
         raise ValueError(f"joint {name!r} has no axis")
     limits, ends = (
@@ -184,7 +244,7 @@ def _moving_joint(element: Element, origin: Array) -> Joint:
     endless = kind == "continuous"
     return Joint(
         name=name,
-        child=_link_of(element, "child"),
+        child=link_of(element, "child"),
         origin=origin,
         axis=axis / np.linalg.norm(axis),
         slides=kind == "prismatic",

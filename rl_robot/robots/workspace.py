@@ -83,7 +83,8 @@ def free_room(arm: Record, space: Record, pose: Record, travel: Array) -> float:
         start, end = load(pose.points[capsule]), load(pose.points[capsule + 1])
         radius = space.radii[capsule] + max(travel[capsule, 0], travel[capsule + 1, 0])
         lowest = min(start[2] - travel[capsule, lifting], end[2] - travel[capsule + 1, lifting])
-        room = min(room, lowest - space.radii[capsule])
+        if capsule > lifting:
+            room = min(room, lowest - space.radii[capsule])
         span = subtract(end, start)
         for box in range(space.box_count):
             for sample in range(BOX_SAMPLES):

@@ -6,8 +6,8 @@ from rl_robot.core.config import validate
 from rl_robot.core.packing import Message
 from rl_robot.core.task_settings import TaskSettings
 from rl_robot.robots.action_map import ACTIONS, ActionMap
+from rl_robot.robots.arm_reader import stored_arm
 from rl_robot.robots.rig import Rig
-from rl_robot.robots.urdf import parse_chain
 from rl_robot.tasks.observation import LEAST_SPREAD, OBSERVATION_SIZE
 from rl_robot.tasks.problem import Environment, Problem
 
@@ -23,7 +23,7 @@ class RigProblem(Problem):
     def described(cls, description: Message) -> "RigProblem":
         header, arrays = description
         task = validate(TaskSettings, header["task"])
-        chain = parse_chain(header["urdf"], task.rig.arm.base, task.rig.arm.flange, "its URDF")
+        chain, arm = stored_arm(header, task.rig.arm)
         driven, coupling = arrays["driven_joints"], arrays["coupling"]
         joints = len(chain.joints)
         has_shapes = (driven.shape, coupling.shape) == ((ACTIONS,), (joints, ACTIONS))
@@ -31,12 +31,16 @@ class RigProblem(Problem):
             has_shapes and np.isin(driven, range(joints)).all() and np.isfinite(coupling).all()
         ):
             raise ValueError("its action map does not fit its arm")
-        return cls(Rig(task, chain, ActionMap(driven.astype(int), coupling)))
+        return cls(Rig(task.with_arm(arm), chain, ActionMap(driven.astype(int), coupling)))
 
     def description(self) -> Message:
         rig = self.rig
         return Message(
-            {"task": rig.task.model_dump(mode="json"), "urdf": rig.chain.urdf},
+            {
+                "task": rig.task.model_dump(mode="json"),
+                "urdf": rig.chain.urdf,
+                "shape": rig.shape.model_dump(),
+            },
             {"driven_joints": rig.action_map.driven, "coupling": rig.action_map.coupling},
         )
 

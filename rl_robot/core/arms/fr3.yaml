@@ -7,6 +7,5 @@ home: [0, -0.7, 0, -1.95, 0, 2.8208, 0]
 min_position: [-2.7501, -1.7918, -2.9065, -3.0481, -2.8101, 0.75, -3.0196]
 max_acceleration: [10, 10, 10, 10, 10, 10, 10]
 max_jerk: [5000, 5000, 5000, 5000, 5000, 5000, 5000]
-link_radius: [0.16, 0.13, 0.13, 0.12, 0.131, 0.13, 0.09, 0.091]
 # A guess. franka_ros2's controller is a PD on effort, which lags only while accelerating.
 servo_lag: 0.01

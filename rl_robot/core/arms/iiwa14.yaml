@@ -6,7 +6,6 @@ home: [0, 0, 0, -1.2, 0, 0.370796, 0]
 max_velocity: [1.4835, 1.4835, 1.7453, 1.3089, 2.2689, 2.3561, 2.3561]
 max_acceleration: [8.57, 8.57, 8.74, 11.36, 12.23, 15.72, 15.72]
 max_effort: [320, 320, 176, 176, 110, 40, 40]
-link_radius: [0.15, 0.13, 0.13, 0.13, 0.12, 0.11, 0.11, 0.06]
 # This link's origin is 0.045 m behind the flange.
 cup_position: [0, 0, 0.195]
 cup_opening: [-1, 0, 0]

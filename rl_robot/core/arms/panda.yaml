@@ -11,5 +11,3 @@ max_velocity: [2.175, 2.175, 2.175, 2.175, 2.61, 2.61, 2.61]
 max_acceleration: [15, 7.5, 10, 12.5, 15, 20, 20]
 max_jerk: [7500, 3750, 5000, 6250, 7500, 10000, 10000]
 max_effort: [87, 87, 87, 87, 12, 12, 12]
-# Together these capsules enclose the URDF's collision meshes.
-link_radius: [0.16, 0.13, 0.13, 0.12, 0.131, 0.13, 0.09, 0.091]

@@ -5,8 +5,6 @@ flange: tool0
 home: [0, -1.6, 0.9, -2.441593, -1.570796, 0]
 # The maker publishes no acceleration limit. This is a modest choice of ours.
 max_acceleration: [8, 8, 8, 10, 10, 10]
-link_shift: [0, 0.138, 0.1, -0.083, 0, 0]
-link_radius: [0.1, 0.08, 0.1, 0.15, 0.1, 0.06, 0.05]
 cup_opening: [0, -1, 0]
 # The driver's servoj looks 30 ms ahead.
 servo_lag: 0.03
