@@ -4,7 +4,7 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.substitutions import LaunchConfiguration
 
-from rl_robot.ros.launching import SWITCH, node, rig_arguments, texts
+from rl_robot.ros.launching import SWITCH, chosen_namespace, node, rig_arguments, texts
 from rl_robot.ros.process import stay_on_this_machine
 
 
@@ -22,11 +22,11 @@ def generate_launch_description() -> LaunchDescription:
 
 def start_nodes(context: LaunchContext) -> list[object]:
     is_simulated = LaunchConfiguration("robot").perform(context) == "sim"
-    parameters = texts("policy", "config", "log_dir", "dry_run")
+    namespace = chosen_namespace(context)
+    policy = node(
+        "policy_node", "policy", namespace, texts("policy", "config", "log_dir", "dry_run")
+    )
     if not is_simulated:
-        return [node("policy_node", "policy", None, parameters)]
+        return [policy]
     stay_on_this_machine()  # the nodes inherit it
-    return [
-        node("policy_node", "policy", "/sim", parameters),
-        node("sim_node", "simulation", "/sim", texts("policy", "config", "gui")),
-    ]
+    return [policy, node("sim_node", "simulation", namespace, texts("policy", "config", "gui"))]

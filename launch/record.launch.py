@@ -4,7 +4,7 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.substitutions import LaunchConfiguration
 
-from rl_robot.ros.launching import node, rig_arguments, texts
+from rl_robot.ros.launching import chosen_namespace, node, rig_arguments, texts
 from rl_robot.ros.process import stay_on_this_machine
 
 JOY_SOURCES = "gamepad", "window"  # which this file starts, and the recorder hears as `joy`
@@ -37,7 +37,7 @@ def start_nodes(context: LaunchContext) -> list[object]:
     if teleop == "window" and not is_simulated:
         raise RuntimeError("teleop:=window steers only the simulation. Use gamepad, joy or twist.")
 
-    namespace = "/sim" if is_simulated else None
+    namespace = chosen_namespace(context)
     parameters = texts("out", "config") | {"teleop": "joy" if teleop in JOY_SOURCES else teleop}
     nodes: list[object] = []
     if teleop == "gamepad":  # first, since a missing package would leave earlier nodes running

@@ -3,16 +3,16 @@
 import os
 import re
 import secrets
+from datetime import datetime
 
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 
-from rl_robot.ros.launching import SWITCH, node, texts
+from rl_robot.ros.launching import SWITCH, chosen_namespace, node, rig_arguments, texts
 from rl_robot.ros.messages import MAX_ACTORS
 
 TRAINER_ARGUMENTS = {
-    "config": "YAML files, with colons between them.",
     "method": "The learning method; see `rl-robot methods`.",
     "demos": "A folder of demonstrations to learn from.",
     "policy": "The trained policy that robot:=real starts from.",
@@ -35,13 +35,7 @@ def generate_launch_description() -> LaunchDescription:
             DeclareLaunchArgument(
                 "actors", default_value=str(actors), description="Simulations in parallel."
             ),
-            DeclareLaunchArgument(
-                "robot",
-                default_value="sim",
-                choices=["sim", "real"],
-                description="What the actors drive.",
-            ),
-            DeclareLaunchArgument("gui", description="Show the first actor's window.", **SWITCH),
+            *rig_arguments(),
             DeclareLaunchArgument(
                 "discovery",
                 default_value="localhost",
@@ -62,14 +56,18 @@ def generate_launch_description() -> LaunchDescription:
 def start_nodes(context: LaunchContext) -> list[Node]:
     given = context.launch_configurations
     name, is_joining = given["name"], given["join"].lower() == "true"
+    namespace, for_trainer = chosen_namespace(context), texts("config", *TRAINER_ARGUMENTS)
     if given["robot"] == "real":
         if name or is_joining or given["discovery"] != "localhost":
             raise ValueError("robot:=real has one actor, and takes no name, join or discovery.")
+        if not (given["out"] or given["resume"]):  # the actor needs to know it too
+            started = f"{datetime.now().astimezone():%Y%m%d-%H%M%S}"
+            given["out"] = f"runs/guided-{started}{namespace.replace('/', '-')}"
         real = {"robot": "real"}
         return [
-            node("trainer_node", "trainer", None, real | texts(*TRAINER_ARGUMENTS), prefix="nice"),
-            node("replay_node", "replay", None, real, prefix="nice"),
-            node("actor_node", "actor", None, real),
+            node("trainer_node", "trainer", namespace, real | for_trainer, prefix="nice"),
+            node("replay_node", "replay", namespace, real, prefix="nice"),
+            node("actor_node", "actor", namespace, real | texts("out", "resume")),
         ]
     needs_name = is_joining or given["discovery"] != "localhost"
     if (name or needs_name) and not re.fullmatch(r"[A-Za-z0-9]+(_[A-Za-z0-9]+)*", name):
@@ -78,12 +76,12 @@ def start_nodes(context: LaunchContext) -> list[Node]:
     if not (given["actors"].isdecimal() and least <= int(given["actors"]) <= MAX_ACTORS):
         raise ValueError(f"actors: give a whole number from {least} to {MAX_ACTORS}.")
     # Runs without a name must not hear each other.
-    namespace, reach = f"/sim/train_{name or secrets.token_hex(4)}", texts("discovery")
+    namespace, reach = f"{namespace}/train_{name or secrets.token_hex(4)}", texts("discovery")
     actors = [simulated_actor(index, namespace) for index in range(int(given["actors"]))]
     if is_joining:
         return actors
     return [
-        node("trainer_node", "trainer", namespace, reach | texts(*TRAINER_ARGUMENTS)),
+        node("trainer_node", "trainer", namespace, reach | for_trainer),
         node("replay_node", "replay", namespace, reach, prefix="nice"),
         *actors,
     ]
@@ -92,5 +90,5 @@ def start_nodes(context: LaunchContext) -> list[Node]:
 def simulated_actor(index: int, namespace: str) -> Node:
     """The others wait for the trainer, so that gets the cores first."""
     parameters = texts("discovery") | ({} if index else texts("gui"))
-    name = f"actor_{index}"
+    name = f"actor_{secrets.randbits(48)}"  # other hosts start actors too
     return node("actor_node", name, namespace, parameters, is_vital=False, prefix="nice")

@@ -23,6 +23,7 @@ from sensor_msgs.msg import JointState, Joy
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
+from rl_robot.core.config import config_paths, load_settings
 from rl_robot.deploy.motion import RESENT_TIME
 
 COMMAND_TOPIC = "joint_trajectory_controller/joint_trajectory"
@@ -246,8 +247,13 @@ class RecorderBench(Bench):
             Joy: self.node.create_publisher(Joy, "joy", 1),
             TwistStamped: self.node.create_publisher(TwistStamped, "cup/twist", 1),
         }
-        steering = self._inputs[TwistStamped if parameters.get("teleop") == "twist" else Joy]
-        self.wait_for(steering.get_subscription_count)
+        teleop, config = parameters.get("teleop"), parameters.get("config")
+        if teleop == "twist":
+            self.wait_for(self._inputs[TwistStamped].get_subscription_count)
+        elif teleop == "joy" or load_settings(config_paths(config)).recorder.gamepad.is_named:
+            self.wait_for(self._inputs[Joy].get_subscription_count)
+        else:
+            time.sleep(0.1)  # for a node that should not listen to discover the gamepad
         self.run(0.2)
 
     def start_recording(self):
@@ -292,12 +298,12 @@ class LearningBench(RecorderBench):
         self.out, clock = self.folder / "run", {"use_sim_time": parameters.pop("use_sim_time")}
         self.bags, self.trainer_log = self.out / "attempts", self.folder / "trainer.log"
         start = partial(start_node, namespace=self.namespace, robot="real")
-        parameters |= {"resume": self.out} if self.out.exists() else {"out": self.out}
-        self.trainer = start("trainer_node", log=self.trainer_log, **parameters)
+        folder = {"resume": self.out} if self.out.exists() else {"out": self.out}
+        self.trainer = start("trainer_node", log=self.trainer_log, **parameters, **folder)
         self.replay = start("replay_node", log=self.folder / "replay.log")
         for helper in (self.trainer, self.replay):
             os.setpriority(os.PRIO_PROCESS, helper.pid, 10)  # as the launch file does
-        return start("actor_node", log=self._log, **clock)
+        return start("actor_node", log=self._log, **clock, **folder)
 
     def log(self):
         return super().log() + self.trainer_log.read_text()

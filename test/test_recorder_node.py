@@ -53,7 +53,7 @@ def twist(x=0.0, y=0.0, z=0.0, frame="panda_link0"):
 
 
 def press(bench, button):
-    for down in ([], [button], []):
+    for down in ([], [button, ENABLE] if button == START else [button], []):
         bench.joy = joy(down=down)
         bench.run(0.06)
 
@@ -85,7 +85,7 @@ def assert_stops(bench, within):
 
 
 def test_by_default_it_listens_and_keeps_or_discards(make_bench):
-    bench = make_bench()
+    bench = make_bench(recorder={"gamepad": {"topic": "joy"}})
     assert not bench.call("keep").success
     bench.joy = joy(x=1.0)
     bag = bench.demonstrate(WAVE, PERIOD)

@@ -43,13 +43,15 @@ def test_the_window_steers_like_a_gamepad(layout):
     np.testing.assert_allclose(steer(mouse=[(1, 300 + 2 * FULL_DRAG, 305, -1, 0)]), [0.25, 0, 0])
     assert steer(ord("k"), mouse=[(2, 0, 0, 0, pybullet.KEY_WAS_RELEASED)]) is None
     assert gamepad.presses == ["keep"]
+    steer(pybullet.B3G_RETURN)
+    assert "start" in gamepad.presses
 
 
 def test_a_button_counts_once_and_only_if_it_was_seen_to_go_down():
     gamepad, presses = Gamepad(RecorderSettings()), []
     for now, is_down in ((0, 1), (0.05, 1), (0.1, 0), (0.15, 1), (0.2, 1), (0.25, 0), (5, 1)):
-        gamepad.add([0] * 6, [is_down] + [0] * 20, now, now)
-        presses += [(now, name) for name in gamepad.presses]
+        gamepad.add([0] * 6, [is_down] + [0] * 8 + [1], now, now)
+        presses += [(now, name) for name in gamepad.presses if name != "enable"]
     assert presses == [(0.15, "start")]
 
 

@@ -28,6 +28,7 @@ def make_bench(trained_run, tmp_path):
 
     def make(rig=None, **bounds):
         config = {"robot": bounds, "training": {"gif": False, "evaluation_episodes": 10}}
+        config |= {"recorder.gamepad.topic": "joy"} if bounds.get("dead_man") else {}
         (tmp_path / "rig.yaml").write_text(yaml.safe_dump(config))
         parameters = {"policy": trained_run[0], "config": tmp_path / "rig.yaml"}
         benches.append(LearningBench(tmp_path, rig or MujocoRig(), **parameters))
@@ -156,7 +157,7 @@ def missing_run(trained_run, tmp_path, monkeypatch, *changes):
 def test_weights_that_fail_in_simulation_never_reach_the_arm(trained_run, tmp_path, monkeypatch):
     trainer, jobs, policy = missing_run(trained_run, tmp_path, monkeypatch)
     monkeypatch.setattr(
-        trainer, "_score", lambda each: Score(10, 0, 0.5 if each is policy else 0.8, 0)
+        trainer, "_score", lambda each: Score(10, 0, 0.9 if each is policy else 0.8, 0)
     )
     assert sum("failed" in each.activity for each in filter(None, trainer.run())) == 2
     assert [job.policy for job in jobs] + [trainer.best[0]] == [policy] * 3

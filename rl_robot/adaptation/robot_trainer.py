@@ -26,7 +26,8 @@ from rl_robot.replay.buffer import make_replay
 from rl_robot.robots.rig import Rig
 from rl_robot.runtime.actor import Actor, Actors, Job
 from rl_robot.runtime.evaluation import Score
-from rl_robot.runtime.trainer import Progress, Training
+from rl_robot.runtime.local import LocalActors
+from rl_robot.runtime.trainer import Progress, Trainer, Training
 from rl_robot.tasks.rig_problem import RigProblem
 
 FIT_FILE = "identified.yaml"
@@ -34,7 +35,10 @@ SIMULATED_EPISODES = 32  # which fill the other half of the critic's batches
 
 
 class RobotTrainer(Training):
-    """The arm gets only exploration jobs. Every evaluation is in PyBullet, on the fitted rig."""
+    """The arm gets only exploration jobs. Every evaluation is in PyBullet, on the fitted rig.
+
+    It gets no policy that has not passed there, or before the first fit on the configured rig.
+    """
 
     def __init__(
         self,
@@ -63,6 +67,8 @@ class RobotTrainer(Training):
         if earlier:
             yield from self._learn(earlier[-1:], earlier[-1].is_success)
         while self.episodes < bounds.attempts and streak < bounds.catches_to_finish:
+            if not self._passes(self.best[1]):
+                yield from self._train_until_it_passes(self.best[1])
             noise = Exploration("gaussian", bounds.exploration_noise if self._critic else 0.0)
             seeds = episode_seeds(self._random, 1)
             self._actors.submit(Job(self._policy, seeds, noise, settings=self.settings))
@@ -74,6 +80,38 @@ class RobotTrainer(Training):
             yield self._progress("on the robot", {"attempt": self.episodes, "catch": is_catch})
             yield from self._learn(self._replay.newest(), is_catch)
         self.status = "learned" if streak >= bounds.catches_to_finish else "capped"
+
+    def _passes(self, score: Score) -> bool:
+        required = self.settings.robot.required_catch_rate
+        return score.catch_rate >= required and not score.limit_violations
+
+    def _train_until_it_passes(self, score: Score) -> Iterator[Progress]:
+        """As `rl-robot train` does. Raises if that is not enough."""
+        bounds = self.settings.robot
+        yield self._progress(
+            "The policy falls short in PyBullet, so the arm waits while another is trained",
+            score.figures(self.problem) | {"required_catch_rate": bounds.required_catch_rate},
+        )
+        goal = {"training.target_catch_rate": bounds.required_catch_rate}
+        settings = changed(self.settings, goal | {"training.steps": bounds.training_steps})
+        replay, refusal = make_replay(settings), "The arm does not swing"
+        with closing(self.problem.make_environment()) as environment:
+            actors = LocalActors(Actor(environment), replay)
+            trainer = Trainer(settings, self.problem, actors, replay)
+            try:
+                for progress in trainer.run():
+                    if progress.milestone:
+                        yield self._progress(progress.activity, progress.metrics)
+            except LearningError as error:
+                raise LearningError(f"{refusal}: {error}") from error
+        self.evaluation_steps += trainer.evaluation_steps
+        if not (trainer.has_learned and trainer.best):
+            raise LearningError(
+                f"{refusal}: no policy caught {bounds.required_catch_rate:.0%} in PyBullet without "
+                "a violation. Check the rig's config, or raise robot.training_steps and resume."
+            )
+        self._policy, self.best, self._critic = trainer.best[0], trainer.best, None
+        yield self._progress("new weights passed", trainer.best[1].figures(self.problem))
 
     def _recall(self) -> list[Episode]:
         """What an earlier process did in this folder. The bags hold all of it."""
@@ -122,10 +160,8 @@ class RobotTrainer(Training):
             critic.learn(self._replay, self.steps)
             candidate = critic.policy()
         trial = self._score(candidate)
-        required = max(
-            self.settings.robot.required_catch_rate, 0 if self._critic else score.catch_rate
-        )
-        has_passed = trial.catch_rate >= required and not trial.limit_violations
+        is_no_worse = self._critic is not None or trial.catch_rate >= score.catch_rate
+        has_passed = self._passes(trial) and is_no_worse
         if has_passed:
             self._policy, self.best = candidate, (candidate, trial)
         else:

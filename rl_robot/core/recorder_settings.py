@@ -1,8 +1,9 @@
 """The settings of recording and teleoperation. Units are SI."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, model_serializer, model_validator
 
 from rl_robot.core.deploy_settings import Topic
 from rl_robot.core.task_settings import Section
@@ -15,7 +16,7 @@ class GamepadSettings(Section):
     """Places in a `sensor_msgs/Joy`. The defaults are those of `game_controller_node`."""
 
     topic: Topic = "joy"
-    """The gamepad's topic."""
+    """A gamepad counts only if this key is given. The default serves `teleop` alone."""
     axes: tuple[Index, Index, Index] = (1, 0, 3)
     """The axes that move the cup along the base's x, y and z: left stick, and right stick up."""
     signs: tuple[Sign, Sign, Sign] = (1, 1, 1)
@@ -25,7 +26,7 @@ class GamepadSettings(Section):
     enable: Index = 9
     """The button that must be held for the arm to move: left shoulder."""
     start: Index | None = 0
-    """The button for `~/start`: A. `null` for none, as for the next three."""
+    """The button for `~/start`, with `enable` held: A. `null` for none, as for the next three."""
     stop: Index | None = 1
     """The button for `~/stop`: B."""
     keep: Index | None = 2
@@ -34,10 +35,26 @@ class GamepadSettings(Section):
     """The button for `~/discard`: Y."""
 
     @property
+    def is_named(self) -> bool:
+        """Whether the user has said that there is a gamepad."""
+        return "topic" in self.model_fields_set
+
+    @property
     def buttons(self) -> dict[str, int]:
         """Those in use, by name."""
         names = "enable", "start", "stop", "keep", "discard"
         return {name: index for name in names if (index := getattr(self, name)) is not None}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_null_as_unnamed(cls, values: Any) -> Any:
+        if isinstance(values, dict) and values.get("topic") is None:
+            return {key: value for key, value in values.items() if key != "topic"}
+        return values
+
+    @model_serializer(mode="wrap")
+    def _write_unnamed_as_null(self, write: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
+        return write(self) | ({} if self.is_named else {"topic": None})
 
     @model_validator(mode="after")
     def _refuse_double_use(self) -> Self:

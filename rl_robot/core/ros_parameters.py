@@ -24,6 +24,11 @@ NODE_PARAMETERS = {"actors", "config", "dry_run", "gui", "index", "joy", "log_di
 NODE_PARAMETERS |= {"discovery", "resume", "robot", "teleop"}
 ROS_PARAMETERS = {"use_sim_time", "qos_overrides", "start_type_description_service"}
 
+# A run's config lists every key. Up to version 0.2.0 that included a gamepad that nobody had named.
+OLD_DEFAULT_GAMEPAD = ("recorder", "gamepad", "topic"), "joy"
+IN_EVERY_RUN = {("device",), ("training", "gif"), ("recorder", "time_limit"), ("robot", "dead_man")}
+IN_LATER_RUNS = "robot", "training_steps"
+
 
 class Content(NamedTuple):
     settings: list[Leaf]
@@ -41,6 +46,10 @@ def sort_out(leaves: Iterable[Leaf], source: str) -> Content:
             sections.setdefault("/".join(key[:at]), []).append((key[at + 1 :], value))
         else:
             raise InputError(f"{source}: {MARK}: indent `key: value` lines below it.")
+    keys = {key for key, _ in content.settings}
+    is_old_run = keys >= IN_EVERY_RUN and IN_LATER_RUNS not in keys
+    if is_old_run and OLD_DEFAULT_GAMEPAD in content.settings:
+        content.settings.remove(OLD_DEFAULT_GAMEPAD)
     givers: dict[Key, tuple[str, Any]] = {}
     for node, section in sections.items():
         if not _is_ours(node, [key for key, _ in section], source):

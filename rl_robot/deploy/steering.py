@@ -74,7 +74,7 @@ class TwistSteering(Steering):
 
 
 class Gamepad(Steering):
-    """Sticks that steer while the enable button is held, and buttons."""
+    """Sticks that steer while the enable button is held, and buttons. Start needs enable too."""
 
     def __init__(self, settings: RecorderSettings) -> None:
         super().__init__(settings)
@@ -92,8 +92,12 @@ class Gamepad(Steering):
         velocity = beyond_rest * self._settings.cup_speed / (1 - layout.dead_zone)
         down = [name for name, index in self._buttons.items() if buttons[index]]
         was_heard = self._is_fresh(now)  # or a button that is stuck would count as pressed
-        if not self._accept(velocity.tolist(), stamp, now, is_held="enable" in down):
-            return False
-        self.presses = [name for name in down if was_heard and name not in self._down]
-        self._down = set(down)
-        return True
+        is_sound = self._accept(velocity.tolist(), stamp, now, is_held="enable" in down)
+        pressed, self._down = [name for name in down if name not in self._down], set(down)
+        if "stop" in pressed:  # which is safe to follow, whatever else is wrong
+            self.presses = ["stop"]
+        elif is_sound and was_heard:
+            self.presses = [name for name in pressed if name != "start" or "enable" in down]
+            if "start" in pressed and "enable" not in down:
+                self.problem = "The start button counts only while the enable button is held."
+        return is_sound

@@ -31,7 +31,7 @@ Controls = tuple[list[float], list[int]]  # axes and buttons, as in a `sensor_ms
 
 
 class WindowGamepad:
-    """The left mouse button enables too, and a drag with it is a stick."""
+    """The left mouse button and the start key enable too, and a drag is a stick."""
 
     def __init__(self, layout: GamepadSettings) -> None:
         self._layout = layout
@@ -56,8 +56,9 @@ class WindowGamepad:
                 self._grabbed_at = None if state & pybullet.KEY_WAS_RELEASED else (x, y)
         down = {key for key, state in keys.items() if state & DOWN}
         sticks = np.array([(more in down) - (less in down) for more, less in AXIS_KEYS], float)
-        if self._grabbed_at:
+        if self._grabbed_at or BUTTON_KEYS["start"] in down:
             down.add(BUTTON_KEYS["enable"])
+        if self._grabbed_at:
             right, below = np.subtract(self._pointer, self._grabbed_at) / FULL_DRAG
             sticks += right, 0, -below
 

@@ -9,6 +9,7 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Batch, Episode, with_history
 from rl_robot.core.file_formats import CHECKPOINT
+from rl_robot.core.packing import Message
 from rl_robot.core.seeds import Stream, random_stream
 from rl_robot.core.settings import Settings
 from rl_robot.core.state import decode_state, encode_state
@@ -85,13 +86,16 @@ class ReplayBuffer:
         return self._newest
 
     def save(self, folder: Path, number: int) -> None:
-        CHECKPOINT.write(folder / f"replay-{number}.safetensors", encode_state(self, {}))
+        CHECKPOINT.write(replay_file(folder, number), self.state())
 
     def restore(self, folder: Path, number: int) -> None:
-        saved = CHECKPOINT.read(
-            folder / f"replay-{number}.safetensors", lambda state: decode_state(state, {})
-        )
-        vars(self).update(vars(saved))
+        CHECKPOINT.read(replay_file(folder, number), self.adopt)
+
+    def state(self) -> Message:
+        return encode_state(self, {})
+
+    def adopt(self, state: Message) -> None:
+        vars(self).update(vars(decode_state(state, {})))
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the rows that are still empty."""
@@ -112,6 +116,10 @@ class ReplayBuffer:
         discounts = self._discount ** (ends - starts) * has_future
         observations = episode.observations
         return observations[:-1], episode.actions, returns, discounts, observations[ends]
+
+
+def replay_file(folder: Path, number: int) -> Path:
+    return folder / f"replay-{number}.safetensors"
 
 
 def make_replay(settings: Settings) -> ReplayBuffer:

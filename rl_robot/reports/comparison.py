@@ -116,8 +116,8 @@ def _claimed(folder: Path, variants: Sequence[Variant], episodes: int) -> Iterat
 
 
 def _decisive(settings: Settings) -> dict[str, Any]:
-    """Where runs happen changes no result."""
-    return settings.model_dump(mode="json", exclude={"scale"})
+    """Where runs happen, and what steers a real arm, changes no result."""
+    return settings.model_dump(mode="json", exclude={"scale", "recorder"})
 
 
 def _difference(path: Path, plan: dict[str, Any], episodes: int) -> str | None:

@@ -2,13 +2,13 @@
 
 import secrets
 from contextlib import closing
-from pathlib import Path
 from typing import NoReturn
 
+from rl_robot.core.errors import InputError
 from rl_robot.core.packing import Message
-from rl_robot.ros.messages import EPISODES, JOBS
+from rl_robot.ros.messages import EPISODES, JOBS, folder_id
 from rl_robot.ros.numbering import Answerer
-from rl_robot.ros.process import switch
+from rl_robot.ros.process import path_parameter, switch
 from rl_robot.ros.training_node import TrainingNode, run_training_node
 from rl_robot.runtime.local import Performer
 from rl_robot.tasks.problem import make_problem
@@ -19,12 +19,22 @@ def main() -> int:
 
 
 def _act(node: TrainingNode) -> int:
-    if not node.is_real:
-        _simulate(node)
-    from rl_robot.ros.robot_actor import RobotActor
+    return _drive_arm(node) if node.is_real else _simulate(node)
 
-    settings, announced = node.join_run()
-    RobotActor(node, settings, Path(announced["policy"]), Path(announced["logs"])).runner.spin()
+
+def _drive_arm(node: TrainingNode) -> int:
+    from rl_robot.adaptation.logs import ATTEMPTS_FOLDER
+    from rl_robot.ros.robot_actor import RobotActor
+    from rl_robot.tasks.rig_problem import RigProblem
+
+    folder = path_parameter(node, "out") or path_parameter(node, "resume")
+    if folder is None:
+        raise InputError("out: give the trainer's run folder, in which this node logs attempts.")
+    settings, (header, arrays) = node.join_run()
+    if not (folder.is_dir() and folder_id(folder) == header["folder_id"]):
+        raise InputError(f"out: {folder} is not the trainer's run folder. Give both the same.")
+    trained = RigProblem.described(Message(header["trained_on"], arrays)).rig
+    RobotActor(node, settings, trained, folder.absolute() / ATTEMPTS_FOLDER).runner.spin()
     return 0
 
 

@@ -5,52 +5,99 @@ import contextlib
 import gc
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.logging import get_logger
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from rl_robot.core.config import config_paths, read_config
+from rl_robot.core.config import config_paths, expand_home, read_config
 from rl_robot.core.errors import InputError, run_program
 from rl_robot.core.recording import NANOSECONDS
 from rl_robot.core.ros_parameters import SHORT_OPTIONS, is_meant_as_setting
+from rl_robot.ros.local_sockets import hold_locally
+from rl_robot.ros.name_claim import NameClaim
 
 AnyNode = TypeVar("AnyNode", bound=Node)
 
 POLL_TIME = 0.2  # s for which a node may wait without noticing a signal
 FOLLOWERS = "actor", "replay"  # the nodes that get their settings from the trainer
+DISCOVERY_RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+PEER_VARIABLES = "ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"
 UNREADABLE_ARGUMENTS = (
     "ROS could not start with these arguments. Its --params-file refuses some YAML, such as a list "
     "that mixes 0 with 0.5: give such a file as `-p config:=FILE`."
 )
 
 
-def run_node(make_node: Callable[[], AnyNode], work: Callable[[AnyNode], int]) -> int:
-    """Run a node's work, and return the process's exit status."""
-    # With rclpy's own handlers, Ctrl-C would close the context before any clean-up could use it.
-    try:
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    except RuntimeError as error:
-        print(f"{error}\n{UNREADABLE_ARGUMENTS}", file=sys.stderr)
-        return 2
-    node = make_node()
+def run_node(
+    make_node: Callable[[], AnyNode],
+    work: Callable[[AnyNode], int],
+    configure: Callable[[AnyNode], None] | None = None,
+) -> int:
+    """Run a node's work unless its name is taken, and return the process's exit status.
 
-    def checked_work() -> int:
-        _refuse_settings_as_parameters()
+    `configure` first reads parameters from a draft of the node, and may change what `make_node`
+    makes, and how far it is seen.
+    """
+    logger = get_logger("rl_robot")
+
+    def program() -> int:
+        nonlocal logger
+        if configure:
+            with _draft(make_node) as draft:
+                configure(draft)
+        with _draft(make_node) as draft:
+            name, logger = draft.get_fully_qualified_name(), draft.get_logger()
+            may_have_rivals = not is_simulated(draft) or _reaches_other_hosts()
+            _refuse_settings_as_parameters()
+        held.enter_context(hold_locally(name))
+        # With rclpy's own handlers, Ctrl-C would close the context before a clean-up could use it.
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        held.callback(rclpy.try_shutdown)
+        claim = NameClaim(name)
+        with claim.contest() if may_have_rivals else contextlib.nullcontext():
+            node = make_node()
+            held.callback(node.destroy_node)
+            claim.hold(node)
         if node.get_name().startswith(FOLLOWERS):
             _refuse_config(node)
         return work(node)
 
+    with contextlib.ExitStack() as held:
+        return run_program(program, lambda complaint: logger.error(complaint))
+
+
+@contextlib.contextmanager
+def _draft(make_node: Callable[[], AnyNode]) -> Iterator[AnyNode]:
+    """The node, seen by nobody. Only ROS can tell what the arguments make of its name."""
+    with contextlib.ExitStack() as held:
+        with _undiscoverable():
+            try:
+                rclpy.get_default_context().init(initialize_logging=False)
+            except RuntimeError as error:
+                raise InputError(f"{error}\n{UNREADABLE_ARGUMENTS}") from error
+            held.callback(rclpy.try_shutdown)
+            node = make_node()
+            held.callback(node.destroy_node)
+        yield node
+
+
+@contextlib.contextmanager
+def _undiscoverable() -> Iterator[None]:
+    before = os.environ.copy()
+    stay_on_this_machine()
+    os.environ[DISCOVERY_RANGE] = "OFF"
     try:
-        return run_program(checked_work, node.get_logger().error)
+        yield
     finally:
-        node.destroy_node()
-        rclpy.try_shutdown()
+        del os.environ[DISCOVERY_RANGE]
+        os.environ.update(before)
 
 
 def spin_until_stopped(node: Node) -> None:
@@ -65,9 +112,14 @@ def spin_until_stopped(node: Node) -> None:
 
 def stay_on_this_machine() -> None:
     """Hold discovery to this machine, whatever the shell has set up for a real arm."""
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    for variable in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
+    os.environ[DISCOVERY_RANGE] = "LOCALHOST"
+    for variable in PEER_VARIABLES:
         os.environ.pop(variable, None)
+
+
+def _reaches_other_hosts() -> bool:
+    is_local = os.environ.get(DISCOVERY_RANGE) in ("LOCALHOST", "OFF")
+    return not is_local or any(map(os.environ.get, PEER_VARIABLES))
 
 
 def is_simulated(node: Node) -> bool:
@@ -84,6 +136,11 @@ def parameter(node: Node, name: str, default: object) -> Any:
     """A parameter, of whichever type the user typed."""
     descriptor = ParameterDescriptor(dynamic_typing=True, read_only=True)
     return node.declare_parameter(name, default, descriptor).value
+
+
+def path_parameter(node: Node, name: str) -> Path | None:
+    text = str(parameter(node, name, ""))
+    return expand_home(text) if text else None
 
 
 def choice(node: Node, name: str, *choices: str) -> str:

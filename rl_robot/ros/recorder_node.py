@@ -17,7 +17,7 @@ from rl_robot.deploy.steering import Gamepad, Steering, TwistSteering
 from rl_robot.deploy.supervisor import Supervisor
 from rl_robot.deploy.teleoperation import Teleoperation
 from rl_robot.robots.rig import Rig
-from rl_robot.ros.process import choice, config_files, parameter, run_node
+from rl_robot.ros.process import choice, config_files, path_parameter, run_node
 from rl_robot.ros.routine_runner import Command, RoutineRunner
 
 COUNTED = {"kept": "kept", "discarded": "discarded"}
@@ -33,13 +33,19 @@ def _serve(node: Node) -> int:
     return 0
 
 
+def refuse_second_publisher(node: Node, input_topic: str) -> None:
+    """Or one person's enable button would count for another's sticks."""
+    if node.count_publishers(input_topic) > 1:
+        raise Fault(f"A second node publishes on {input_topic}. Stop it first.")
+
+
 class Recorder:
     """An episode that ends before `keep` or `discard` is called waits on disk, hidden."""
 
     def __init__(self, node: Node) -> None:
         settings = load_settings(config_files(node))
         teleop, rig = choice(node, "teleop", "none", "joy", "twist"), Rig(settings.task)
-        out = Path(str(parameter(node, "out", "")) or "recordings").expanduser().absolute()
+        out = (path_parameter(node, "out") or Path("recordings")).absolute()
         log = AttemptLog(out, "out")
         supervisor = Supervisor(settings, rig, is_dry=teleop == "none")
         self._node, self._logger = node, node.get_logger()
@@ -53,7 +59,9 @@ class Recorder:
             runner.serve(name, command)
         self._buttons: dict[str, Command] = {**commands, "stop": runner.stop}
         self._gamepad = Gamepad(settings.recorder)
-        self._input_topic = runner.link.listen(Joy, settings.recorder.gamepad.topic, self._on_joy)
+        layout = settings.recorder.gamepad
+        if layout.is_named or teleop == "joy":
+            self._input_topic = runner.link.listen(Joy, layout.topic, self._on_joy)
         self._steering: Steering = self._gamepad
         if teleop == "twist":
             self._steering = self._twist = TwistSteering(settings.recorder, rig.chain.base)
@@ -82,8 +90,7 @@ class Recorder:
         time_limit = self._station.settings.recorder.time_limit
         if self._teleoperation is None:
             return Routine("demonstration", None, time_limit=time_limit)
-        if self._node.count_publishers(self._input_topic) > 1:
-            raise Fault(f"A second node publishes on {self._input_topic}. Stop it first.")
+        refuse_second_publisher(self._node, self._input_topic)
         has_ball = self._runner.link.state().ball_sensors > 0
         moves = partial(self._teleoperation.run, has_ball=has_ball)
         return Routine("demonstration", moves, needs_ball=has_ball, time_limit=time_limit)

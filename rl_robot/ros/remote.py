@@ -2,13 +2,17 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Batch, Episode, Outcome
-from rl_robot.core.packing import Message
+from rl_robot.core.file_formats import CHECKPOINT
+from rl_robot.core.packing import Message, pack, unpack
 from rl_robot.core.settings import Settings
 from rl_robot.core.trials import Trials
+from rl_robot.replay.buffer import replay_file
 from rl_robot.ros.actor_pool import ActorPool
-from rl_robot.ros.messages import JOBS, MAX_ACTORS, RECEIPTS, REPLIES, REQUESTS
+from rl_robot.ros.messages import JOBS, MAX_ACTORS, PIECE_SIZE, RECEIPTS, REPLIES, REQUESTS
 from rl_robot.ros.numbering import OpenRequest
 from rl_robot.ros.process import POLL_TIME
 from rl_robot.ros.training_node import TrainingNode
@@ -44,10 +48,10 @@ class Remote:
         self._ask(Message({"request": "prioritise"}, {"serials": serials, "errors": errors}))
 
     def save(self, folder: Path, number: int) -> None:
-        self._ask_about_checkpoint("save", folder, number)
+        CHECKPOINT.write(replay_file(folder, number), Message(*unpack(self._fetch_state())))
 
     def restore(self, folder: Path, number: int) -> None:
-        self._ask_about_checkpoint("restore", folder, number)
+        CHECKPOINT.read(replay_file(folder, number), self._send_state)
 
     def newest(self) -> list[Episode]:
         return decode_episodes(self._ask(Message({"request": "newest"}, {})))
@@ -56,9 +60,18 @@ class Remote:
         numbers = [each.header["number"] for each in receipts if each.header["episodes"]]
         self._ask(Message({"request": "store", "answers": numbers}, {}))
 
-    def _ask_about_checkpoint(self, request: str, folder: Path, number: int) -> None:
-        place = {"folder": str(folder.absolute()), "checkpoint": number}
-        self._ask(Message({"request": request, **place}, {}))
+    def _fetch_state(self) -> bytes:
+        replies: list[Message] = []
+        while not (replies and replies[-1].header["is_last"]):
+            request = {"request": "give state", "is_first": not replies}
+            replies.append(self._ask(Message(request, {})))
+        return b"".join(reply.arrays["piece"].data for reply in replies)
+
+    def _send_state(self, state: Message) -> None:
+        data = np.frombuffer(pack(*state), np.uint8)
+        for start in range(0, len(data), PIECE_SIZE):
+            request = {"request": "take state", "is_last": start + PIECE_SIZE >= len(data)}
+            self._ask(Message(request, {"piece": data[start : start + PIECE_SIZE]}))
 
     def _ask(self, message: Message) -> Message:
         self._number += 1

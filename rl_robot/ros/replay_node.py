@@ -1,23 +1,28 @@
 """replay_node: holds the replay buffer, takes the actors' episodes and answers the trainer."""
 
-from pathlib import Path
 from typing import NoReturn
 
-from rl_robot.core.experience import Replay
-from rl_robot.core.packing import Message
-from rl_robot.replay.buffer import make_replay
-from rl_robot.ros.messages import EPISODES, MAX_ACTORS, RECEIPTS, REPLIES, REQUESTS
+import numpy as np
+
+from rl_robot.core.errors import InputError
+from rl_robot.core.packing import Message, pack, unpack
+from rl_robot.replay.buffer import ReplayBuffer, make_replay
+from rl_robot.ros.messages import EPISODES, MAX_ACTORS, PIECE_SIZE, RECEIPTS, REPLIES, REQUESTS
 from rl_robot.ros.numbering import Answerer
 from rl_robot.ros.training_node import TrainingNode, run_training_node
 from rl_robot.runtime.episode_messages import decode_episodes, encode_episodes
 
 
 class ReplayService:
-    """Episodes are held until the trainer names them, so a doubled or stale one is never stored."""
+    """Episodes are held until the trainer names them, so a doubled or stale one is never stored.
 
-    def __init__(self, replay: Replay) -> None:
+    It touches no file. A checkpoint travels to and from the trainer, in pieces.
+    """
+
+    def __init__(self, replay: ReplayBuffer) -> None:
         self._replay = replay
         self._held: dict[int, Message] = {}  # by number
+        self._checkpoint = bytearray()  # what is yet to be sent, or has come so far
 
     def hold(self, answer: Message) -> Message:
         """Returns the receipt."""
@@ -40,11 +45,27 @@ class ReplayService:
                 replay.add(decode_episodes(request))
             case "prioritise":
                 replay.prioritise(**request.arrays)
-            case "save":
-                replay.save(Path(header["folder"]), header["checkpoint"])
-            case "restore":
-                replay.restore(Path(header["folder"]), header["checkpoint"])
+            case "give state":
+                return self._give_piece(is_first=header["is_first"])
+            case "take state":
+                self._take_piece(request.arrays["piece"].tobytes(), is_last=header["is_last"])
         return Message({}, {})
+
+    def _give_piece(self, *, is_first: bool) -> Message:
+        if is_first:
+            self._checkpoint = bytearray(pack(*self._replay.state()))
+        piece = np.frombuffer(self._checkpoint[:PIECE_SIZE], np.uint8)
+        del self._checkpoint[:PIECE_SIZE]
+        return Message({"is_last": not self._checkpoint}, {"piece": piece})
+
+    def _take_piece(self, piece: bytes, *, is_last: bool) -> None:
+        self._checkpoint += piece
+        if is_last:
+            data, self._checkpoint = bytes(self._checkpoint), bytearray()
+            try:
+                self._replay.adopt(Message(*unpack(data)))
+            except ValueError as error:
+                raise InputError(str(error)) from error
 
 
 def main() -> int:

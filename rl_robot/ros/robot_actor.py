@@ -20,11 +20,12 @@ from rl_robot.deploy.practice import Practice
 from rl_robot.deploy.steering import Gamepad
 from rl_robot.deploy.supervisor import Supervisor
 from rl_robot.policies.compatibility import rig_for_policy
-from rl_robot.policies.policy_file import read_policy
 from rl_robot.recordings.bag import read_bag
 from rl_robot.recordings.conversion import convert
+from rl_robot.robots.rig import Rig
 from rl_robot.ros.messages import EPISODES, JOBS
 from rl_robot.ros.policy_node import COUNTED
+from rl_robot.ros.recorder_node import refuse_second_publisher
 from rl_robot.ros.routine_runner import RoutineRunner
 from rl_robot.ros.training_node import TrainingNode
 from rl_robot.runtime.actor import Job
@@ -42,8 +43,8 @@ class RobotActor:
     It reads jobs only at rest, so weights never change under a moving arm.
     """
 
-    def __init__(self, node: TrainingNode, settings: Settings, policy: Path, logs: Path) -> None:
-        self._node, self._trained = node, read_policy(policy).rig
+    def __init__(self, node: TrainingNode, settings: Settings, trained: Rig, logs: Path) -> None:
+        self._node, self._trained = node, trained
         self._supervisor = Supervisor(settings, rig_for_policy(self._trained, settings.task))
         self._station, self._gamepad = self._supervisor.station, Gamepad(settings.recorder)
         self._job: Job | None = None
@@ -54,7 +55,8 @@ class RobotActor:
         self.runner = RoutineRunner(node, self._supervisor, AttemptLog(logs), self._on_end, COUNTED)
         self.runner.on_stop = self._pause
         self.runner.serve("start", self._start)
-        self.runner.link.listen(Joy, settings.recorder.gamepad.topic, self._on_joy)
+        layout, link = settings.recorder.gamepad, self.runner.link
+        self._joy_topic = layout.is_named and link.listen(Joy, layout.topic, self._on_joy)
         node.create_timer(POLL_PERIOD, self._poll, clock=Clock(clock_type=ClockType.STEADY_TIME))
         node.get_logger().info(
             f"Nothing moves until {node.resolve_topic_name('~/start')} is called."
@@ -63,6 +65,8 @@ class RobotActor:
     def _start(self) -> str:
         if self._supervisor.is_running:
             raise Fault(f"Busy: {self._station.state}. Call ~/stop first.")
+        if self._joy_topic:
+            refuse_second_publisher(self._node, self._joy_topic)
         self._is_asked, self._asked_at = True, time.monotonic()
         self._supervisor.fault = ""
         return self._begin()
@@ -77,7 +81,7 @@ class RobotActor:
             return
         if self._faults >= self._station.settings.robot.max_faults:
             raise LearningError(f"{self._faults} faults in a row end the run.")
-        while message := self._node.poll(JOBS):
+        while message := self._node.take(JOBS, 0.0):
             if message.header["number"] > self._number:  # a doubled job must not move the arm
                 self._number = message.header["number"]
                 self._take(decode_job(message))
@@ -136,5 +140,7 @@ class RobotActor:
 
     def _on_joy(self, message: Any, stamp: float, now: float) -> bool:
         is_sound = self._gamepad.add(message.axes, message.buttons, stamp, now)
+        if self._gamepad.problem and not self._supervisor.is_running:
+            self._node.get_logger().warning(self._gamepad.problem, throttle_duration_sec=10)
         self.runner.press(self._gamepad.presses, {"start": self._start, "stop": self.runner.stop})
         return is_sound

@@ -4,16 +4,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from rclpy.duration import Duration
-
 from rl_robot import __version__
 from rl_robot.core.assignments import assignments_for
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import Message
 from rl_robot.policies.compatibility import rig_for_policy
 from rl_robot.policies.policy_file import FILE_NAME, read_policy
-from rl_robot.ros.messages import SETUP
-from rl_robot.ros.process import config_files, parameter
+from rl_robot.ros.local_sockets import hold_locally
+from rl_robot.ros.messages import SETUP, folder_id
+from rl_robot.ros.process import config_files, parameter, path_parameter
 from rl_robot.ros.remote import Remote
 from rl_robot.ros.training_node import TrainingNode, run_training_node
 from rl_robot.runtime.run import run_training
@@ -21,7 +20,7 @@ from rl_robot.runtime.run_folder import RunRequest, describe_ending, exit_status
 from rl_robot.runtime.trainer import Progress, Trainer, Training
 from rl_robot.tasks.problem import make_problem
 
-Run = tuple[Training, Path, dict[str, str]]  # with its folder, and the paths that actors need
+Run = tuple[Training, Path, Message]  # with its folder, and what actors need beside the settings
 
 
 def main() -> int:
@@ -29,19 +28,17 @@ def main() -> int:
 
 
 def _lead(node: TrainingNode) -> int:
-    announce = node.sender(SETUP)
-    try:
-        return _train(node, announce)
-    finally:
-        announce(Message({"is_over": True}, {}))
-        for publisher in node.publishers:
-            if publisher.topic_name == node.full_name(SETUP):
-                publisher.wait_for_all_acked(Duration(seconds=1))
+    with hold_locally(node.get_namespace(), "trainer"):  # whatever its node is called
+        announce = node.sender(SETUP)
+        try:
+            return _train(node, announce)
+        finally:
+            announce(Message({"is_over": True}, {}))
+            node.flush(SETUP)
 
 
 def _train(node: TrainingNode, announce: Callable[[Message], None]) -> int:
-    texts = (str(parameter(node, name, "")) for name in ("out", "resume", "policy"))
-    out, resume, policy = (Path(text).expanduser() if text else None for text in texts)
+    out, resume, policy = (path_parameter(node, name) for name in ("out", "resume", "policy"))
     names = "method", "seed", "steps", "demos", "env"
     options = assignments_for(*(parameter(node, name, "") for name in names))
     if resume and node.is_real and (resume / FILE_NAME).exists():  # unless it was killed at once
@@ -55,9 +52,9 @@ def _train(node: TrainingNode, announce: Callable[[Message], None]) -> int:
             node.get_logger().info(progress.milestone)
 
     with _on_the_robot(request, policy, remote) if policy else _simulated(request, remote) as run:
-        trainer, folder, places = run
+        trainer, folder, (header, arrays) = run
         settings = trainer.settings.model_dump(mode="json")
-        announce(Message({"settings": settings, "version": __version__, **places}, {}))
+        announce(Message({"settings": settings, "version": __version__, **header}, arrays))
         summary = run_training(trainer, folder, report)
     node.get_logger().info(describe_ending(summary))
     return exit_status(summary)
@@ -68,12 +65,11 @@ def _simulated(request: RunRequest, remote: Remote) -> Iterator[Run]:
     settings = request.settings()
     trainer = Trainer(settings, make_problem(settings), remote.actors(settings), remote)
     with request.hold(settings) as folder:
-        yield trainer, folder, {}
+        yield trainer, folder, Message({}, {})
 
 
 @contextmanager
 def _on_the_robot(request: RunRequest, start: Path, remote: Remote) -> Iterator[Run]:
-    from rl_robot.adaptation.logs import ATTEMPTS_FOLDER
     from rl_robot.adaptation.robot_trainer import RobotTrainer
 
     stored = read_policy(start)
@@ -82,11 +78,15 @@ def _on_the_robot(request: RunRequest, start: Path, remote: Remote) -> Iterator[
         raise InputError(
             "robot:=real takes no method, demos or steps. Its budget is robot.attempts."
         )
-    rig = rig_for_policy(stored.rig, settings.task)
-    with request.hold(settings) as folder:
-        places = {"policy": str(start.absolute()), "logs": str(folder.absolute() / ATTEMPTS_FOLDER)}
-        yield (
-            RobotTrainer(settings, rig, stored.policy, folder, remote.actors(settings), remote),
-            folder,
-            places,
+    if settings.robot.dead_man and not settings.recorder.gamepad.is_named:
+        raise InputError(
+            "robot.dead_man: no gamepad is named. "
+            "Give recorder.gamepad.topic in a config file, or take robot.dead_man out."
         )
+    rig, trained = rig_for_policy(stored.rig, settings.task), stored.problem.description()
+    with request.hold(settings) as folder:
+        trainer = RobotTrainer(
+            settings, rig, stored.policy, folder, remote.actors(settings), remote
+        )
+        header = {"trained_on": trained.header, "folder_id": folder_id(folder)}
+        yield trainer, folder, Message(header, trained.arrays)
