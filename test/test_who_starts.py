@@ -78,7 +78,7 @@ def test_of_claims_over_the_network_exactly_one_stands(ros):
 
     def wins(claim):
         try:
-            with claim.contest():
+            with claim.contest(0.0):
                 nodes.append(rclpy.create_node("policy", namespace="/lab"))
                 claim.hold(nodes[-1])
         except InputError:
@@ -91,10 +91,13 @@ def test_of_claims_over_the_network_exactly_one_stands(ros):
     assert not wins(with_a_slow_clock)
 
 
-def test_a_node_of_another_package_has_its_name_too(ros, start, tmp_path):
+def test_a_node_of_another_package_has_its_name_too(ros):
+    from rl_robot.ros.name_claim import NameClaim
+
     stranger = rclpy.create_node("recorder", namespace="/lab")
-    status, log = start("recorder_node", "/lab", out=tmp_path).ending()
-    assert (status, f"{stranger.get_fully_qualified_name()} is taken" in log) == (2, True), log
+    claim = NameClaim(stranger.get_fully_qualified_name())
+    with pytest.raises(InputError, match="/lab/recorder is taken"), claim.contest(0.0):
+        pass
 
 
 def test_strangers_neither_start_nor_hear_nor_end_a_run_on_the_arm(trained_run, tmp_path, start):

@@ -18,8 +18,11 @@ from std_msgs.msg import String
 
 from rl_robot.ros.local_sockets import NameTakenError
 
-LISTENING_TIME = 1.0  # s for others to be discovered and heard
-LONGEST_SILENCE = 4.0  # s, after which a claimant that is seen and not heard counts as dead
+ANSWER_TIME = 1.0  # s in which another node usually answers a newcomer
+# s. Fast DDS often drops that answer, and the other is then unseen until it announces itself again,
+# as it does every 3 s.
+DISCOVERY_TIME = 4.0
+LOOK_PERIOD = 0.05  # s
 LATCHED = QoSProfile(depth=8, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 HOLDS, WANTS = "holds", "wants"  # in alphabetical order, so that holding outranks wanting
 
@@ -33,7 +36,7 @@ class NameClaim:
         self._claimant = f"{time.time_ns():020} {self._token} {socket.gethostname()}"
 
     @contextmanager
-    def contest(self) -> Iterator[None]:
+    def contest(self, listening_time: float) -> Iterator[None]:
         """Raises unless the name is free. The claim stands for as long as this is open."""
         node = Node(
             f"_claim_{self._token}",
@@ -45,7 +48,7 @@ class NameClaim:
             parameter_overrides=[Parameter("start_type_description_service", value=False)],
         )
         try:
-            self._listen(node)
+            self._listen(node, listening_time)
             yield
         finally:
             node.destroy_node()
@@ -54,17 +57,18 @@ class NameClaim:
         """If a split network has let two nodes start, the later one raises when they meet."""
         self._declare(node, HOLDS, lambda _: None)
 
-    def _listen(self, node: Node) -> None:
+    def _listen(self, node: Node, listening_time: float) -> None:
         heard_at: dict[str, float] = {}  # by claimant
-        executor, started = SingleThreadedExecutor(), time.monotonic()
+        executor, ends_at = SingleThreadedExecutor(), time.monotonic() + listening_time
         executor.add_node(node)
         self._declare(node, WANTS, lambda claimant: heard_at.setdefault(claimant, time.monotonic()))
         while True:
-            executor.spin_once(LISTENING_TIME / 20)
+            executor.spin_once(LOOK_PERIOD)
             now, claims = time.monotonic(), node.count_publishers(self._topic)
             # A rival that has only just been heard needs time to hear us and withdraw.
-            is_settled = now > max([started, *heard_at.values()]) + LISTENING_TIME
-            if is_settled and (claims <= len(heard_at) or now > started + LONGEST_SILENCE):
+            is_settled = now > ends_at and all(now > at + ANSWER_TIME for at in heard_at.values())
+            # One that stays seen and unheard is dead.
+            if is_settled and (claims <= len(heard_at) or now > ends_at + DISCOVERY_TIME):
                 break
         executor.shutdown()
         graph = node.get_node_names_and_namespaces()

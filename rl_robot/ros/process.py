@@ -21,7 +21,7 @@ from rl_robot.core.errors import InputError, run_program
 from rl_robot.core.recording import NANOSECONDS
 from rl_robot.core.ros_parameters import SHORT_OPTIONS, is_meant_as_setting
 from rl_robot.ros.local_sockets import hold_locally
-from rl_robot.ros.name_claim import NameClaim
+from rl_robot.ros.name_claim import ANSWER_TIME, DISCOVERY_TIME, NameClaim
 
 AnyNode = TypeVar("AnyNode", bound=Node)
 
@@ -54,14 +54,14 @@ def run_node(
                 configure(draft)
         with _draft(make_node) as draft:
             name, logger = draft.get_fully_qualified_name(), draft.get_logger()
-            may_have_rivals = not is_simulated(draft) or _reaches_other_hosts()
+            listening_time = _listening_time(draft)
             _refuse_settings_as_parameters()
         held.enter_context(hold_locally(name))
         # With rclpy's own handlers, Ctrl-C would close the context before a clean-up could use it.
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         held.callback(rclpy.try_shutdown)
         claim = NameClaim(name)
-        with claim.contest() if may_have_rivals else contextlib.nullcontext():
+        with claim.contest(listening_time) if listening_time else contextlib.nullcontext():
             node = make_node()
             held.callback(node.destroy_node)
             claim.hold(node)
@@ -117,9 +117,12 @@ def stay_on_this_machine() -> None:
         os.environ.pop(variable, None)
 
 
-def _reaches_other_hosts() -> bool:
+def _listening_time(node: Node) -> float:
+    """For rivals. The lock finds ours on this machine, so there only a live node looks further."""
     is_local = os.environ.get(DISCOVERY_RANGE) in ("LOCALHOST", "OFF")
-    return not is_local or any(map(os.environ.get, PEER_VARIABLES))
+    if not is_local or any(map(os.environ.get, PEER_VARIABLES)):
+        return DISCOVERY_TIME
+    return 0.0 if is_simulated(node) else ANSWER_TIME
 
 
 def is_simulated(node: Node) -> bool:
