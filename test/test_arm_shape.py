@@ -10,6 +10,7 @@ import pybullet
 import pybullet_data
 import pytest
 import trimesh
+import yaml
 from conftest import PROJECT, SIX_JOINTS, make_rig, sample
 
 from rl_robot.core.config import load_settings
@@ -19,7 +20,9 @@ from rl_robot.core.settings import Settings
 from rl_robot.policies.compatibility import rig_for_policy
 from rl_robot.policies.policy_file import read_policy, save_policy
 from rl_robot.robots.kinematics import pose_at
+from rl_robot.robots.rig import Rig
 from rl_robot.robots.urdf import locate
+from rl_robot.runtime.run_folder import RunRequest
 from rl_robot.tasks.rig_problem import RigProblem
 
 STORED_POLICY = PROJECT / "test" / "data" / "stored" / "0.2.0" / "policies" / "mlp.safetensors"
@@ -150,6 +153,7 @@ def test_each_format_of_mesh_gives_the_same_capsules(tmp_path, name):
     mesh = SOLIDS["elbow_link"][0], f'<mesh filename="{name}" {scale}/>'
     rig = six_joints(solid_arm(tmp_path, elbow_link=mesh))
     np.testing.assert_allclose(rig.link_radii, expected.link_radii, atol=2e-4)
+    assert not rig.unknown_shape
 
 
 def test_radii_that_are_too_small_are_refused_with_those_that_would_do(tmp_path):
@@ -214,6 +218,23 @@ def test_naming_the_arm_again_keeps_its_wider_radii(tmp_path):
     (tmp_path / "cables.yaml").write_text(f"rig.arm: {{name: panda, link_radius: {[0.16] * 8}}}")
     assert make_rig("rig.arm=panda", files=[tmp_path / "cables.yaml"]).link_radii.min() == 0.16
     assert make_rig("rig.arm=ur5e", files=[tmp_path / "cables.yaml"]).link_radii.max() < 0.16
+
+
+@pytest.mark.parametrize(
+    "arm",
+    [
+        f"{{name: ur5e, link_radius: {[0.125] * 7}}}",
+        "{name: ur5e, link_radius: [0.1, 0.08, 0.1, 0.15, 0.1, 0.06, 0.05],"  # as in 0.2.0
+        " link_shift: [0, 0.138, 0.1, -0.083, 0, 0]}",
+    ],
+)
+def test_a_run_with_radii_resumes_with_its_arms_config(tmp_path, arm):
+    stored = load_settings([], ["rig.arm=ur5e"]).model_dump(mode="json")
+    stored["rig"]["arm"] |= yaml.safe_load(arm)
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(stored))
+    resumed = RunRequest([], ["rig.arm=ur5e"], resume=tmp_path).settings()
+    assert resumed == load_settings([tmp_path / "config.yaml"])
+    assert not Rig(resumed.task).unknown_shape
 
 
 def saved(path, rig, earlier_arm=None):

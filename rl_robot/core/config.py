@@ -18,7 +18,7 @@ from rl_robot.core.files import MEBIBYTE, read_bytes
 from rl_robot.core.keep_out import KeepOutBoxes
 from rl_robot.core.ros_parameters import MARK, Content, Key, Leaf, sort_out
 from rl_robot.core.settings import Settings
-from rl_robot.core.task_settings import KeepOutSettings, doubting_radii
+from rl_robot.core.task_settings import KeepOutSettings, arm_name, doubting_radii, ready_values
 from rl_robot.core.yaml_text import parse_yaml
 
 Schema = TypeVar("Schema", bound=BaseModel)
@@ -147,7 +147,8 @@ class _Changes:
             boxes.append(validate(_KeepOutKeys, keep_out, {(): source}).rig)
             keys |= seen
         self._boxes.change(boxes, source)
-        if self._arm() and (*ARM, "link_radius") not in keys and _is_other_arm(arm, self._arm()):
+        has_earlier_radii = self._arm().get("link_radius") and (*ARM, "link_radius") not in keys
+        if has_earlier_radii and _is_other_arm(arm, self._arm()):
             _put(self._tree, ARM, doubting_radii(self._arm()))
 
     def total(self) -> dict[str, Any]:
@@ -158,8 +159,8 @@ class _Changes:
     def _resolved(self, key: Key, value: Any, folder: Path) -> Any:
         if key == ARM and isinstance(value, str):
             # A name stands for all of an arm's keys, but naming it again takes no margin away.
-            arm = self._arm() if self._arm().get("name") == value else {}
-            return {name: arm[name] for name in arm if name.endswith("_radius")} | {"name": value}
+            arm = self._arm() if arm_name(self._arm()) == value else {}
+            return {name: arm[name] for name in arm if "link_" in name} | {"name": value}
         if key in PATHS and isinstance(value, str) and "://" not in value:
             return str((folder / expand_home(value)).absolute())
         return value
@@ -172,6 +173,7 @@ class _Changes:
 
 def _is_other_arm(before: dict[str, Any], after: dict[str, Any]) -> bool:
     """A URDF that is gone, and is named again in another folder, was only moved."""
+    before, after = (ready_values(arm) | arm for arm in (before, after))
     old, new = (str(arm.get("urdf") or arm.get("name")) for arm in (before, after))
     is_gone = "urdf" in before and "://" not in old and not os.path.exists(old)  # noqa: PTH110
     is_same_file = old == new or (is_gone and Path(old).name == Path(new).name)

@@ -67,6 +67,17 @@ def _arm_values(name: str) -> dict[str, Any] | None:
     return values | {"name": name}
 
 
+def arm_name(arm: dict[str, Any]) -> str:
+    """Another arm's URDF must not inherit the Panda's limits unasked."""
+    return str(arm.get("name", "custom" if "urdf" in arm else "panda"))
+
+
+def ready_values(arm: dict[str, Any]) -> dict[str, Any]:
+    """The keys of the ready arm that these name, or none."""
+    name = arm_name(arm)
+    return (name in READY_ARMS and _arm_values(name)) or {}
+
+
 def doubting_radii(arm: dict[str, Any]) -> dict[str, Any]:
     """Radii that were given for another URDF say nothing of this one, so they only widen it."""
     bounds = arm.get("min_link_radius") or arm.get("link_radius")
@@ -149,8 +160,7 @@ class ArmSettings(Section):
         # A policy file gives every key, so it needs no package and imports none.
         if not isinstance(values, dict) or values.keys() >= cls.model_fields.keys() - LATER_KEYS:
             return values
-        # Another arm's URDF must not inherit the Panda's limits unasked.
-        name = str(values.get("name", "custom" if "urdf" in values else "panda"))
+        name = arm_name(values)
         ready = _arm_values(name)
         if ready is None and "urdf" not in values:
             names = ", ".join([*READY_ARMS, *plugin_names("arms")])
@@ -160,13 +170,11 @@ class ArmSettings(Section):
             ready = doubting_radii(ready)
         return ready | values
 
-    @model_validator(mode="before")
-    @classmethod
-    def _forget_former_capsules(cls, values: Any) -> Any:
-        is_former = isinstance(values, dict) and any(
-            (values.get("name"), values.get("link_radius")) == each for each in FORMER_RADII
-        )
-        return values | {"link_radius": None, "link_shift": None} if is_former else values
+    @model_validator(mode="after")
+    def _forget_former_capsules(self) -> Self:
+        if (self.name, self.link_radius) in FORMER_RADII:
+            return self.model_copy(update={"link_radius": None, "link_shift": None})
+        return self
 
     @property
     def chain_keys(self) -> tuple[str, str | None, str]:
