@@ -13,7 +13,7 @@ from rl_robot.core.errors import InputError
 from rl_robot.core.settings import Settings
 
 
-def input_paths(settings: Settings) -> dict[str, str]:
+def _input_paths(settings: Settings) -> dict[str, str]:
     """The files and folders that the settings name, by dotted key."""
     values = leaves((), settings.model_dump())
     return {".".join(key): value for key, value in values if key in PATHS and value}
@@ -21,7 +21,7 @@ def input_paths(settings: Settings) -> dict[str, str]:
 
 def lost_inputs(settings: Settings) -> dict[str, Path]:
     """Those that lead nowhere. A `package://` address holds wherever its package is."""
-    named = () if settings.env else input_paths(settings).items()  # a Gymnasium task reads none
+    named = () if settings.env else _input_paths(settings).items()  # a Gymnasium task reads none
     paths = {key: Path(value.removeprefix("file://")) for key, value in named}
     return {key: path for key, path in paths.items() if path.is_absolute() and not _is_there(path)}
 
@@ -31,7 +31,7 @@ def with_inputs_found(run: Path, before: Settings, given: Settings) -> Settings:
 
     It stays as it is unless the files give the arm that the run's policy was made for.
     """
-    old, new = input_paths(before), input_paths(given)
+    old, new = _input_paths(before), _input_paths(given)
     places = {
         key: list(_places(path, run)) if new.get(key, old[key]) == old[key] else [new[key]]
         for key, path in lost_inputs(before).items()

@@ -15,11 +15,11 @@ from typing import Any
 import yaml
 
 from rl_robot import __version__
-from rl_robot.core.config import changed, leaves, load_settings
+from rl_robot.core.config import leaves, load_settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import MEBIBYTE, lock_folder, read_bytes, read_json, write_atomically
 from rl_robot.core.settings import Settings
-from rl_robot.runtime.moved_inputs import input_paths, lost_inputs, with_inputs_found
+from rl_robot.runtime.moved_inputs import lost_inputs, with_inputs_found
 
 FORMAT_VERSION = 1
 CONFIG, SUMMARY, CURVE = "config.yaml", "run.json", "curve.jsonl"
@@ -134,8 +134,8 @@ def _resumed_settings(folder: Path, files: Sequence[Path], assignments: Sequence
     before = load_settings([folder / CONFIG])
     settings = load_settings([folder / CONFIG, *files], assignments)
     found = with_inputs_found(folder, before, settings)
-    unchanged = dict(input_paths(before).items() & input_paths(settings).items())
-    settings = changed(settings, {key: input_paths(found)[key] for key in unchanged})
+    if found != before:
+        settings = load_settings(files, assignments, found.model_dump(mode="json"))
     old = dict(leaves((), found.model_dump()))
     for key, value in leaves((), settings.model_dump()):
         if value != old.get(key) and not ".".join(key).startswith(FREE_KEYS):
