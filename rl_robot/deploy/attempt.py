@@ -5,17 +5,18 @@ from functools import partial
 
 import numpy as np
 
+from rl_robot.deploy.hanging import DELAY_WARNING
 from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import Move, brake
-from rl_robot.deploy.reset import DELAY_WARNING, Reset
+from rl_robot.deploy.reset import Reset
 from rl_robot.deploy.routine import SWINGING, Routine
 from rl_robot.deploy.station import Station
-from rl_robot.deploy.verdict import has_gone_in, was_at_rim
 from rl_robot.policies.interface import Act, Policy
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.tasks.observation import BALL_OFFSET, IN_CUP, OBSERVATION_SIZE, TIME
 
 BRAKE = np.full(ACTIONS, np.nan)
+HOLDING_PATIENCE = 3  # hold times, for a ball that goes in at the last moment and bounces
 
 
 class Attempt:
@@ -34,28 +35,28 @@ class Attempt:
             yield from self._swing(motion, act)
 
     def _swing(self, motion: Motion, act: Act) -> Move:
-        station, task, tracker = self._station, self._rig.task, motion.tracker
-        station.state, start, has_flown, result = SWINGING, motion.time, False, "miss"
-        while (is_in := has_gone_in(motion)) or motion.time - start < task.episode.duration:
-            observation = motion.observation
-            if not is_in:
-                self._reset.check_ball(motion)
-            elif motion.time - tracker.heard_at >= task.episode.hold_time:
-                result = "catch"
-                self._reset.note_catch()
+        station, task, verdict = self._station, self._rig.task, motion.verdict
+        station.state, start, has_flown = SWINGING, motion.time, False
+        while not verdict.is_held(motion.time):
+            observation, is_in = motion.observation, verdict.has_gone_in
+            overtime = HOLDING_PATIENCE * task.episode.hold_time if is_in else 0.0
+            if motion.time - start >= task.episode.duration + overtime:
                 break
+            self._reset.note_decoy(motion)
             x, y, height = observation[BALL_OFFSET:][:3]
             is_near_axis = math.hypot(x, y) < task.rig.string_length / 2
             has_flown |= height > task.rig.cup_depth and is_near_axis
-            may_be_in = is_in or observation[IN_CUP] or was_at_rim(motion)
-            if has_flown and height < -task.rig.cup_depth and not may_be_in:
-                break  # it fell past the cup, and a policy knows no second try
+            is_past = has_flown and height < -task.rig.cup_depth
+            if not verdict.may_be_in:
+                self._reset.check_ball(motion)
+                if is_past and not observation[IN_CUP]:
+                    break  # a policy knows no second try
             observation[TIME] = motion.time - start
-            motion.act(BRAKE if is_in else act(observation))
+            motion.act(BRAKE if is_in or is_past else act(observation))
             yield
         station.state = "braking"
         yield from brake(motion)
-        station.result = result
+        station.result = "catch" if verdict.is_held(motion.time) else "miss"
         lag = motion.controller.path.lag
         if lag > self._rig.record.expected_lag + DELAY_WARNING:
             station.warn(f"The arm trails its command by {1000 * lag:.0f} ms.")

@@ -6,17 +6,21 @@ from typing import Any
 
 import numpy as np
 import yaml
-from numpy.lib.stride_tricks import sliding_window_view
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.files import write_atomically
 from rl_robot.core.vectors import Vector
+from rl_robot.deploy.ball_monitor import is_position
 from rl_robot.deploy.fault import Fault
+from rl_robot.deploy.hanging import running_median, sighting_noise
+from rl_robot.deploy.lookout import look_for_ball, make_room
 from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import Move, cup_jacobian, follow
 from rl_robot.deploy.routine import Routine
+from rl_robot.deploy.shake import check_answer, shake
 from rl_robot.deploy.station import Station
 from rl_robot.robots.ball import swing_period
+from rl_robot.robots.urdf import rotation_of
 
 DURATION = 20.0  # s
 REACH = 0.08  # m along each axis
@@ -29,7 +33,7 @@ WORST_FIT = 0.003  # m
 
 
 class Calibration:
-    """Takes the string's length from the config: it cannot be told from the sensor's height."""
+    """Takes the string's length from the config, and refuses a ball that swings on a longer."""
 
     def __init__(self, station: Station) -> None:
         self._station, self._frame = station, ""
@@ -41,18 +45,23 @@ class Calibration:
         return Routine("calibration", self._run, needs_ball=True, see_raw=self._see)
 
     def _see(self, frame: str, stamp: float, raw: Vector) -> None:
-        if math.isfinite(sum(raw)):
+        is_frozen = self._sightings and self._sightings[-1][1:] == raw
+        if is_position(raw) and not is_frozen:
             self._frame = frame
             self._sightings.append((stamp, *raw))
 
     def _run(self, motion: Motion) -> Move:
         station, rig = self._station, self._station.rig
+        station.note_length((yield from look_for_ball(station, motion)))
+        if station.string_length > motion.measured.cup[2]:  # under the table: the sensor is wrong
+            station.string_length = 0.0
+        make_room(station, motion, station.string_length)
         yield from station.go_home(motion)
         station.state = "calibrating"
         time = np.arange(0, DURATION, rig.period)[:, None] + rig.period
         fade = np.sin(np.pi / 2 * (np.minimum(time, DURATION - time) / 3).clip(0, 1)) ** 2
-        shifts = REACH * fade * np.sin(FREQUENCIES * time)
-        offsets = np.linalg.solve(cup_jacobian(rig, rig.home_pose), shifts.T)
+        shifts = REACH * np.sin(FREQUENCIES * time) + shake(time[:, 0], rig.task.rig.string_length)
+        offsets = np.linalg.solve(cup_jacobian(rig, rig.home_pose), (fade * shifts).T)
         for _ in follow(motion, rig.home + (rig.action_map.coupling @ offsets).T, "of calibration"):
             self._cups.append((station.joints.stamp, *motion.measured.cup))
             yield
@@ -60,11 +69,31 @@ class Calibration:
 
     def save(self, path: Path) -> None:
         """Write the `ball_sensor` settings as a config file. Raises `Fault` if nothing fits."""
-        length = self._station.rig.task.rig.string_length
-        sightings = np.reshape(sorted(self._sightings), (-1, 4))
-        found = {"frame": self._frame, **fit_sensor(np.array(self._cups), sightings, length)}
+        task, cups = self._station.rig.task, np.array(self._cups)
+        length = task.rig.string_length
+        sightings = _without_jumps(np.reshape(sorted(self._sightings), (-1, 4)))
+        found = fit_sensor(cups, sightings, length)
+        check_answer(cups, _in_base_frame(sightings, found), length, sighting_noise(task))
+        found["frame"] = self._frame
         text = yaml.safe_dump({"ball_sensor": found}, default_flow_style=None)
         write_atomically(path, text.encode())
+
+
+def _without_jumps(sightings: Array) -> Array:
+    """Drops short visits to other markers, in any unit. A long one spoils the fit, which fails."""
+    if len(sightings) < 2:
+        return sightings
+    stamps, points = sightings[:, 0], sightings[:, 1:]
+    count = int(np.count_nonzero(np.abs(stamps - np.median(stamps)) < LONGEST_GAP * 1.5)) | 1
+    jumps = np.linalg.norm(points - running_median(points, count), axis=1)
+    spread = np.median(np.linalg.norm(points - np.median(points, axis=0), axis=1))
+    return np.asarray(sightings[jumps <= max(spread, 3 * np.median(jumps))])
+
+
+def _in_base_frame(sightings: Array, sensor: dict[str, Any]) -> Array:
+    matrix = sensor["scale"] * rotation_of(np.array(sensor["orientation"]))
+    points = sightings[:, 1:] @ matrix.T + sensor["position"]
+    return np.column_stack([sightings[:, 0] - sensor["delay"], points])
 
 
 def fit_sensor(cups: Array, sightings: Array, length: float) -> dict[str, Any]:
@@ -76,7 +105,7 @@ def fit_sensor(cups: Array, sightings: Array, length: float) -> dict[str, Any]:
         raise Fault(
             "Calibration failed: the ball was out of sight, or the sensor's clock disagrees."
         )
-    medians = np.median(sliding_window_view(sightings, 5, axis=0), axis=2)  # drops outliers
+    medians = running_median(sightings, 5)[2:-2]  # drops outliers
     frequency = 2 * math.pi / swing_period(length)
     # Averaging over whole periods of the pendulum, twice, removes its free swing.
     box = np.ones(round(swing_period(length) / GRID))

@@ -1,5 +1,6 @@
 """One stream of commands, from rest to rest, with the tracker that runs beside it."""
 
+import copy
 import math
 from typing import NamedTuple
 
@@ -7,19 +8,25 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, boxed, kernel, new_record
-from rl_robot.core.vectors import Vector, load, subtract
+from rl_robot.core.task_settings import TaskSettings
+from rl_robot.core.vectors import Vector, add, load, norm, subtract
+from rl_robot.deploy.hanging import PLUMB, is_string_length
+from rl_robot.deploy.strangers import PlacedSighting, Strangers
+from rl_robot.deploy.verdict import Verdict
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.robots.command import COMMAND, HISTORY, newest_state, read_waypoint
 from rl_robot.robots.kinematics import POSE, place_arm
 from rl_robot.robots.limiter import extend_command
 from rl_robot.robots.rig import Rig
+from rl_robot.robots.workspace import TRAVEL, distance_to_arm, free_room
 from rl_robot.tasks.controller import CONTROLLER, accelerate, act_boxed, observe, start_controller
 from rl_robot.tasks.cup_path import correct_path, cup_at
 from rl_robot.tasks.observation import OBSERVATION_SIZE
 from rl_robot.tasks.referee import is_inside
-from rl_robot.tasks.tracker import add_sighting, start_tracker
+from rl_robot.tasks.tracker import OUTLIER_RUN, TRACKER, add_sighting, start_tracker
 
 RESENT_TIME = 0.14  # s of the past in each message; covers a driver's clock that is behind
+ON_ARM, ON_CUP = 0.04, 0.12  # m from the arm's surface and the cup's floor, where markers sit
 
 
 class Trajectory(NamedTuple):
@@ -34,19 +41,19 @@ class Motion:
     """Its own time starts at `origin`, and advances by one step with each command."""
 
     def __init__(self, rig: Rig, positions: Array, origin: float) -> None:
-        self.rig, self.origin, self.steps = rig, origin, 0
+        self.rig, self.origin, self.steps = with_string(rig, 0.0), origin, 0
         self.controller = new_record(CONTROLLER)
         start_controller(self.controller, rig.record, _plain(positions))
         self.tracker = self.controller.tracker
         self.observation = np.zeros(OBSERVATION_SIZE, np.float32)
-        # From the cup as it was then, and even if the tracker took a bounce for an outlier.
-        self._last_seen = self.last_offset = (math.inf, math.inf, math.inf)
-        self.tracked_height = math.inf  # likewise, of the last sighting that the tracker took
+        self.verdict, self._strangers = Verdict(rig.task), Strangers(rig.task)
+        self._refusals = 0  # of sightings, in a row
         self.measured = new_record(POSE)
         place_arm(rig.record.arm, _plain(positions), self.measured)
         self.brake_request = np.full(len(positions), np.nan)
-        self._records = boxed(self.controller), boxed(rig.record)
+        self._records = boxed(self.controller), boxed(self.rig.record)
         self._spare, self._measured = np.zeros(1, COMMAND), boxed(self.measured)
+        self._spare_tracker = np.zeros(1, TRACKER)
         limits, joints = rig.record.limits, len(positions)
         braking_time = (limits.velocity[:joints] / limits.acceleration[:joints]).max()
         self._waypoints = np.zeros((HISTORY + math.ceil(braking_time / rig.period), 3, joints))
@@ -60,23 +67,61 @@ class Motion:
         """`time` on the node's clock."""
         return self.origin + self.time
 
+    def allow_for_string(self, length: float) -> None:
+        """Call it at rest. The limiter keeps room for this length, or the configured if longer."""
+        self.rig.record.space.ball_reach = _ball_reach(self.rig, length)
+
+    def free_room(self) -> float:
+        """Beyond the clearance, where the command ends (m)."""
+        record = self.rig.record
+        return free_room(record.arm, record.space, self.controller.pose, np.zeros(TRAVEL[1]))
+
     def restart_tracker(self) -> None:
         start_tracker(self.tracker, self.rig.record, load(self.measured.cup), self.time)
+        self.verdict.has_gone_in = False
 
     def see(self, stamp: float, seen: Vector, now: float) -> bool:
-        """Offer the tracker a sighting. Times are the node's."""
+        """Offer the tracker a sighting, unless it may be another marker. Times are the node's."""
         x, y, z = map(float, seen)
-        is_used, offset = _see(*self._records, stamp - self.origin, (x, y, z), now - self.origin)
-        if seen != self._last_seen:  # motion capture repeats its last pose when it loses the ball
-            self._last_seen, self.last_offset = seen, offset
-        if is_used:
-            self.tracked_height = offset[2]
-        return is_used
+        stamp, now, verdict = stamp - self.origin, now - self.origin, self.verdict
+        offset, is_in_cup, is_on_arm = _locate(*self._records, self._measured, stamp, (x, y, z))
+        if is_in_cup:  # some sensors see into it; training's does not, so neither may the tracker
+            return False
+        sighting = PlacedSighting(stamp, (x, y, z), offset)
+        if not verdict.doubts(sighting) and self._track(sighting, now, self._is_found(sighting)):
+            return True
+        self._refusals += 1
+        if not self._strangers.add(sighting, is_on_arm=is_on_arm):
+            return False
+        verdict.note_stir(sighting)
+        return self._strangers.are_ball and not is_on_arm and self._track(sighting, now, True)
+
+    def _is_found(self, sighting: PlacedSighting) -> bool:
+        """Whether the tracker has no ball, or a wrong one, and this is where the ball must be."""
+        (x, y, z), last = sighting.offset, self.verdict.last
+        hangs = math.hypot(x, y) < PLUMB and is_string_length(-z, self.rig.task)
+        if not self.tracker.length_sightings:
+            return hangs or (last is not None and sighting.can_follow(last))
+        hung_there = last is not None and math.dist(sighting.point, last.point) < PLUMB
+        return hangs and hung_there and self._refusals >= OUTLIER_RUN
+
+    def _track(self, sighting: PlacedSighting, now: float, is_sure: bool) -> bool:
+        """Left to itself, the tracker would take any run of outliers for the ball."""
+        self.tracker.outliers = OUTLIER_RUN if is_sure else 0
+        if not _track(*self._records, self._spare_tracker, sighting.stamp, sighting.point, now):
+            return False
+        self._refusals = 0
+        self._strangers.clear()
+        self.verdict.follow(sighting)
+        return True
 
     def perceive(self, stamp: float, positions: Array) -> None:
         """Update `measured` and `observation` from joint positions."""
         stamp, positions = stamp - self.origin, _plain(positions)
+        if self.verdict.has_gone_in:
+            self.tracker.is_caught = True
         _perceive(*self._records, self._measured, stamp, positions, self.time, self.observation)
+        self.verdict.note_silence(self.time, self.tracker)
 
     def act(self, action: Array) -> None:
         act_boxed(*self._records, _plain(action, np.float32))
@@ -105,11 +150,29 @@ class Motion:
         return Trajectory(self.origin, first, self._waypoints[:count].copy())
 
 
+def with_string(rig: Rig, length: float) -> Rig:
+    """A copy whose limiter keeps room for a string of this length, if that is the longer."""
+    copied = copy.copy(rig)
+    copied.record = boxed(rig.record).copy()[0]
+    copied.record.space.ball_reach = _ball_reach(rig, length)
+    return copied
+
+
+def _ball_reach(rig: Rig, length: float) -> float:
+    return max(length, longest_string(rig.task)) + rig.task.rig.ball_radius
+
+
+def longest_string(task: TaskSettings) -> float:
+    """That the config allows for (m)."""
+    return task.rig.string_length + task.episode.string_spread
+
+
 def compile_motion(rig: Rig) -> None:
     """Call every kernel once, so that none compiles while the arm moves."""
     motion = Motion(rig, rig.home, 0.0)
     motion.restart_tracker()
     motion.see(0.0, (0.0, 0.0, 0.0), 0.0)
+    motion.free_room()
     motion.perceive(0.0, rig.home)
     motion.act(np.zeros(ACTIONS))
     motion.accelerate(motion.brake_request)
@@ -123,15 +186,30 @@ def _plain(values: Array, kind: type = float) -> Array:
 
 
 @kernel
-def _see(
-    controllers: Array, rigs: Array, stamp: float, seen: Vector, now: float
-) -> tuple[bool, Vector]:
-    path, rig = controllers[0].path, rigs[0]
+def _locate(
+    controllers: Array, rigs: Array, poses: Array, stamp: float, seen: Vector
+) -> tuple[Vector, bool, bool]:
+    """The offset from the cup's floor, and whether that is in the cup, or on cup or arm."""
+    path, rig, pose = controllers[0].path, rigs[0], poses[0]
     offset = subtract(seen, cup_at(path, stamp)[0])
-    # Some sensors see into the cup. Training's does not, so neither may the tracker.
-    if is_inside(rig, offset, load(path.opening)):
-        return False, offset
-    return add_sighting(controllers[0].tracker, rig, path, stamp, seen, now), offset
+    # The pose is newer than the sighting. Since then a marker has moved at most as the cup has.
+    gap = min(
+        distance_to_arm(rig.arm, rig.space, pose, seen),
+        distance_to_arm(rig.arm, rig.space, pose, add(load(pose.cup), offset)),
+    )
+    return offset, is_inside(rig, offset, load(path.opening)), gap < ON_ARM or norm(offset) < ON_CUP
+
+
+@kernel
+def _track(
+    controllers: Array, rigs: Array, spare: Array, stamp: float, seen: Vector, now: float
+) -> bool:
+    """A refused sighting must not move the estimate on, past the rim where it foresees a catch."""
+    controller = controllers[0]
+    spare[0] = controller.tracker
+    if not add_sighting(spare[0], rigs[0], controller.path, stamp, seen, now):
+        return False
+    return add_sighting(controller.tracker, rigs[0], controller.path, stamp, seen, now)
 
 
 @kernel

@@ -3,18 +3,21 @@
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.deploy.motion import Motion
+from rl_robot.deploy.lookout import GLANCE, prepare_to_move
+from rl_robot.deploy.motion import Motion, with_string
 from rl_robot.deploy.moves import Move, follow
 from rl_robot.deploy.routine import Routine
 from rl_robot.deploy.station import Station
 from rl_robot.planning.model import roll_out
 from rl_robot.policies.interface import Policy
 from rl_robot.robots.action_map import ACTIONS
+from rl_robot.robots.kinematics import pose_at
 from rl_robot.robots.rig import Rig
 from rl_robot.tasks.conditions import draw_conditions
 from rl_robot.tasks.observation import JOINT_OFFSET
 
 SLOWDOWN = 5
+LENGTH_MARGIN = 0.003  # m, since the string is measured again before the arm moves
 
 
 class Rehearsal:
@@ -22,13 +25,21 @@ class Rehearsal:
         self._station, self._policy = station, policy
 
     def routine(self) -> Routine:
+        """The swing is planned for the string as it is seen now, or else as last measured."""
+        station, rig = self._station, self._station.rig
+        cup = pose_at(rig.record.arm, station.joints.positions).cup
+        station.note_length(
+            station.find_ball(station.joints.stamp - GLANCE - station.ball.delay, cup)
+        )
+        self._rig = with_string(rig, station.string_length + LENGTH_MARGIN)
         return Routine("rehearsal", self._run, prepare=self._plan)
 
     def _plan(self) -> None:
-        self._points = _slow_swing(self._policy, self._station.rig)
+        self._points = _slow_swing(self._policy, self._rig)
 
     def _run(self, motion: Motion) -> Move:
         station = self._station
+        yield from prepare_to_move(station, motion)
         yield from station.go_home(motion)
         station.state = "rehearsing"
         yield from follow(motion, self._points, "of the swing")

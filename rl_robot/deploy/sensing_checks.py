@@ -7,10 +7,10 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.settings import Settings
-from rl_robot.deploy import reset
 from rl_robot.deploy.ball_monitor import BallMonitor
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.finding import Finding
+from rl_robot.deploy.hanging import DELAY_WARNING, judge_hanging
 from rl_robot.deploy.joint_monitor import MAX_CLOCK_LEAD, JointMonitor
 from rl_robot.deploy.survey import Survey
 from rl_robot.robots.ball import swing_period
@@ -19,11 +19,9 @@ from rl_robot.robots.rig import Rig
 
 CLOCK_WARNING = 0.01  # s
 RATE_SLACK = 0.75  # the share of an expected rate below which it warns
-OUTLIERS = 2  # percent of the sightings, at each end of their range
 CLOCK_FIX = (
     "Use one computer or PTP, stamp each message when it is measured, and turn off sim time."
 )
-CALIBRATE = "call policy_node's ~/calibrate"
 
 
 def listening_time(rig: Rig) -> float:
@@ -116,17 +114,17 @@ def _check_sightings(
             delays.append(each.arrival - sighting[0])
             places.append(np.array(sighting[1]))
     if problem and 2 * len(places) < len(survey.sightings):  # a pause of ours may age a few
-        what, _, fix = problem.partition(". ")
-        yield Finding("sightings", "error", f"{what.rstrip('.')}.", fix or CLOCK_FIX)
+        what, fix = _what_and_fix(problem)
+        yield Finding("sightings", "error", what, fix or CLOCK_FIX)
         return
     if len(places) < 2:
         places.clear()
-        message = f"None is usable: {len(survey.sightings)} came, frozen or not finite."
+        message = f"None is usable: {len(survey.sightings)} came, frozen, zero or not finite."
         yield Finding("sightings", "error", message, "Let the ball hang in the sensor's view.")
         return
     delay = float(np.median(delays))
     message = f"They come in the right frame, {1000 * delay:.0f} ms late."
-    if delay > sensing.delay[1] + reset.DELAY_WARNING:
+    if delay > sensing.delay[1] + DELAY_WARNING:
         yield Finding("sightings", "warning", message, "Train with this sensing.delay.")
     else:
         yield Finding("sightings", "ok", message)
@@ -148,20 +146,20 @@ def _check_distance(joints: JointMonitor, settings: Settings, rig: Rig) -> Findi
 
 def _check_hanging(offsets: Array, rig: Rig) -> Finding:
     """`offsets` are (sightings, 3), from the cup's floor."""
-    string = rig.task.rig.string_length
-    length = np.median(np.linalg.norm(offsets, axis=1))
-    aside = np.linalg.norm(np.percentile(offsets[:, :2], [OUTLIERS, 100 - OUTLIERS], 0).mean(0))
+    hanging = judge_hanging(offsets, rig.task)
+    if hanging.error:
+        return Finding("hanging ball", "error", *_what_and_fix(hanging.error))
+    if hanging.warnings:
+        whats, fixes = zip(*map(_what_and_fix, hanging.warnings), strict=True)
+        return Finding("hanging ball", "warning", " ".join(whats), " ".join(fixes))
     message = (
-        f"The ball is {length:.3f} m from the cup's floor, for a string of {string:.3f} m, "
-        f"and {1000 * aside:.0f} mm beside the plumb line."
+        f"The ball is {hanging.length:.3f} m from the cup's floor, "
+        f"and {1000 * hanging.aside:.0f} mm beside the plumb line."
     )
-    if np.median(offsets[:, 2]) > 0:
-        fix = f"Take it out of the cup. If it does hang, {CALIBRATE}."
-        return Finding("hanging ball", "error", f"{message} It is seen above that floor.", fix)
-    fix = f"Untangle the string and measure rig.string_length; then {CALIBRATE}."
-    shortest, longest = np.multiply(reset.LENGTH_RANGE, string)
-    if not shortest <= length <= longest or aside > reset.OFFSET_LIMIT:
-        return Finding("hanging ball", "error", message, fix)
-    if abs(length - string) > reset.LENGTH_WARNING or aside > reset.OFFSET_WARNING:
-        return Finding("hanging ball", "warning", message, fix)
     return Finding("hanging ball", "ok", message)
+
+
+def _what_and_fix(problem: str) -> tuple[str, str]:
+    """A guard's first sentence, and the rest."""
+    what, _, fix = problem.partition(". ")
+    return f"{what.rstrip('.')}.", fix

@@ -6,6 +6,7 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.recorder_settings import RecorderSettings
+from rl_robot.deploy.lookout import prepare_to_move
 from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import Move, brake, cup_jacobian, hold
 from rl_robot.deploy.reset import Reset
@@ -44,20 +45,23 @@ class Teleoperation:
     def run(self, motion: Motion, *, has_ball: bool) -> Move:
         """It goes on until the routine is stopped."""
         station, steering = self._station, self._steering
-        yield from self._while_enabled(motion, self._reset.run if has_ball else station.go_home)
+        yield from self._while_enabled(motion, self._reset.run if has_ball else self._go_home)
         station.state = RECORDING
         steering.demand_rest()
         while True:
             if not has_ball:  # or it might imagine a catch, which brakes the arm
                 motion.restart_tracker()
-            elif motion.tracker.is_caught:
-                self._reset.note_catch()
+            self._reset.note_decoy(motion)
             velocity = steering.velocity(motion.now)
             if velocity is None:
                 motion.accelerate(motion.brake_request)
             else:
                 motion.act(steering_action(motion, velocity, station.settings.recorder))
             yield
+
+    def _go_home(self, motion: Motion) -> Move:
+        yield from prepare_to_move(self._station, motion)
+        yield from self._station.go_home(motion)
 
     def _while_enabled(self, motion: Motion, make_move: Callable[[Motion], Move]) -> Move:
         """On release it brakes, and later begins the move anew from where it stands."""

@@ -1,31 +1,92 @@
-"""Whether the ball has gone into the cup, which hides it. Live and recorded swings share this."""
+"""The one hold test, for live and recorded swings: the ball went into the cup, and stayed."""
 
 import math
+from collections import deque
 
-from rl_robot.core.task_settings import RigSettings
-from rl_robot.deploy.motion import Motion
+from rl_robot.core.compiled import Record
+from rl_robot.core.task_settings import TaskSettings
+from rl_robot.deploy.hanging import sighting_noise
+from rl_robot.deploy.strangers import PlacedSighting
 from rl_robot.tasks.tracker import SILENT_SIGHTINGS
 
 NEAR_CUP = 0.13  # m beyond the cup's depth
 AT_RIM = 2.0  # cup radii from the rim's centre
+BOUNCING = 3.0  # likewise, within which a ball that bounces may yet stay
+RESTING_SPEED = 0.15  # m/s
+MEMORY = 64  # sightings
 
 
-def near_cup(parts: RigSettings) -> float:
-    """How far from the cup's floor a ball may vanish, and have gone in (m)."""
-    return min(parts.cup_depth + NEAR_CUP, 0.6 * parts.string_length)
+class Verdict:
+    """Times are a motion's own."""
 
+    def __init__(self, task: TaskSettings) -> None:
+        parts = task.rig
+        self._radius, self._rim = parts.cup_radius, (0.0, 0.0, parts.cup_depth)
+        self._near_cup = min(parts.cup_depth + NEAR_CUP, 0.6 * parts.string_length)
+        self._hold_time = task.episode.hold_time
+        self._hiding_time = 2 * SILENT_SIGHTINGS / task.sensing.rate
+        self._longest_frame = 1.5 / task.sensing.rate
+        self._blur = 4 * sighting_noise(task)
+        self._since_rim: deque[PlacedSighting] = deque(maxlen=MEMORY)  # while it stays near the cup
+        self._stirred_at = -math.inf
+        self.last: PlacedSighting | None = None
+        self.has_gone_in = False
 
-def was_at_rim(motion: Motion) -> bool:
-    parts = motion.rig.task.rig
-    return math.dist(motion.last_offset, (0, 0, parts.cup_depth)) < AT_RIM * parts.cup_radius
+    @property
+    def may_be_in(self) -> bool:
+        return self.has_gone_in or bool(self._since_rim)
 
+    def is_held(self, time: float) -> bool:
+        return self.has_gone_in and time - self._stirred_at > self._hold_time
 
-def has_gone_in(motion: Motion) -> bool:
-    """A ball that vanished far above the cup is lost, wherever it was heading.
+    def doubts(self, sighting: PlacedSighting) -> bool:
+        """Whether it is likelier a marker than the ball, even where the tracker expects that.
 
-    One that vanished at the rim is in, even if the tracker did not foresee its bounce.
-    """
-    tracker, task = motion.tracker, motion.rig.task
-    is_hidden = motion.time - tracker.heard_at > 2 * SILENT_SIGHTINGS / task.sensing.rate
-    is_foreseen = tracker.is_caught and motion.tracked_height < near_cup(task.rig)
-    return bool(is_foreseen or (is_hidden and was_at_rim(motion)))
+        The tracker knows no floor: its ball falls on through the cup, past any marker there.
+        """
+        if self.has_gone_in or not self._since_rim:
+            return self.has_gone_in
+        last = self._since_rim[-1]
+        has_vanished = sighting.stamp - last.stamp > self._longest_frame
+        if has_vanished and self._is_within(AT_RIM, last) and sighting.offset[2] < self._rim[2]:
+            return True
+        # No ball rests near the cup. If one seems to, the tracker has gone on to a marker.
+        is_frozen = sighting.point == last.point
+        self.has_gone_in = not is_frozen and any(
+            self._has_rested(sighting, each) for each in self._since_rim
+        )
+        return self.has_gone_in
+
+    def follow(self, sighting: PlacedSighting) -> None:
+        """The tracker took this one."""
+        if self.has_gone_in or math.hypot(*sighting.offset) > self._near_cup:
+            self._since_rim.clear()
+        self.has_gone_in = False
+        is_falling = self.last is not None and sighting.offset[2] < self.last.offset[2]
+        if self._since_rim or (is_falling and self._is_within(AT_RIM, sighting)):
+            self._since_rim.append(sighting)
+        self.last, self._stirred_at = sighting, sighting.stamp
+
+    def note_stir(self, sighting: PlacedSighting) -> None:
+        """Something that the tracker did not take has moved. At the rim, it may be the ball."""
+        if self._is_within(BOUNCING, sighting):
+            self._stirred_at = max(self._stirred_at, sighting.stamp)
+
+    def note_silence(self, time: float, tracker: Record) -> None:
+        """A ball that vanished far above the cup is lost, wherever it was heading.
+
+        One that vanished at the rim is in, even if the tracker did not foresee its bounce.
+        """
+        if self.last is None or self.has_gone_in:
+            return
+        self.has_gone_in = bool(tracker.is_caught and self.last.offset[2] < self._near_cup)
+        if time - tracker.heard_at > self._hiding_time:
+            self.has_gone_in |= self._is_within(AT_RIM, self.last)
+            self._since_rim.clear()
+
+    def _is_within(self, radii: float, sighting: PlacedSighting) -> bool:
+        return math.dist(sighting.offset, self._rim) < radii * self._radius
+
+    def _has_rested(self, sighting: PlacedSighting, earlier: PlacedSighting) -> bool:
+        is_long_enough = RESTING_SPEED * (sighting.stamp - earlier.stamp) > self._blur
+        return is_long_enough and sighting.travel_from(earlier) < self._blur

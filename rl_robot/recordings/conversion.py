@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from rl_robot.core.arrays import Array
 from rl_robot.core.recording import Recording, Sightings
-from rl_robot.deploy.reset import LENGTH_RANGE
+from rl_robot.deploy.hanging import is_string_length, judge_hanging
 from rl_robot.recordings.cup_motion import cup_poses
 from rl_robot.recordings.excess import audit
 from rl_robot.recordings.misses import find_misses
@@ -19,6 +20,7 @@ from rl_robot.tasks import observation as index
 FIRST_SIGHT = 0.25  # s into a demonstration by which the ball must have been seen
 LONGEST_GAP = 0.1  # s between joint states that needs no remark
 FAR_FROM_HOME = 0.01  # m
+NOT_IN_SIGHT = "the ball is not in sight at the start. Begin with it hanging from the cup."
 NO_BALL = "Without the ball, it serves only `power` and seeding the optimiser."
 
 
@@ -36,8 +38,14 @@ def convert(recording: Recording, rig: Rig) -> tuple[list[Demonstration], list[s
         sightings = _sightings_of(recording.sightings, reference)
         if problem := _judge_start(sightings, reference, rig):
             skipped.append(f"{source}: {problem}")
+            continue
+        run = reenact(reference, sightings, rig)
+        if len(sightings.stamps) and not run.is_accepted[_is_early(sightings, reference)].any():
+            skipped.append(f"{source}: {NOT_IN_SIGHT}")  # the sensor reported another marker
         else:
-            demonstrations.append(_derive(source, recording, stretch, reference, sightings, rig))
+            demonstrations.append(
+                _derive(source, recording, stretch, reference, sightings, run, rig)
+            )
     return demonstrations, skipped
 
 
@@ -47,22 +55,25 @@ def _sightings_of(sightings: Sightings, reference: Reference) -> Sightings:
     return Sightings(*(column[rows] for column in sightings))
 
 
+def _is_early(sightings: Sightings, reference: Reference) -> Array:
+    return np.asarray(sightings.stamps < reference.times[0] + FIRST_SIGHT)
+
+
 def _judge_start(sightings: Sightings, reference: Reference, rig: Rig) -> str:
     """Why this is no swing, if so. It might be the tipping of the cup, or have wrong units."""
     if not len(sightings.stamps):
         return ""
-    early = sightings.stamps < reference.times[0] + FIRST_SIGHT
+    early = _is_early(sightings, reference)
     if not early.any():
-        return "the ball is not in sight at the start. Begin with it hanging from the cup."
+        return NOT_IN_SIGHT
     cups = cup_poses(rig, reference.measured.positions(sightings.stamps[early]))[0]
-    distance = np.median(np.linalg.norm(sightings.positions[early] - cups, axis=1))
-    length = rig.task.rig.string_length
-    if LENGTH_RANGE[0] < distance / length < LENGTH_RANGE[1]:
-        return ""
-    return (
-        f"the ball starts {distance:.3g} m from the cup, not {length:g} m. "
-        "Check rig.string_length, ball_sensor and the units."
-    )
+    hanging = judge_hanging(sightings.positions[early] - cups, rig.task)
+    if not is_string_length(hanging.length, rig.task):
+        return (
+            f"the ball starts {hanging.length:.3g} m from the cup, not "
+            f"{rig.task.rig.string_length:g} m. Check rig.string_length, ball_sensor and the units."
+        )
+    return hanging.error if hanging.is_above else ""
 
 
 def _derive(
@@ -71,10 +82,10 @@ def _derive(
     stretch: Stretch,
     reference: Reference,
     sightings: Sightings,
+    run: Reenactment,
     rig: Rig,
 ) -> Demonstration:
-    run, has_ball = reenact(reference, sightings, rig), bool(len(sightings.stamps))
-    steps = len(run.actions)
+    has_ball, steps = bool(len(sightings.stamps)), len(run.actions)
     if not run.is_held:
         steps = min(steps, max(math.ceil((stretch.end - reference.times[0]) / rig.period), 1))
     times, observations = reference.times[: steps + 1], run.observations[: steps + 1].copy()

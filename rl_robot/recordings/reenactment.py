@@ -11,7 +11,6 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.core.recording import Sightings
 from rl_robot.deploy.motion import Motion
-from rl_robot.deploy.verdict import has_gone_in
 from rl_robot.recordings.cup_motion import cup_poses, driven_positions
 from rl_robot.recordings.reference import Reference
 from rl_robot.robots.action_map import ACTIONS, RECOVERY_RATE
@@ -71,7 +70,7 @@ def _run(
     for step, time in enumerate(times.tolist()):
         viewer.look(time, measured[step])
         observations[step] = motion.observation
-        is_held = step > 0 and viewer.is_held()
+        is_held = step > 0 and motion.verdict.is_held(motion.time)
         if is_held or step == len(commanded):
             break
         motion.act(aims[step] - gains @ motion.observation[: index.JOINT_ACCELERATION])
@@ -126,8 +125,3 @@ class _Viewer:
         self.motion.perceive(now, positions)
         if not self._stamps:  # or the ball that the tracker imagines could make it brake
             self.motion.controller.is_in_cup = False
-
-    def is_held(self) -> bool:
-        motion = self.motion
-        unseen_for = motion.time - motion.tracker.seen_at
-        return bool(unseen_for > motion.rig.task.episode.hold_time and has_gone_in(motion))

@@ -10,8 +10,8 @@ from rl_robot.core.errors import InputError, blamed_on
 from rl_robot.core.recording import Joints, Recording, Sightings
 from rl_robot.core.settings import Settings
 from rl_robot.deploy.ball_monitor import MAX_AGE
+from rl_robot.deploy.hanging import LENGTH_RANGE
 from rl_robot.deploy.joint_monitor import driver_joint_names
-from rl_robot.deploy.reset import LENGTH_RANGE
 from rl_robot.recordings import headings
 from rl_robot.recordings.columns import read_columns
 from rl_robot.recordings.cup_motion import cup_poses

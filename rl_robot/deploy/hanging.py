@@ -1,0 +1,130 @@
+"""The one judgement of a hanging ball, for the nodes, the doctor and the import."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.task_settings import TaskSettings
+from rl_robot.robots.ball import swing_period
+from rl_robot.tasks.tracker import NOISE_FLOOR
+
+LENGTH_RANGE = (0.75, 1.3)  # shares of the string's length, outside which it will not swing
+LENGTH_WARNING, OFFSET_WARNING, OFFSET_LIMIT = 0.02, 0.01, 0.06  # m
+DELAY_WARNING = 0.02  # s beyond what training saw
+LONGEST_WATCH = 1.4  # s
+LEAST_SIGHTINGS = 5
+PLUMB = 0.1  # m from the vertical through the cup, and below it, where a still point is the ball
+LEAST_SWING = 0.002  # m
+SWING_STEPS = 1.5  # a swing spans more steps between sightings than this, and noise half as many
+TAUT_SPREAD, TAUT_SHARE = 0.005, 0.8  # most distances lie this near their median (m), plus noise
+SPIKE = 0.05  # m from the median of a sighting's neighbours
+OUTLIERS = 2  # percent of the sightings, at each end of their range
+CALIBRATE = "call policy_node's ~/calibrate"
+
+
+def watch_time(task: TaskSettings) -> float:
+    """A whole swing of the ball, whose middle is where it would hang (s)."""
+    return min(swing_period(task.rig.string_length), LONGEST_WATCH)
+
+
+def sighting_noise(task: TaskSettings) -> float:
+    """The standard deviation along each axis (m)."""
+    return max(task.sensing.noise, NOISE_FLOOR)
+
+
+def is_string_length(distance: float, task: TaskSettings) -> bool:
+    return LENGTH_RANGE[0] <= distance / task.rig.string_length <= LENGTH_RANGE[1]
+
+
+def running_median(rows: Array, count: int) -> Array:
+    """Of each row's `count` neighbours, an odd number."""
+    padded = np.pad(rows, ((count // 2, count // 2), (0, 0)), "reflect")
+    return np.asarray(np.median(sliding_window_view(padded, count, axis=0), axis=2))
+
+
+@dataclass(frozen=True)
+class Hanging:
+    """Where sightings put the ball, from the cup's floor (m). Messages say what, then the fix."""
+
+    task: TaskSettings
+    length: float
+    height: float
+    aside: float  # of the middle of its swing
+    is_swinging: bool
+    is_taut: bool
+
+    @property
+    def is_below(self) -> bool:
+        return self.aside < PLUMB and self.height < -PLUMB
+
+    @property
+    def is_above(self) -> bool:
+        return self.height > LENGTH_RANGE[0] * self.task.rig.string_length
+
+    @property
+    def is_ball(self) -> bool:
+        """Other markers stand still while the arm does, and a still ball is on the plumb line."""
+        return self.is_swinging or self.is_below or (self.is_above and self.aside < PLUMB)
+
+    @property
+    def error(self) -> str:
+        """What forbids a swing, if anything."""
+        if not self.is_ball:
+            return (
+                f"The sensor reports a still point {self.length:.3f} m from the cup's floor, where "
+                "no ball hangs. Take the ball out of the cup and cover other markers. If that "
+                f"point is the ball, {CALIBRATE}."
+            )
+        if self.height > 0:
+            return (
+                f"The ball is seen {self.height:.3f} m above the cup. The arm must stand upright "
+                f"and the ball hang freely. If the sensor's z points down, {CALIBRATE}."
+            )
+        if not is_string_length(self.length, self.task):
+            return self._about_length()
+        return self._about_offset() if self.aside > OFFSET_LIMIT else ""
+
+    @property
+    def warnings(self) -> list[str]:
+        is_other_length = abs(self.length - self.task.rig.string_length) > LENGTH_WARNING
+        found = [self._about_length()] if is_other_length else []
+        return found + ([self._about_offset()] if self.aside > OFFSET_WARNING else [])
+
+    def _about_length(self) -> str:
+        string = self.task.rig.string_length
+        cause = "The string is tangled or too short: check" if self.length < string else "Check"
+        return (
+            f"The ball hangs at {self.length:.3f} m, not {string:.3f} m. "
+            f"{cause} rig.string_length and ball_sensor."
+        )
+
+    def _about_offset(self) -> str:
+        return (
+            f"The ball is seen {1000 * self.aside:.0f} mm beside the cup's axis. "
+            f"Check ball_sensor, or {CALIBRATE}."
+        )
+
+
+def judge_hanging(offsets: Array, task: TaskSettings) -> Hanging:
+    """`offsets` are (sightings, 3) from the cup's floor, in the order of their stamps."""
+    spikes = np.linalg.norm(offsets - running_median(offsets, 5), axis=1)
+    offsets = offsets[spikes <= max(SPIKE, np.median(spikes))]
+
+    distances = np.linalg.norm(offsets, axis=1)
+    length, middle = np.median(distances), np.median(offsets, axis=0)
+    slack = np.abs(distances - length)
+    on_string = offsets[slack <= max(OFFSET_LIMIT, slack.min())]
+    ends = np.percentile(on_string[:, :2], [OUTLIERS, 100 - OUTLIERS], axis=0)
+    spread = np.median(np.linalg.norm(offsets - middle, axis=1))
+    step = np.median(np.linalg.norm(np.diff(offsets, axis=0, prepend=offsets[-1:]), axis=1))
+    return Hanging(
+        task,
+        float(length),
+        float(middle[2]),
+        aside=math.hypot(*ends.mean(axis=0)),
+        is_swinging=bool(spread > max(SWING_STEPS * step, LEAST_SWING)),
+        is_taut=bool(np.mean(slack < TAUT_SPREAD + 4 * sighting_noise(task)) >= TAUT_SHARE),
+    )
