@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 import yaml
+from numpy.lib.stride_tricks import sliding_window_view
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.files import write_atomically
 from rl_robot.core.vectors import Vector
 from rl_robot.deploy.ball_monitor import is_position
 from rl_robot.deploy.fault import Fault
-from rl_robot.deploy.hanging import running_median, sighting_noise
+from rl_robot.deploy.hanging import sighting_noise
 from rl_robot.deploy.lookout import look_for_ball, make_room
 from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import Move, cup_jacobian, follow
@@ -85,9 +86,15 @@ def _without_jumps(sightings: Array) -> Array:
         return sightings
     stamps, points = sightings[:, 0], sightings[:, 1:]
     count = int(np.count_nonzero(np.abs(stamps - np.median(stamps)) < LONGEST_GAP * 1.5)) | 1
-    jumps = np.linalg.norm(points - running_median(points, count), axis=1)
+    jumps = np.linalg.norm(points - _running_median(points, count), axis=1)
     spread = np.median(np.linalg.norm(points - np.median(points, axis=0), axis=1))
     return np.asarray(sightings[jumps <= max(spread, 3 * np.median(jumps))])
+
+
+def _running_median(rows: Array, count: int) -> Array:
+    """Of each row's `count` neighbours, an odd number."""
+    padded = np.pad(rows, ((count // 2, count // 2), (0, 0)), "reflect")
+    return np.asarray(np.median(sliding_window_view(padded, count, axis=0), axis=2))
 
 
 def _in_base_frame(sightings: Array, sensor: dict[str, Any]) -> Array:
@@ -105,7 +112,7 @@ def fit_sensor(cups: Array, sightings: Array, length: float) -> dict[str, Any]:
         raise Fault(
             "Calibration failed: the ball was out of sight, or the sensor's clock disagrees."
         )
-    medians = running_median(sightings, 5)[2:-2]  # drops outliers
+    medians = _running_median(sightings, 5)[2:-2]  # drops outliers
     frequency = 2 * math.pi / swing_period(length)
     # Averaging over whole periods of the pendulum, twice, removes its free swing.
     box = np.ones(round(swing_period(length) / GRID))

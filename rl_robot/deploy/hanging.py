@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.task_settings import TaskSettings
@@ -20,7 +19,7 @@ PLUMB = 0.1  # m from the vertical through the cup, and below it, where a still 
 LEAST_SWING = 0.002  # m
 SWING_STEPS = 1.5  # a swing spans more steps between sightings than this, and noise half as many
 TAUT_SPREAD, TAUT_SHARE = 0.005, 0.8  # most distances lie this near their median (m), plus noise
-SPIKE = 0.05  # m from the median of a sighting's neighbours
+STRAY = 3  # times as far from the middle as most sightings, where no swing reaches
 OUTLIERS = 2  # percent of the sightings, at each end of their range
 CALIBRATE = "call policy_node's ~/calibrate"
 
@@ -37,12 +36,6 @@ def sighting_noise(task: TaskSettings) -> float:
 
 def is_string_length(distance: float, task: TaskSettings) -> bool:
     return LENGTH_RANGE[0] <= distance / task.rig.string_length <= LENGTH_RANGE[1]
-
-
-def running_median(rows: Array, count: int) -> Array:
-    """Of each row's `count` neighbours, an odd number."""
-    padded = np.pad(rows, ((count // 2, count // 2), (0, 0)), "reflect")
-    return np.asarray(np.median(sliding_window_view(padded, count, axis=0), axis=2))
 
 
 @dataclass(frozen=True)
@@ -110,15 +103,16 @@ class Hanging:
 
 def judge_hanging(offsets: Array, task: TaskSettings) -> Hanging:
     """`offsets` are (sightings, 3) from the cup's floor, in the order of their stamps."""
-    spikes = np.linalg.norm(offsets - running_median(offsets, 5), axis=1)
-    offsets = offsets[spikes <= max(SPIKE, np.median(spikes))]
+    middle = np.median(offsets, axis=0)
+    strays = np.linalg.norm(offsets - middle, axis=1)
+    spread = np.median(strays)
+    offsets = offsets[strays <= STRAY * spread + LEAST_SWING]
 
     distances = np.linalg.norm(offsets, axis=1)
-    length, middle = np.median(distances), np.median(offsets, axis=0)
+    length = np.median(distances)
     slack = np.abs(distances - length)
     on_string = offsets[slack <= max(OFFSET_LIMIT, slack.min())]
     ends = np.percentile(on_string[:, :2], [OUTLIERS, 100 - OUTLIERS], axis=0)
-    spread = np.median(np.linalg.norm(offsets - middle, axis=1))
     step = np.median(np.linalg.norm(np.diff(offsets, axis=0, prepend=offsets[-1:]), axis=1))
     return Hanging(
         task,

@@ -16,7 +16,6 @@ def look_for_ball(station: Station, motion: Motion) -> Generator[None, None, Han
     """Holds the arm still for up to one swing of the ball. None if that is not in sight."""
     task, cup = station.rig.task, motion.measured.cup
     since = motion.now - (0 if motion.steps else GLANCE)
-    station.state = "waiting"
     while True:
         watched = motion.now - since
         if watched >= watch_time(task):
@@ -25,8 +24,9 @@ def look_for_ball(station: Station, motion: Motion) -> Generator[None, None, Han
             hanging = station.find_ball(max(motion.now - GLANCE - station.ball.delay, since), cup)
             if hanging and hanging.is_taut and not hanging.error:
                 return hanging
-        if motion.now - max(station.ball.heard_at, since) > station.settings.guards.ball_timeout:
+        if motion.now - station.ball.heard_at > station.settings.guards.ball_timeout:
             return None
+        station.state = "waiting"
         yield from hold(motion, station.rig.period)
 
 

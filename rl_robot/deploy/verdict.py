@@ -37,7 +37,7 @@ class Verdict:
         return self.has_gone_in or bool(self._since_rim)
 
     def is_held(self, time: float) -> bool:
-        return self.has_gone_in and time - self._stirred_at > self._hold_time
+        return bool(self.has_gone_in and time - self._stirred_at > self._hold_time)
 
     def doubts(self, sighting: PlacedSighting) -> bool:
         """Whether it is likelier a marker than the ball, even where the tracker expects that.
