@@ -73,9 +73,9 @@ def states_in(topics):
 
 
 def cup_velocity(bench, seconds=0.1):
-    before = bench.rig.data.body("cup").xpos.copy()
+    before, since = bench.rig.data.body("cup").xpos.copy(), bench.rig.time
     bench.run(seconds)
-    return (bench.rig.data.body("cup").xpos - before) / seconds
+    return (bench.rig.data.body("cup").xpos - before) / (bench.rig.time - since)
 
 
 def assert_stops(bench, within):

@@ -5,17 +5,17 @@ from collections.abc import Generator
 
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.hanging import Hanging, watch_time
-from rl_robot.deploy.motion import Motion, longest_string
+from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import Move, hold
 from rl_robot.deploy.station import Station
 
-GLANCE = 0.2  # s of sightings that may do. The arm rests for longer before a motion's first step.
+GLANCE = 0.2  # s of sightings that may do
 
 
 def look_for_ball(station: Station, motion: Motion) -> Generator[None, None, Hanging | None]:
     """Holds the arm still for up to one swing of the ball. None if that is not in sight."""
     task, cup = station.rig.task, motion.measured.cup
-    since = motion.now - (0 if motion.steps else GLANCE)
+    since = motion.now - (GLANCE if motion.has_rested else 0)
     while True:
         watched = motion.now - since
         if watched >= watch_time(task):
@@ -33,12 +33,13 @@ def look_for_ball(station: Station, motion: Motion) -> Generator[None, None, Han
 def make_room(station: Station, motion: Motion, length: float) -> None:
     """From now on the limiter allows for a string of this length. Raises if it cannot."""
     motion.allow_for_string(length)
-    task = station.rig.task
-    if length <= longest_string(task) or (room := motion.free_room()) > 0:
+    string = station.rig.task.rig.string_length
+    is_longer = motion.rig.record.space.ball_reach > station.rig.record.space.ball_reach
+    if not is_longer or (room := motion.free_room()) > 0:
         return
     what = "was measured at" if length == station.string_length else "is not measured, and may be"
     raise Fault(
-        f"The string {what} {length:.3f} m, not {task.rig.string_length:.3f} m, so the ball could "
+        f"The string {what} {length:.3f} m, not {string:.3f} m, so the ball could "
         f"come {math.ceil(-1000 * room)} mm too near the table or a keep-out box. Check the string "
         "and ball_sensor, and start again with the ball hanging in the sensor's view."
     )

@@ -8,7 +8,6 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, boxed, kernel, new_record
-from rl_robot.core.task_settings import TaskSettings
 from rl_robot.core.vectors import Vector, add, load, norm, subtract
 from rl_robot.deploy.hanging import PLUMB, is_string_length
 from rl_robot.deploy.strangers import PlacedSighting, Strangers
@@ -42,6 +41,7 @@ class Motion:
 
     def __init__(self, rig: Rig, positions: Array, origin: float) -> None:
         self.rig, self.origin, self.steps = with_string(rig, 0.0), origin, 0
+        self._configured = rig
         self.controller = new_record(CONTROLLER)
         start_controller(self.controller, rig.record, _plain(positions))
         self.tracker = self.controller.tracker
@@ -67,9 +67,14 @@ class Motion:
         """`time` on the node's clock."""
         return self.origin + self.time
 
+    @property
+    def has_rested(self) -> bool:
+        """Through all the steps that it remembers, or since before the first."""
+        return not np.ptp(self.controller.command.points, axis=0).any()
+
     def allow_for_string(self, length: float) -> None:
         """Call it at rest. The limiter keeps room for this length, or the configured if longer."""
-        self.rig.record.space.ball_reach = _ball_reach(self.rig, length)
+        self.rig.record.space.ball_reach = _ball_reach(self._configured, length)
 
     def free_room(self) -> float:
         """Beyond the clearance, where the command ends (m)."""
@@ -159,12 +164,7 @@ def with_string(rig: Rig, length: float) -> Rig:
 
 
 def _ball_reach(rig: Rig, length: float) -> float:
-    return max(length, longest_string(rig.task)) + rig.task.rig.ball_radius
-
-
-def longest_string(task: TaskSettings) -> float:
-    """That the config allows for (m)."""
-    return task.rig.string_length + task.episode.string_spread
+    return float(max(length + rig.task.rig.ball_radius, rig.record.space.ball_reach))
 
 
 def compile_motion(rig: Rig) -> None:

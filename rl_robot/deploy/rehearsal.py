@@ -3,6 +3,7 @@
 import numpy as np
 
 from rl_robot.core.arrays import Array
+from rl_robot.deploy.attempt import BRAKE
 from rl_robot.deploy.lookout import GLANCE, prepare_to_move
 from rl_robot.deploy.motion import Motion, with_string
 from rl_robot.deploy.moves import Move, follow
@@ -10,11 +11,10 @@ from rl_robot.deploy.routine import Routine
 from rl_robot.deploy.station import Station
 from rl_robot.planning.model import roll_out
 from rl_robot.policies.interface import Policy
-from rl_robot.robots.action_map import ACTIONS
 from rl_robot.robots.kinematics import pose_at
 from rl_robot.robots.rig import Rig
 from rl_robot.tasks.conditions import draw_conditions
-from rl_robot.tasks.observation import JOINT_OFFSET
+from rl_robot.tasks.observation import IN_CUP
 
 SLOWDOWN = 5
 LENGTH_MARGIN = 0.003  # m, since the string is measured again before the arm moves
@@ -54,9 +54,14 @@ def _slow_swing(policy: Policy, rig: Rig) -> Array:
     conditions["ball_offset"] = 0, 0, -rig.task.rig.string_length
     act = policy.start()
     rollouts = roll_out(rig, conditions, lambda _, __, seen: act(seen))
-    offsets = rollouts.observations[: rollouts.lengths[0] + 1, 0, JOINT_OFFSET:][:, :ACTIONS]
+    # Observations hold only the driven joints, and the limiter may part the others from them.
+    motion, points = Motion(rig, rig.home, 0.0), [rig.home]
+    for step in range(rollouts.lengths[0]):
+        is_in_cup = rollouts.observations[step, 0, IN_CUP]
+        motion.act(BRAKE if is_in_cup else rollouts.actions[step, 0])
+        points.append(motion.end_state()[0])
     # Stretching a cubic B-spline's velocity takes three passes of a box filter.
-    steps = np.diff(offsets.astype(float), axis=0).repeat(SLOWDOWN, axis=0) / SLOWDOWN
+    steps = np.diff(points, axis=0).repeat(SLOWDOWN, axis=0) / SLOWDOWN
     for _ in range(3):
         steps = np.apply_along_axis(np.convolve, 0, steps, np.full(SLOWDOWN, 1 / SLOWDOWN))
-    return np.asarray(rig.home + steps.cumsum(axis=0) @ rig.action_map.coupling.T)
+    return np.asarray(rig.home + steps.cumsum(axis=0))
