@@ -172,12 +172,11 @@ class _Changes:
 
 
 def _is_other_arm(before: dict[str, Any], after: dict[str, Any]) -> bool:
-    """A URDF that is gone, and is named again in another folder, was only moved."""
+    """A URDF that is gone from its earlier place was only moved."""
     before, after = (ready_values(arm) | arm for arm in (before, after))
     old, new = (str(arm.get("urdf") or arm.get("name")) for arm in (before, after))
     is_gone = "urdf" in before and "://" not in old and not os.path.exists(old)  # noqa: PTH110
-    is_same_file = old == new or (is_gone and Path(old).name == Path(new).name)
-    return not is_same_file or before.get("flange") != after.get("flange")
+    return (old != new and not is_gone) or before.get("flange") != after.get("flange")
 
 
 def _put(tree: dict[str, Any], key: Key, value: Any) -> None:
