@@ -73,6 +73,17 @@ def test_a_second_node_refuses_and_the_first_one_catches(trained_run, tmp_path, 
         bench.wait_for(lambda: bench.status.get("catches") == "0")
 
 
+def test_a_launch_keeps_simulations_and_real_arms_apart():
+    from rl_robot.ros.namespaces import namespace_for
+
+    simulated = [namespace_for("sim", given) for given in ("", "/left/", "sim/left", "simon")]
+    assert simulated == ["/sim", "/sim/left", "/sim/left", "/sim/simon"]
+    assert [namespace_for("real", given) for given in ("/", "simon")] == ["", "/simon"]
+    for robot, given in (("real", "sim"), ("real", "/sim/left"), ("sim", "../left")):
+        with pytest.raises(InputError, match="namespace"):
+            namespace_for(robot, given)
+
+
 def test_of_claims_over_the_network_exactly_one_stands(ros):
     from rl_robot.ros.name_claim import NameClaim
 

@@ -1,6 +1,5 @@
 """What the launch files share."""
 
-import re
 import socket
 from typing import Any
 
@@ -11,10 +10,10 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from rl_robot.ros.local_sockets import hold_locally
+from rl_robot.ros.namespaces import is_under_sim, namespace_for
 
 SHARED_TOPICS = "/rosout", "/parameter_events"  # which ignore a node's namespace
 SWITCH = {"default_value": "false", "choices": ["true", "false", "True", "False"]}
-WORD = r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*"
 
 _reserved: list[socket.socket] = []  # until the launch ends
 
@@ -40,7 +39,7 @@ def node(
         name=name,
         namespace=namespace or None,
         parameters=[parameters] if parameters else None,
-        remappings=remappings if _is_under_sim(namespace) else None,
+        remappings=remappings if is_under_sim(namespace) else None,
         output="screen",
         on_exit=_fail_with_node if is_vital else None,
         **options,
@@ -64,26 +63,13 @@ def rig_arguments() -> list[DeclareLaunchArgument]:
 
 
 def chosen_namespace(context: LaunchContext) -> str:
-    """Absolute, or empty for a real arm that has none."""
     given = context.launch_configurations
-    names = given["namespace"].strip("/")
-    if names and not re.fullmatch(f"{WORD}(/{WORD})*", names):
-        raise ValueError("namespace: give names such as left or lab/arm_2, each led by a letter.")
-    namespace = names and f"/{names}"
-    if given["robot"] == "sim":
-        return namespace if _is_under_sim(namespace) else f"/sim{namespace}"
-    if _is_under_sim(namespace):
-        raise ValueError("namespace: /sim is for simulations. Give a real arm another.")
-    return str(namespace)
+    return namespace_for(given["robot"], given["namespace"])
 
 
 def texts(*arguments: str) -> dict[str, Any]:
     """Launch arguments as text parameters, or a folder called 010 would become the number 8."""
     return {name: ParameterValue(LaunchConfiguration(name), value_type=str) for name in arguments}
-
-
-def _is_under_sim(namespace: str) -> bool:
-    return f"{namespace}/".startswith("/sim/")
 
 
 def _fail_with_node(event: Any, context: Any) -> None:

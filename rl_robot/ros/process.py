@@ -20,8 +20,10 @@ from rl_robot.core.config import config_paths, expand_home, read_config
 from rl_robot.core.errors import InputError, run_program
 from rl_robot.core.recording import NANOSECONDS
 from rl_robot.core.ros_parameters import SHORT_OPTIONS, is_meant_as_setting
+from rl_robot.core.user_folders import provide_ros_log_folder
 from rl_robot.ros.local_sockets import hold_locally
 from rl_robot.ros.name_claim import ANSWER_TIME, DISCOVERY_TIME, NameClaim
+from rl_robot.ros.namespaces import is_under_sim
 
 AnyNode = TypeVar("AnyNode", bound=Node)
 
@@ -49,6 +51,7 @@ def run_node(
 
     def program() -> int:
         nonlocal logger
+        provide_ros_log_folder()
         if configure:
             with _draft(make_node) as draft:
                 configure(draft)
@@ -127,7 +130,7 @@ def _listening_time(node: Node) -> float:
 
 def is_simulated(node: Node) -> bool:
     """Whether the node lives under /sim. Any other is live."""
-    return bool(node.get_namespace().split("/")[1] == "sim")
+    return is_under_sim(node.get_namespace())
 
 
 def confined(node: Node, topic: str) -> str:
