@@ -45,13 +45,13 @@ def refusal(bench, routine="start"):
     return bench.supervisor.fault
 
 
-@pytest.mark.parametrize("side", [1, -1])
-def test_a_ball_on_a_long_string_stays_out_of_a_box(trained_run, side):
-    bench = RecordingBench(trained_run[0], HidingRig(length=0.5), wall(0.58 * side))
+def test_a_swing_keeps_a_long_string_off_a_box_and_can_go_home_from_there(trained_run):
+    bench = RecordingBench(trained_run[0], HidingRig(length=0.5), floor(0.33))
     bench.attempt()
-    bench.run(1)
-    assert "swinging" in bench.states
-    assert (side * np.array(bench.rig.ball_path)[:, 1]).max() + BALL_RADIUS < 0.58
+    assert bench.start()
+    bench.run(20, lambda: bench.station.state in ("damping", "swinging", "fault"))
+    assert 0.33 < np.min(bench.rig.ball_path, axis=0)[2] - BALL_RADIUS < 0.38
+    assert np.abs(bench.rig.joints[0] - HOME).max() < 0.01, bench.supervisor.fault
 
 
 @pytest.mark.parametrize("has_ball", [True, False])

@@ -7,7 +7,7 @@ import numpy as np
 
 from rl_robot.deploy.hanging import DELAY_WARNING
 from rl_robot.deploy.motion import Motion
-from rl_robot.deploy.moves import Move, brake
+from rl_robot.deploy.moves import Move, brake, hold
 from rl_robot.deploy.reset import Reset
 from rl_robot.deploy.routine import SWINGING, Routine
 from rl_robot.deploy.station import Station
@@ -16,6 +16,7 @@ from rl_robot.robots.action_map import ACTIONS
 from rl_robot.tasks.observation import BALL_OFFSET, IN_CUP, OBSERVATION_SIZE, TIME
 
 BRAKE = np.full(ACTIONS, np.nan)
+LAST_LOOK = 0.2  # s at rest, so that the bag too shows the whole of the hold
 HOLDING_PATIENCE = 3  # hold times, for a ball that goes in at the last moment and bounces
 
 
@@ -56,6 +57,8 @@ class Attempt:
             yield
         station.state = "braking"
         yield from brake(motion)
+        if verdict.has_gone_in:
+            yield from hold(motion, LAST_LOOK)
         station.result = "catch" if verdict.is_held(motion.time) else "miss"
         lag = motion.controller.path.lag
         if lag > self._rig.record.expected_lag + DELAY_WARNING:

@@ -114,11 +114,7 @@ def judge_hanging(offsets: Array, task: TaskSettings) -> Hanging:
     on_string = offsets[slack <= max(OFFSET_LIMIT, slack.min())]
     ends = np.percentile(on_string[:, :2], [OUTLIERS, 100 - OUTLIERS], axis=0)
     step = np.median(np.linalg.norm(np.diff(offsets, axis=0, prepend=offsets[-1:]), axis=1))
-    return Hanging(
-        task,
-        float(length),
-        float(middle[2]),
-        aside=math.hypot(*ends.mean(axis=0)),
-        is_swinging=bool(spread > max(SWING_STEPS * step, LEAST_SWING)),
-        is_taut=bool(np.mean(slack < TAUT_SPREAD + 4 * sighting_noise(task)) >= TAUT_SHARE),
-    )
+    is_swinging = bool(spread > max(SWING_STEPS * step, LEAST_SWING))
+    keeps_length = bool(np.mean(slack < TAUT_SPREAD + 4 * sighting_noise(task)) >= TAUT_SHARE)
+    aside, is_taut = math.hypot(*ends.mean(axis=0)), keeps_length or not is_swinging
+    return Hanging(task, float(length), float(middle[2]), aside, is_swinging, is_taut)

@@ -17,6 +17,7 @@ from rl_robot.tasks.observation import BALL_VELOCITY, JOINT_OFFSET, JOINT_VELOCI
 Move = Iterator[None]
 
 GENTLE_SHARE = 0.2  # of the acceleration limits
+CRAMPED, CREEP = 0.02, 0.2  # m of free room, and the share of a path that is crept along from there
 TIPPED = -0.6  # the vertical part of the opening's direction, at which the ball must roll out
 DAMPING_GAIN = 3.5  # 1/s, from the ball's relative velocity to the cup's acceleration
 DAMPING_LIMIT = 1.0  # m/s²
@@ -62,9 +63,22 @@ def go_to(motion: Motion, goal: Array, top_speed: float, purpose: str) -> Move:
         duration = max(
             (1.875 * distance / speeds).max(), np.sqrt(5.78 * distance / accelerations).max()
         )
-        share = np.linspace(0, 1, math.ceil(duration / motion.rig.period) + 2)[1:, None]
-        profile = share**3 * (10 - 15 * share + 6 * share**2)
-        yield from follow(motion, start + profile * (goal - start), purpose)
+        profile = _minimum_jerk(math.ceil(duration / motion.rig.period) + 1)
+        try:
+            yield from follow(motion, start + profile * (goal - start), purpose)
+        except Fault:  # raised before it moves
+            if motion.free_room() > CRAMPED:
+                raise
+            # Where the limiter stopped the arm, it lets only a slow motion leave.
+            creep = CREEP * _minimum_jerk(2 * len(profile))
+            profile = np.vstack([creep, CREEP + (1 - CREEP) * profile])
+            yield from follow(motion, start + profile * (goal - start), purpose)
+
+
+def _minimum_jerk(steps: int) -> Array:
+    """(steps, 1) shares of the way, the last of them 1."""
+    share = np.linspace(0, 1, steps + 1)[1:, None]
+    return np.asarray(share**3 * (10 - 15 * share + 6 * share**2))
 
 
 def tipping_poses(rig: Rig) -> list[Array]:

@@ -17,7 +17,6 @@ from rl_robot.tasks.conditions import draw_conditions
 from rl_robot.tasks.observation import IN_CUP
 
 SLOWDOWN = 5
-LENGTH_MARGIN = 0.003  # m, since the string is measured again before the arm moves
 
 
 class Rehearsal:
@@ -31,7 +30,7 @@ class Rehearsal:
         station.note_length(
             station.find_ball(station.joints.stamp - GLANCE - station.ball.delay, cup)
         )
-        self._rig = with_string(rig, station.string_length + LENGTH_MARGIN)
+        self._rig = with_string(rig, station.string_length)
         return Routine("rehearsal", self._run, prepare=self._plan)
 
     def _plan(self) -> None:

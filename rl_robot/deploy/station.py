@@ -15,7 +15,7 @@ from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import Move, go_to
 from rl_robot.robots.rig import Rig
 
-SAME_MARKER = 0.01  # m
+SAME_MARKER, SAME_LENGTH = 0.01, 0.002  # m
 
 
 @dataclass
@@ -46,9 +46,14 @@ class Station:
         return hanging if hanging.is_swinging or (hanging.is_ball and not is_decoy) else None
 
     def note_length(self, hanging: Hanging | None) -> None:
-        """The newest measurement counts, so a wrong one passes. A slack or tangled string hides
-        its length, so it never shortens what is known."""
+        """The newest measurement counts, so a wrong one passes.
+
+        A slack or tangled string hides its length, so it never shortens what is known.
+        """
         if hanging is None or not hanging.is_below:
+            return
+        # Or noise would refuse an arm that the limiter had stopped just short of a box.
+        if abs(hanging.length - self.string_length) < SAME_LENGTH + self.rig.task.sensing.noise:
             return
         configured = self.rig.task.rig.string_length
         is_sound = hanging.is_taut and hanging.length >= LENGTH_RANGE[0] * configured

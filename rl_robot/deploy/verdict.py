@@ -40,32 +40,24 @@ class Verdict:
         return bool(self.has_gone_in and time - self._stirred_at > self._hold_time)
 
     def doubts(self, sighting: PlacedSighting) -> bool:
-        """Whether it is likelier a marker than the ball, even where the tracker expects that.
-
-        The tracker knows no floor: its ball falls on through the cup, past any marker there.
-        """
-        if self.has_gone_in or not self._since_rim:
+        """Whether it is likelier a marker than the ball, even where the tracker expects that."""
+        if self.has_gone_in or self.last is None:
             return self.has_gone_in
-        last = self._since_rim[-1]
-        has_vanished = sighting.stamp - last.stamp > self._longest_frame
-        if has_vanished and self._is_within(AT_RIM, last) and sighting.offset[2] < self._rim[2]:
-            return True
         # No ball rests near the cup. If one seems to, the tracker has gone on to a marker.
-        is_frozen = sighting.point == last.point
+        is_frozen = sighting.point == self.last.point
         self.has_gone_in = not is_frozen and any(
             self._has_rested(sighting, each) for each in self._since_rim
         )
-        return self.has_gone_in
+        return self.has_gone_in or self._is_behind_rim(sighting, self.last)
 
     def follow(self, sighting: PlacedSighting) -> None:
         """The tracker took this one."""
         if self.has_gone_in or math.hypot(*sighting.offset) > self._near_cup:
             self._since_rim.clear()
-        self.has_gone_in = False
         is_falling = self.last is not None and sighting.offset[2] < self.last.offset[2]
         if self._since_rim or (is_falling and self._is_within(AT_RIM, sighting)):
             self._since_rim.append(sighting)
-        self.last, self._stirred_at = sighting, sighting.stamp
+        self.last, self._stirred_at, self.has_gone_in = sighting, sighting.stamp, False
 
     def note_stir(self, sighting: PlacedSighting) -> None:
         """Something that the tracker did not take has moved. At the rim, it may be the ball."""
@@ -83,6 +75,14 @@ class Verdict:
         if time - tracker.heard_at > self._hiding_time:
             self.has_gone_in |= self._is_within(AT_RIM, self.last)
             self._since_rim.clear()
+
+    def _is_behind_rim(self, sighting: PlacedSighting, last: PlacedSighting) -> bool:
+        """The tracker knows no floor: its ball falls on through the cup, past any marker there."""
+        x, y, height = last.offset
+        was_over_opening = math.hypot(x, y) < self._radius and 0 < height < self._near_cup
+        has_vanished = sighting.stamp - last.stamp > self._longest_frame
+        is_low = sighting.offset[2] < self._rim[2] and math.hypot(*sighting.offset) < self._near_cup
+        return is_low and (was_over_opening or (has_vanished and self._is_within(AT_RIM, last)))
 
     def _is_within(self, radii: float, sighting: PlacedSighting) -> bool:
         return math.dist(sighting.offset, self._rim) < radii * self._radius
