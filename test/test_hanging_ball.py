@@ -27,12 +27,21 @@ def floor(z):
     return [f"rig.keep_out={json.dumps([{'low': [0.3, -1, 0], 'high': [1, 1, z]}])}"]
 
 
-def steer(bench, velocity, *, has_ball):
+def lowest_point(bench):
+    return np.min(bench.rig.ball_path, axis=0)[2] - BALL_RADIUS
+
+
+def steer_down(bench, *, has_ball):
+    """How low the ball gets (m)."""
     steering = SimpleNamespace(
-        is_enabled=lambda _: True, demand_rest=lambda: None, velocity=lambda _: np.array(velocity)
+        is_enabled=lambda _: True,
+        demand_rest=lambda: None,
+        velocity=lambda _: np.array([0, 0, -0.25]),
     )
     moves = partial(Teleoperation(bench.station, steering).run, has_ball=has_ball)
-    return Routine("demonstration", moves, needs_ball=has_ball)
+    assert bench.start(Routine("demonstration", moves, needs_ball=has_ball))
+    bench.run(3.5)
+    return lowest_point(bench)
 
 
 def refusal(bench, routine="start"):
@@ -50,7 +59,7 @@ def test_a_swing_keeps_a_long_string_off_a_box_and_can_go_home_from_there(traine
     bench.attempt()
     assert bench.start()
     bench.run(20, lambda: bench.station.state in ("damping", "swinging", "fault"))
-    assert 0.33 < np.min(bench.rig.ball_path, axis=0)[2] - BALL_RADIUS < 0.38
+    assert 0.33 < lowest_point(bench) < 0.38
     assert np.abs(bench.rig.joints[0] - HOME).max() < 0.01, bench.supervisor.fault
 
 
@@ -58,9 +67,7 @@ def test_a_swing_keeps_a_long_string_off_a_box_and_can_go_home_from_there(traine
 def test_steering_keeps_a_long_string_off_a_box(trained_run, has_ball):
     bench = RecordingBench(trained_run[0], HidingRig(length=0.5), floor(0.3))
     bench.run(0.2)
-    assert bench.start(steer(bench, (0, 0, -0.25), has_ball=has_ball))
-    bench.run(3.5)
-    assert 0.3 < np.min(bench.rig.ball_path, axis=0)[2] - BALL_RADIUS < 0.35
+    assert 0.3 < steer_down(bench, has_ball=has_ball) < 0.35
 
 
 def test_the_length_is_remembered_out_of_sight_and_over_a_new_config(trained_run):
@@ -72,9 +79,7 @@ def test_the_length_is_remembered_out_of_sight_and_over_a_new_config(trained_run
     bench.rig.is_covered = lambda: True
     bench.supervisor.reconfigure(bench.station.settings, bench.station.rig.changed({}))
     bench.run(0.5)
-    assert bench.start(steer(bench, (0, 0, -0.25), has_ball=False))
-    bench.run(2.5)
-    assert 0.3 < np.min(bench.rig.ball_path, axis=0)[2] - BALL_RADIUS < 0.35
+    assert 0.3 < steer_down(bench, has_ball=False) < 0.35
 
 
 def test_a_rehearsal_is_planned_for_the_long_string(trained_run):
