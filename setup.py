@@ -17,6 +17,7 @@ setup(
         ("share/rl_robot", ["package.xml"]),
         ("share/rl_robot/launch", glob("launch/*.launch.py")),
         ("share/rl_robot/config", glob("config/*.yaml")),
+        ("share/rl_robot/config/controllers", glob("config/controllers/*.yaml")),
     ],
     # rclpy comes with ROS 2, so it is named in package.xml alone.
     install_requires=[

@@ -1,4 +1,4 @@
-# franka_ros2, with the controller of franka_fr3_moveit_config. See docs/arms.md for its settings.
+# franka_ros2. Its controller is in controllers/.
 rig:
   arm: fr3
 driver:

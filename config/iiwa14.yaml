@@ -1,4 +1,4 @@
-# lbr_fri_ros2_stack, with the robot's name "lbr". See docs/arms.md for its settings.
+# lbr_fri_ros2_stack, with the robot's name "lbr". Its controller is in controllers/.
 rig:
   arm: iiwa14
 driver:

@@ -1,9 +1,11 @@
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
+import yaml
 from hypothesis import settings
 
 from rl_robot.core.config import load_settings
@@ -12,6 +14,8 @@ from rl_robot.robots.rig import Rig
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 # Benches that run side by side must not hear each other's /clock.
 os.environ["ROS_DOMAIN_ID"] = str(40 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]))
+STATE = tempfile.TemporaryDirectory()  # in place of the user's, for the record of tolerances
+os.environ["XDG_STATE_HOME"] = STATE.name
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
 
@@ -55,3 +59,24 @@ def trained_run(tmp_path_factory):
     assert process.returncode == 0, process.stderr
     (run,) = (folder / "runs").iterdir()
     return run, process
+
+
+@pytest.fixture
+def make_bench(trained_run, tmp_path):
+    """Makes a policy_node with the default policy, in front of MuJoCo."""
+    from driver_bench import Bench  # needs rclpy
+    from mujoco_rig import MujocoRig
+
+    benches = []
+
+    def make(rig=None, config=None, **parameters):
+        if config:
+            (tmp_path / "rig.yaml").write_text(yaml.safe_dump(config))
+            parameters["config"] = tmp_path / "rig.yaml"
+        benches.append(Bench(tmp_path, rig or MujocoRig(), policy=trained_run[0], **parameters))
+        benches[-1].run(0.2)
+        return benches[-1]
+
+    yield make
+    for bench in benches:
+        bench.close()

@@ -14,12 +14,14 @@ import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PointStamped, TwistStamped
-from mujoco_rig import NAMES, nanoseconds
 from rcl_interfaces.srv import ListParameters
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState, Joy
+from stand_in_controller import NAMES, nanoseconds
+from std_msgs.msg import Float64
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
@@ -43,6 +45,13 @@ def start_node(executable, namespace, log, **parameters):
         )
 
 
+def swing_half_way(bench):
+    assert bench.start(), bench.log()
+    assert bench.run(2, lambda: bench.status["state"] == "swinging"), bench.log()
+    bench.run(0.9)
+    assert np.abs(bench.rig.joints[1]).max() > 0.5
+
+
 class Operator:
     """Calls the node's services and reads its diagnostics."""
 
@@ -52,7 +61,8 @@ class Operator:
     def __init__(self, folder, **parameters):
         self.namespace, self.folder = f"/sim/test_{secrets.token_hex(4)}", folder
         self.bags, self._log = folder / "bags", folder / f"{self.name}.log"
-        self.process = self._start_process(parameters)
+        self._parameters = parameters
+        self.process = self._start_process(parameters.copy())
         self.context = rclpy.Context()
         rclpy.init(context=self.context)
         self.node = rclpy.create_node("bench", namespace=self.namespace, context=self.context)
@@ -127,7 +137,9 @@ class Bench(Operator):
         self._ball = node.create_publisher(PointStamped, "ball/position", qos_profile_sensor_data)
         self._clock = node.create_publisher(Clock, "/clock", 1)
         self._barrier = node.create_client(ListParameters, f"{self.name}/list_parameters")
-        node.create_subscription(JointTrajectory, COMMAND_TOPIC, self._on_command, 5)
+        self.scaling = node.create_publisher(Float64, "speed_scaling", qos_profile_sensor_data)
+        self.controller_node = None
+        self.configure_controller()
         self.connect()
         listened = (
             (self._joints, self._ball) if is_real_time else (self._joints, self._ball, self._clock)
@@ -144,7 +156,45 @@ class Bench(Operator):
             gc.disable()
             with suppress(PermissionError):
                 os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(50))
-        self.epoch = time.time_ns() if is_real_time else 10**12
+        self.epoch = time.time_ns() if is_real_time else 10**14
+
+    def configure_controller(self, parameters=None):
+        """Start the controller's node anew, as unloading and loading it would."""
+        if self.controller_node:
+            self.executor.remove_node(self.controller_node)
+            self.controller_node.destroy_node()
+        controller = self.rig.controller
+        controller.configure(controller.parameters if parameters is None else parameters)
+        self.controller_node = node = rclpy.create_node(
+            COMMAND_TOPIC.partition("/")[0], namespace=self.namespace, context=self.context
+        )
+        node.declare_parameters("", list(controller.parameters.items()))
+        node.create_subscription(JointTrajectory, COMMAND_TOPIC, self._on_command, 5)
+        self.executor.add_node(node)
+        if parameters is not None:
+            self.idle(0.6)  # discovery takes real time
+
+    def idle(self, seconds):
+        """Let real time pass, and none on a stepped clock."""
+        until = time.monotonic() + seconds
+        self.wait_for(lambda: time.monotonic() > until)
+
+    def restart_node(self):
+        self.process.terminate()
+        self.process.wait()
+        self.process, self.status = self._start_process(self._parameters.copy()), {}
+        self.connect()
+        self.idle(0.6)
+        self.run(0.3)
+
+    def set_controller_parameter(self, name, value):
+        """As `ros2 param set` would."""
+        self.rig.controller.parameters[name] = value
+        self.controller_node.set_parameters([Parameter(name, value=value)])
+
+    def close(self):
+        self.controller_node.destroy_node()
+        super().close()
 
     def run(self, seconds, until=lambda: False):
         """Whether `until` came true in that time."""
@@ -152,6 +202,19 @@ class Bench(Operator):
         while self.rig.time < end and not until():
             self._follow_the_wall_clock() if self.is_real_time else self._step_the_clock()
         return until()
+
+    @property
+    def is_running(self):
+        return self.status["state"] not in AT_REST
+
+    def start(self, service="start"):
+        return self.call(service).success
+
+    def stop(self):
+        self.call("stop")
+
+    def step_clock(self, seconds):
+        self.epoch += round(seconds * 1e9)
 
     def finish(self, seconds=60):
         assert self.run(seconds, lambda: self.status["state"] in AT_REST), self.log()
@@ -205,6 +268,8 @@ class Bench(Operator):
             message.point.x, message.point.y, message.point.z = position.tolist()
             if message := self.edit_sighting(message):
                 self._ball.publish(message)
+        if self.rig.steps % 10 == 0 and self.scaling.get_subscription_count():
+            self.scaling.publish(Float64(data=100.0 * self.rig.controller.scaling))
         sent, due = (
             step * self.joint_rate // 1000 for step in (self.rig.steps - 1, self.rig.steps)
         )

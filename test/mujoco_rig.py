@@ -6,18 +6,9 @@ from xml.etree import ElementTree
 import mujoco
 import numpy as np
 import pybullet_data
-from scipy.interpolate import BPoly, CubicSpline
+from stand_in_controller import NAMES, STEP, Controller
 
-STEP = 0.001  # s
-NAMES = [f"panda_joint{n}" for n in range(1, 8)]
 HOME = np.array([0, -0.7, 0, -1.95, 0, 2.8208, 0])
-LOWER = np.array([-2.8973, -1.7628, -2.8973, -3.0718, -2.8973, -0.0175, -2.8973])
-UPPER = np.array([2.8973, 1.7628, 2.8973, -0.0698, 2.8973, 3.7525, 2.8973])
-RATE_LIMITS = [
-    [2.175] * 4 + [2.61] * 3,
-    [15, 7.5, 10, 12.5, 15, 20, 20],
-    [7500, 3750, 5000, 6250, 7500, 10000, 10000],
-]
 TORQUES = [87] * 4 + [12] * 3
 STIFF_GAINS = [20_000] * 7, [300] * 7
 # franka_ros2's trajectory controller, a PD on effort.
@@ -70,64 +61,9 @@ def describe_rig(length, gains):
         <actuator>{motors}</actuator></mujoco>"""
 
 
-class Controller:
-    """Jazzy's joint_trajectory_controller with `interpolate_from_desired_state`, for quintics."""
-
-    def __init__(self, positions):
-        self.hold(positions)
-        self.messages, self.path = 0, []
-
-    def hold(self, positions):
-        self._spline = BPoly(np.array([[positions]] * 6), [0, 1])
-
-    def guide(self, times, positions):
-        """Take the arm through these positions with no message, as a hand would."""
-        self._spline = CubicSpline(times, positions, bc_type="clamped")
-
-    def accept(self, message, epoch, now):
-        assert list(message.joint_names) == NAMES
-        assert not any(message.points[-1].velocities)
-        start = nanoseconds(message.header.stamp) - epoch
-        times = [(start + nanoseconds(point.time_from_start)) / 1e9 for point in message.points]
-        states = [
-            (point.positions, point.velocities, point.accelerations) for point in message.points
-        ]
-        if times[0] > now:
-            times, states = [now, *times], [([self._at(now, order) for order in range(3)]), *states]
-        span = np.diff(times)[:, None]
-        (p, v, a), (end_p, end_v, end_a) = (
-            np.swapaxes(part, 0, 1) for part in (states[:-1], states[1:])
-        )
-        bezier = [p, p + v * span / 5, p + v * span * 0.4 + a * span**2 / 20]
-        bezier += [
-            end_p - end_v * span * 0.4 + end_a * span**2 / 20,
-            end_p - end_v * span / 5,
-            end_p,
-        ]
-        self._spline, self.messages = BPoly(np.array(bezier), times), self.messages + 1
-
-    def sample(self, time):
-        """Call every millisecond."""
-        self.path.append(self._at(time))
-        return self.path[-1]
-
-    def _at(self, time, order=0):
-        return self._spline(min(time, self._spline.x[-1]), order)
-
-    def violations(self):
-        path = np.array(self.path)
-        count = ((path < LOWER) | (path > UPPER)).sum()
-        for order, limits in enumerate(RATE_LIMITS, start=1):
-            count += (np.abs(np.diff(path, order, axis=0)) / STEP**order > limits).sum()
-        return int(count)
-
-    def last_motion(self):
-        """When the command last changed (s)."""
-        moving = np.flatnonzero(np.abs(np.diff(self.path, axis=0)).max(axis=1) > 1e-9)
-        return (moving[-1] + 2) * STEP if len(moving) else 0.0
-
-
 class MujocoRig:
+    """The robot's own stop and pause brake at `deceleration` (rad/s²) and `pause_time` (s)."""
+
     def __init__(self, seed=0, length=0.4, positions=HOME, delay=0.015, offset=0.0, is_soft=False):
         """`offset` is how far the sensor's frame is off (m)."""
         gains = SOFT_GAINS if is_soft else STIFF_GAINS
@@ -135,11 +71,13 @@ class MujocoRig:
         self.model = mujoco.MjModel.from_xml_string(describe_rig(length, gains))
         self.data, self.random = mujoco.MjData(self.model), np.random.default_rng(seed)
         self.controller, self.delay = Controller(positions), delay
-        self.data.qpos[:7] = self._target = positions
+        self.data.qpos[:7] = self.target = positions
         self._cup, self._ball = self.data.body("cup"), self.data.body("ball")
         self.steps = self.catches = self._frames = self._steps_inside = 0
         self.is_stopped = self._has_touched_arm = self._came_through_opening = False
-        self._on_the_way, self._height = [], -1.0
+        self.deceleration, self.pause_time, self.slider = np.inf, 0.1, 1.0
+        self.sag = self.encoder_noise = 0.0  # rad; the first is the servos' static error
+        self._on_the_way, self._height, self._speed = [], -1.0, 0 * positions
         self.hang_ball(*self.random.uniform(-0.1, 0.1, 2), length)
 
     @property
@@ -148,7 +86,8 @@ class MujocoRig:
 
     @property
     def joints(self):
-        return self.data.qpos[:7].copy(), self.data.qvel[:7].copy()
+        noise = self.random.normal(0, self.encoder_noise, 7) if self.encoder_noise else 0
+        return self.data.qpos[:7] + noise, self.data.qvel[:7].copy()
 
     def hang_ball(self, x, y, length):
         self.place_ball(
@@ -165,9 +104,16 @@ class MujocoRig:
     def step(self):
         """Returns the (stamp, position) of sightings that arrive."""
         self.steps += 1
-        before, command = self._target, self.controller.sample(self.time)
-        self._target = before if self.is_stopped else command
-        self.data.ctrl = self._target + self._look_ahead * (self._target - before) / STEP
+        before, controller = self.target, self.controller
+        ramp = STEP / self.pause_time
+        controller.scaling += min(max(self.slider - controller.scaling, -ramp), ramp)
+        is_held = self.is_stopped or controller.scaling < 1e-9
+        self.target = controller.sample(self.time, self.data.qpos[:7], is_followed=not is_held)
+        if is_held:
+            change = self.deceleration * STEP if self.is_stopped else np.inf
+            self.target = before + (self._speed - self._speed.clip(-change, change)) * STEP
+        self._speed = (self.target - before) / STEP
+        self.data.ctrl = self.target + self._look_ahead * self._speed - self.sag
         mujoco.mj_step(self.model, self.data)
         # Poses are those from before the step.
         stamp, ball, is_inside = self.time - STEP, self._ball.xpos.copy(), self._judge()
@@ -192,7 +138,3 @@ class MujocoRig:
         self.catches += self._steps_inside == 500 and not self._has_touched_arm
         self._height = height
         return is_inside
-
-
-def nanoseconds(stamp):
-    return stamp.sec * 10**9 + stamp.nanosec

@@ -1,7 +1,6 @@
 """A supervisor against a `MujocoRig` in this process: policy_node less ROS, and much sooner."""
 
 import time
-from types import SimpleNamespace
 
 import numpy as np
 from mujoco_rig import NAMES, MujocoRig
@@ -9,9 +8,13 @@ from mujoco_rig import NAMES, MujocoRig
 from rl_robot.core.config import load_settings
 from rl_robot.deploy.attempt import Attempt
 from rl_robot.deploy.calibration import Calibration
+from rl_robot.deploy.controller_checks import controller_problem
 from rl_robot.deploy.fault import Fault
+from rl_robot.deploy.link import Link
 from rl_robot.deploy.rehearsal import Rehearsal
-from rl_robot.deploy.supervisor import Link, Supervisor
+from rl_robot.deploy.supervisor import Supervisor
+from rl_robot.deploy.survey import Controller
+from rl_robot.deploy.timeline import Timeline
 from rl_robot.policies.compatibility import rig_for_policy
 from rl_robot.policies.policy_file import read_policy
 
@@ -25,6 +28,8 @@ class SteppedBench:
         self.supervisor = Supervisor(settings, rig_for_policy(stored.rig, settings.task))
         self.station, self.rig, self.states = self.supervisor.station, rig or MujocoRig(), []
         self.edit_joints = self.edit_sighting = lambda positions: positions
+        self._read, self._epoch = None, 10**14
+        self._timeline = Timeline(lambda: self._epoch + self._steady(), self._steady)
         self._routines = {
             "start": Attempt(self.station, stored.policy).routine,
             "rehearse": Rehearsal(self.station, stored.policy).routine,
@@ -48,6 +53,20 @@ class SteppedBench:
     def stop(self):
         self.supervisor.stop()
 
+    @property
+    def is_running(self):
+        return self.supervisor.is_running
+
+    def configure_controller(self, parameters):
+        self.rig.controller.configure(parameters)
+
+    def set_controller_parameter(self, name, value):
+        self.rig.controller.parameters[name] = value
+
+    def step_clock(self, seconds):
+        """Of the one computer that runs node, driver and sensor."""
+        self._epoch += round(seconds * 1e9)
+
     def run(self, seconds, until=lambda: False):
         """Whether `until` came true in that time."""
         end = self.rig.time + seconds
@@ -68,37 +87,43 @@ class SteppedBench:
         return self.finish()
 
     def _link(self):
-        return Link(1, 0, 1, 1.0)
+        controller, station = self.rig.controller, self.station
+        if self._read != controller.parameters:
+            self._read = controller.parameters.copy()
+            listeners = [Controller("/controller", self._read, [], "")]
+            self._problem = controller_problem(listeners, station.settings, station.rig)
+        scaling = controller.scaling if station.settings.driver.speed_scaling else 1.0
+        return Link(1, 0, 1, scaling, False, self._problem)
+
+    def _steady(self):
+        return self.rig.steps * 10**6
 
     def _advance(self):
         rig, supervisor = self.rig, self.supervisor
         sightings = rig.step()
         try:
+            self._timeline.check()
             for stamp, position in sightings:
                 if (seen := self.edit_sighting(position)) is not None:
                     supervisor.see_ball("panda_link0", stamp, tuple(map(float, seen)), rig.time)
             if rig.steps % 5 == 0 and (seen := self.edit_joints(rig.joints[0])) is not None:
                 self.station.joints.add(NAMES, seen.tolist(), rig.time, rig.time)
-            if rig.steps % 20 == 0 and (trajectory := supervisor.tick(rig.time, self._link())):
-                supervisor.confirm(trajectory, rig.time)
-                rig.controller.accept(self._message(trajectory), 0, rig.time)
+            if rig.steps % 20 == 0:
+                self._tick()
         except Fault as fault:
             supervisor.stop(str(fault))
+            self._timeline.follow_jump()
         if self.states[-1:] != [self.station.state]:
             self.states.append(self.station.state)
 
-    def _message(self, trajectory):
-        origin, first, waypoints = trajectory
-        period = round(self.station.rig.period * 1e9)
-        points = [
-            SimpleNamespace(
-                time_from_start=_stamp(n * period), positions=p, velocities=v, accelerations=a
-            )
-            for n, (p, v, a) in enumerate(np.array(waypoints))
-        ]
-        header = SimpleNamespace(stamp=_stamp(round(origin * 1e9) + first * period))
-        return SimpleNamespace(header=header, joint_names=NAMES, points=points)
-
-
-def _stamp(nanoseconds):
-    return SimpleNamespace(sec=0, nanosec=nanoseconds)
+    def _tick(self):
+        supervisor, now, period = self.supervisor, self.rig.time, self.station.rig.period
+        if hold := supervisor.watch_braking(now, self._link()):
+            at_rest = [hold.positions, np.zeros(7), np.zeros(7)]
+            self.rig.controller.follow(None, [hold.duration], [at_rest], now)
+        if trajectory := supervisor.tick(now, self._link()):
+            supervisor.confirm(trajectory, now)
+            origin, first, waypoints = trajectory
+            times = period * np.arange(len(waypoints))
+            start = (self._timeline.nanoseconds(origin) - self._epoch) / 1e9 + first * period
+            self.rig.controller.follow(start, times, waypoints, now)

@@ -9,6 +9,7 @@ from scipy.interpolate import BPoly
 from rl_robot.core.settings import Settings
 from rl_robot.deploy import motion as stream
 from rl_robot.deploy.calibration import Calibration, fit_sensor
+from rl_robot.deploy.controller_checks import safe_parameters
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.joint_monitor import JointMonitor
 from rl_robot.deploy.simulated_driver import SimulatedDriver
@@ -23,6 +24,13 @@ from rl_robot.tasks.rig_problem import RigProblem
 AT_ZERO = np.zeros((2, 2))
 
 
+def make_controller():
+    """With the real one's defaults, so that no tolerance is checked."""
+    parameters = safe_parameters(["a", "b"])
+    parameters |= {name: 0.0 for name in parameters if name.startswith("constraints.")}
+    return TrajectoryController(parameters | {"interpolate_from_desired_state": False}, AT_ZERO[0])
+
+
 @pytest.mark.parametrize("orders", [1, 2, 3])
 def test_the_controller_interpolates_as_scipy_does(orders):
     states = np.random.default_rng(0).normal(size=(4, 3, 2))
@@ -31,17 +39,18 @@ def test_the_controller_interpolates_as_scipy_does(orders):
         (time, *state[:orders], *[[]] * (3 - orders))
         for time, state in zip(times, states, strict=True)
     ]
-    controller = TrajectoryController(["a", "b"], AT_ZERO[0])
+    controller = make_controller()
     controller.accept(["b", "a"], 10.0, points, 10.1, AT_ZERO)
     spline = BPoly.from_derivatives(times, states[:, :orders, ::-1])
     for time in np.linspace(0.1, 1.2, 23):
-        np.testing.assert_allclose(controller.sample(10 + time), spline(min(time, 1)), atol=1e-9)
+        command = controller.update(10 + time, AT_ZERO[0])
+        np.testing.assert_allclose(command, spline(min(time, 1)), atol=1e-9)
 
 
 def test_a_first_point_in_the_future_starts_from_the_measured_state():
-    controller = TrajectoryController(["a", "b"], AT_ZERO[0])
+    controller = make_controller()
     controller.accept(["a", "b"], 5.0, [(1.0, [3, 3], [], [])], 5.0, np.array([[1, 2], [0, 0]]))
-    np.testing.assert_allclose(controller.sample(5.5), [2, 2.5])
+    np.testing.assert_allclose(controller.update(5.5, AT_ZERO[0]), [2, 2.5])
 
 
 @pytest.mark.parametrize(
@@ -56,12 +65,12 @@ def test_a_first_point_in_the_future_starts_from_the_measured_state():
 )
 def test_the_controller_rejects_what_the_real_one_does(names, points, complaint):
     with pytest.raises(ValueError, match=complaint):
-        TrajectoryController(["a", "b"], AT_ZERO[0]).accept(list(names), 0.0, points, 1.0, AT_ZERO)
+        make_controller().accept(list(names), 0.0, points, 1.0, AT_ZERO)
 
 
 def test_the_simulated_driver_follows_with_lag_and_delay():
     rig = make_rig("rig.arm.servo_lag=0.03", "episode.command_delay=[0.006, 0.006]")
-    driver = SimulatedDriver(rig, list("abcdefg"), seed=0)
+    driver = SimulatedDriver(rig, safe_parameters("abcdefg"), seed=0)
     ramp = [(0, rig.home, [], []), (2, rig.home + 0.2, [], [])]
     driver.controller.accept(list("abcdefg"), 0.0, ramp, 0.0, driver.state)
     sightings = sum(len(driver.step()) for _ in range(250))

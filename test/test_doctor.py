@@ -17,25 +17,20 @@ from packaging.requirements import Requirement
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import JointState
+from stand_in_controller import NAMES, set_up_well
 from std_msgs.msg import Float64
 from trajectory_msgs.msg import JointTrajectory
 
 from rl_robot.cli import install_checks
 from rl_robot.cli.doctor import check_live_rig
 from rl_robot.core.config import load_settings
-from rl_robot.ros import surveyor
+from rl_robot.ros import controller_reader, surveyor
 
-NAMES = [f"panda_joint{number}" for number in range(1, 8)]
 COMMAND = "joint_trajectory_controller/joint_trajectory"
 # The longer timeout keeps a busy test machine from looking like a broken driver.
 CHANGES = "driver.speed_scaling=slider", "guards.joint_timeout=0.3", "guards.ball_timeout=0.5"
 CHANGES += "sensing.rate=60", "sensing.delay=[0, 0.1]"
-GOOD_CONTROLLER = {
-    "joints": NAMES[::-1],
-    "interpolation_method": "splines",
-    "interpolate_from_desired_state": True,
-    **{f"constraints.{name}.trajectory": 0.2 for name in NAMES},
-}
+GOOD_CONTROLLER = set_up_well("jazzy") | {"joints": NAMES[::-1]}
 
 
 @dataclass
@@ -150,6 +145,7 @@ BAD_CONTROLLER = {
     "interpolation_method": "none",
     "allow_trajectory_replacement": True,
     "interpolate_from_desired_state": False,
+    "constraints.panda_joint1.goal": 0.0,
     "constraints.panda_joint2.trajectory": 0.0,
     "constraints.panda_joint3.trajectory": 0.01,
 }
@@ -169,8 +165,8 @@ CASES = {
             ("controller", "error", "interpolation_method is none"),
             ("controller", "error", "allow_trajectory_replacement is true"),
             ("controller", "error", "interpolate_from_desired_state is false"),
-            ("controller", "error", "could move panda_joint2:"),
-            ("controller", "warning", "tolerance of panda_joint3."),
+            ("controller", "error", "could move panda_joint1:"),
+            ("controller", "error", "tolerance of panda_joint2, panda_joint3 is"),
             ("hanging ball", "error", "0.20"),
         ],
     ),
@@ -185,7 +181,7 @@ CASES = {
             ("topics", "error", "/arm/states"),
             ("topics", "error", "as geometry_msgs/msg/PoseStamped"),
             ("QoS", "error", "transient local"),
-            ("controller", "warning", "does not answer"),
+            ("controller", "error", "does not answer"),
         ],
     ),
     "names": (
@@ -221,7 +217,8 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_each_fault_is_found_with_its_fix(rig, case, monkeypatch):
     faults, expected = CASES[case]
-    monkeypatch.setattr(surveyor, "PATIENCE", 1.0 if case == "wiring" else surveyor.PATIENCE)
+    for module in (surveyor, controller_reader) if case == "wiring" else ():
+        monkeypatch.setattr(module, "PATIENCE", 1.0)
     with StandIn(rig, **faults) as stand_in:
         problems = examine(rig, stand_in.namespace)
     for check, level, words in expected:

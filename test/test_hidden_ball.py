@@ -72,7 +72,7 @@ def calibrate(policy, rig, path):
     bench.run(0.2)
     assert bench.start(calibration.routine())
     bench.finish()
-    calibration.save(path)
+    path.write_text(calibration.config_text())
     return yaml.safe_load(path.read_text())["ball_sensor"]
 
 

@@ -11,41 +11,19 @@ import yaml
 pytest.importorskip("rclpy", reason="rclpy is not installed; scripts/test installs it")
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from driver_bench import COMMAND_TOPIC, Bench, Operator, start_node
+from driver_bench import COMMAND_TOPIC, Operator, start_node, swing_half_way
 from mcap.reader import make_reader
-from mujoco_rig import HOME, MujocoRig, nanoseconds
+from mujoco_rig import HOME, MujocoRig
 from rclpy.serialization import deserialize_message
 from scipy.spatial.transform import Rotation
+from stand_in_controller import nanoseconds
 from std_msgs.msg import Float64
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
 import rl_robot
+from rl_robot.recordings.bag import read_bag
 from rl_robot.ros.trajectory_encoder import TrajectoryEncoder
-
-
-@pytest.fixture
-def make_bench(trained_run, tmp_path):
-    benches = []
-
-    def make(rig=None, config=None, **parameters):
-        if config:
-            (tmp_path / "rig.yaml").write_text(yaml.safe_dump(config))
-            parameters["config"] = tmp_path / "rig.yaml"
-        benches.append(Bench(tmp_path, rig or MujocoRig(), policy=trained_run[0], **parameters))
-        benches[-1].run(0.2)
-        return benches[-1]
-
-    yield make
-    for bench in benches:
-        bench.close()
-
-
-def swing_half_way(bench):
-    assert bench.call("start").success, bench.log()
-    assert bench.run(2, lambda: bench.status["state"] == "swinging"), bench.log()
-    bench.run(0.9)
-    assert np.abs(bench.rig.joints[1]).max() > 0.5
 
 
 def edit(bench, stream, change):
@@ -128,25 +106,25 @@ FAULTS = {
 def test_a_fault_in_mid_swing_brakes_and_holds(make_bench, fault):
     bench, (inject, complaint) = make_bench(), FAULTS[fault]
     swing_half_way(bench)
-    controller, injected_at = bench.rig.controller, bench.rig.time
+    controller = bench.rig.controller
     inject(bench)
     bench.run(0.8)
     assert np.abs(bench.rig.joints[1]).max() < 0.01, bench.log()
     bench.edit_joints = bench.edit_sighting = lambda message: message
-    bench.is_listening, messages = True, controller.messages
-    bench.run(0.5)
+    bench.is_listening, at_rest = True, bench.rig.joints[0]
+    bench.run(0.7)
     assert (bench.status["state"], bench.status["level"]) == ("fault", DiagnosticStatus.ERROR)
     assert any(words in bench.status["message"] for words in complaint.split("|")), bench.log()
     assert bench.status["last_fault"] in bench.log()
-    assert controller.last_motion() < injected_at + 0.8
-    assert (controller.violations(), controller.messages) == (0, messages)
+    np.testing.assert_allclose(bench.rig.joints[0], at_rest, atol=1e-4)
+    assert controller.violations() == 0
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT, "stop"])
 def test_the_arm_stops_when_the_node_is_ended(make_bench, ending):
     bench = make_bench()
     swing_half_way(bench)
-    ended_at = bench.rig.time
+    ended_at, ended_in = bench.rig.time, bench.rig.joints[0]
     if ending == "stop":
         assert bench.call("stop").success
     else:
@@ -156,7 +134,12 @@ def test_the_arm_stops_when_the_node_is_ended(make_bench, ending):
     assert ended_at < bench.rig.controller.last_motion() < ended_at + 0.8
     assert bench.rig.controller.violations() == 0
     assert np.abs(bench.rig.joints[1]).max() < 0.01
-    assert any((bench.folder / "bags").iterdir()) == (ending != signal.SIGKILL)
+    (bag,) = bench.bags.iterdir()
+    recording = read_bag(bag)[0]
+    assert recording.swings[0].start + 0.8 < recording.joints.stamps[-1]
+    np.testing.assert_allclose(recording.joints.positions[-1], ended_in, atol=0.1)
+    with next(bag.glob("*.mcap")).open("rb") as file:  # the format's own library agrees
+        assert sum(1 for _ in make_reader(file).iter_messages()) > len(recording.joints.stamps)
     assert ("Ctrl-C" in bench.log()) == (ending == signal.SIGINT)
 
 

@@ -6,17 +6,18 @@ import time
 import numpy as np
 import pybullet
 import pytest
-from rosbags.rosbag2 import Writer
+from rosbags.rosbag2 import Reader, Writer
 
 from rl_robot.core.config import load_settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.recorder_settings import GamepadSettings, RecorderSettings
 from rl_robot.deploy import attempt_log
+from rl_robot.deploy.link import Link
 from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import hold
 from rl_robot.deploy.routine import Routine
 from rl_robot.deploy.steering import Gamepad
-from rl_robot.deploy.supervisor import Link, Supervisor
+from rl_robot.deploy.supervisor import Supervisor
 from rl_robot.deploy.teleoperation import steering_action
 from rl_robot.deploy.window import Window
 from rl_robot.deploy.window_gamepad import FULL_DRAG, WindowGamepad
@@ -74,13 +75,14 @@ def test_speeds_stay_capped_to_the_edge_of_the_arms_reach(rig, velocity):
 
 def test_nothing_moves_while_even_a_stopped_routine_is_prepared(rig):
     supervisor = Supervisor(load_settings(), rig)
-    link = Link(1, 0, 0, 1.0)
+    link = Link(1, 0, 0, 1.0, has_goal=False, controller_problem="")
     may_end = threading.Event()
     joints, clock = supervisor.station.joints, iter(np.arange(0, 1000, rig.period))
 
     def measure():
         now = next(clock)
         joints.add(joints.names, rig.home, now, now)
+        supervisor.watch_braking(now, link)
         return now, link
 
     def moves(motion):
@@ -94,22 +96,23 @@ def test_nothing_moves_while_even_a_stopped_routine_is_prepared(rig):
     assert any(time.sleep(0.001) or supervisor.tick(*measure()) for _ in range(5000))
 
 
-def test_a_bag_has_no_visible_name_until_it_is_whole(tmp_path, monkeypatch):
-    log, seen = attempt_log.AttemptLog(tmp_path), []
+def test_a_bag_that_cannot_be_saved_stays_readable_as_its_journal(tmp_path, monkeypatch):
+    log = attempt_log.AttemptLog(tmp_path)
     log.open("demonstration")
     log.add("/note", String, 1, EMPTY_STRING)
 
     def fail(*_):
-        seen.extend(tmp_path.iterdir())
         raise OSError("No space left on device")
 
     with monkeypatch.context() as patch:
         patch.setattr(Writer, "write", fail)
         with pytest.raises(OSError, match="No space"):
             log.save()
-    assert [path.name[0] for path in seen] == ["."]
-    assert not any(tmp_path.iterdir())
+    (journal,) = tmp_path.glob("*/*")
+    with Reader(journal) as bag:
+        assert [message[1:] for message in bag.messages()] == [(1, EMPTY_STRING)]
     assert [log.save()] == list(tmp_path.iterdir())
+    assert (log.bag / "metadata.yaml").exists()
 
 
 def test_a_log_stops_growing_at_its_limit(tmp_path, monkeypatch):

@@ -13,8 +13,8 @@ from rl_robot.policies.kinds import KINDS
 from rl_robot.runtime.run_folder import read_curve
 
 STORED = PROJECT / "test" / "data" / "stored"
-# The return of each policy's first test episode, when it was stored. The two at 0.22 fold the arm
-# until the limiter stops it, and had 0.2 before its capsules were fitted.
+# The return of each policy's first test episode. The two at 0.22 fold the arm until the limiter
+# stops it, so theirs also depend on the arm's capsules.
 RETURNS = {
     "0.1.0/run/policy.safetensors": 0.22,
     "0.2.0/policies/discrete.safetensors": 12.0,

@@ -22,6 +22,7 @@ from rl_robot.policies.interface import Policy
 from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.recordings.bag import read_bag
 from rl_robot.recordings.conversion import convert
+from rl_robot.recordings.sources import is_whole
 from rl_robot.replay.buffer import make_replay
 from rl_robot.robots.rig import Rig
 from rl_robot.runtime.actor import Actor, Actors, Job
@@ -127,7 +128,12 @@ class RobotTrainer(Training):
         settings, rig = self._configured
         for bag in sorted(set((self._folder / ATTEMPTS_FOLDER).glob("attempt-*")) - self._bags):
             self._bags.add(bag)
-            recording = read_bag(bag, settings=settings)[0]
+            try:
+                recording = read_bag(bag, settings=settings)[0]
+            except InputError:
+                if is_whole(bag):
+                    raise
+                continue  # its node was killed before the first joint state
             self._swings += logged_swings(recording, rig)
             yield recording
 
@@ -146,7 +152,9 @@ class RobotTrainer(Training):
         self.settings = found.settings
         self.problem = RigProblem(Rig(found.settings.task, rig.chain, rig.action_map))
         write_atomically(self._folder / FIT_FILE, config_text(found).encode())
-        return self._progress("fitted", {"string_length": found.ball.length})
+        return self._progress(
+            " ".join(["fitted", *found.skipped, *found.notes]), {"string_length": found.ball.length}
+        )
 
     def _mend(self, episodes: list[Episode], is_catch: bool) -> Iterator[Progress]:
         score = self._score(self._policy)

@@ -60,7 +60,7 @@ def check_live_rig(
         fix = "Start the driver, or check --config, --namespace and ROS_DOMAIN_ID."
         yield Finding("live rig", "error" if is_needed else "warning", message, fix)
         return
-    yield from check_driver(survey, settings, names)
+    yield from check_driver(survey, settings, rig)
     yield from check_sensing(survey, settings, rig, names)
 
 
@@ -83,11 +83,14 @@ def _examine(
     yield from check_install(chosen.device)
     yield (ros := check_ros(is_needed=bool(live)))
     yield verdict
+    if rig.unknown_shape:
+        what, _, fix = rig.unknown_shape.partition(". ")
+        yield Finding("arm's shape", "error" if live else "warning", f"{what}.", fix)
     if ros.level == "ok":
         yield from check_node_support()
         if live is not False:
             provide_ros_log_folder()
-        yield from check_live_rig(chosen, rig, namespace, is_needed=bool(live))
+            yield from check_live_rig(chosen, rig, namespace, is_needed=bool(live))
 
 
 def _described_rig(

@@ -19,7 +19,9 @@ class DriverSettings(Section):
     trajectory: Topic = "joint_trajectory_controller/joint_trajectory"
     """The controller's `trajectory_msgs/JointTrajectory` topic."""
     speed_scaling: Topic | None = None
-    """A `std_msgs/Float64` topic with the speed slider in percent, if the driver has one."""
+    """A `std_msgs/Float64` topic with the robot's speed scaling in percent, if it has any."""
+    unchecked_controller: bool = False
+    """Your word that a subscriber without parameters acts as [a safe controller](controller.md)."""
 
 
 class BallSensorSettings(Section):

@@ -1,5 +1,8 @@
 """Each attempt as a rosbag2 MCAP bag."""
 
+import functools
+import os
+import shutil
 import tempfile
 from datetime import datetime
 from pathlib import Path
@@ -10,8 +13,10 @@ from rosbags.typesys import Stores, get_typestore
 
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import MEBIBYTE, sync
+from rl_robot.deploy.journal import Entry, Journal
 
 MAX_SIZE = 256 * MEBIBYTE  # of the messages in one log
+ROOM = 16 * MEBIBYTE  # that must be free at a start: several attempts at a driver's 1 kHz
 _TYPES = get_typestore(Stores.ROS2_JAZZY)
 
 
@@ -23,59 +28,84 @@ def decode(data: bytes, kind: str) -> Any:
     return read(memoryview(data)[4:], 0, definition.cls, _TYPES)[0]
 
 
+@functools.cache
 def type_name(kind: type) -> str:
     """Of a message class, as in sensor_msgs/msg/JointState."""
     return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
 
 
-class AttemptLog:
-    """Keeps serialised messages in memory while the arm moves, so no tick waits for a disk."""
+def bag_file(bag: Path) -> Path:
+    """In the folder of one of our bags. If its node was killed, the folder holds nothing else."""
+    return bag / f"{bag.name.lstrip('.')}.mcap"
 
-    def __init__(self, folder: Path, key: str = "log_dir") -> None:
-        """`key` is the parameter that named the folder."""
+
+@functools.cache
+def _definition(kind: str) -> str:
+    return _TYPES.generate_msgdef(kind, ros_version=2)[0]
+
+
+class AttemptLog:
+    """A journal is on disk from the start. Saving replaces it by a bag with an index."""
+
+    def __init__(self, folder: Path, key: str = "log_dir", *, is_hidden: bool = False) -> None:
+        """`key` is the parameter that named the folder. A hidden bag's name begins with a dot."""
         try:
             folder.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=folder).close()
         except OSError as error:
             raise InputError(f"{key}: {folder}: {error.strerror}. Choose another.") from error
         self.folder, self.is_open, self._size = folder, False, 0
-        self._messages: list[tuple[str, type, int, bytes]] = []
+        self._prefix, self._entries = "." * is_hidden, list[Entry]()
 
     @property
     def is_full(self) -> bool:
         return self._size > MAX_SIZE
 
+    def check_room(self) -> None:
+        """Raises OSError. Taking the room, unlike asking for it, also finds quotas."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=self.folder) as file:
+            os.posix_fallocate(file.fileno(), 0, ROOM)
+
     def open(self, routine: str) -> None:
-        self.path = self.folder / f"{routine}-{datetime.now().astimezone():%Y%m%d-%H%M%S-%f}"
-        self._messages, self.is_open, self._size = [], True, 0
+        self._name = f"{routine}-{datetime.now().astimezone():%Y%m%d-%H%M%S-%f}"
+        self.bag = self.folder / f"{self._prefix}{self._name}"
+        self._entries, self.is_open, self._size = [], True, 0
+        self._journal = Journal(bag_file(self.bag), self._entries, _definition)
 
     def add(self, topic: str, kind: type, nanoseconds: int, data: bytes) -> None:
         if self.is_open and not self.is_full:
-            self._messages.append((topic, kind, nanoseconds, data))
+            self._entries.append((topic, type_name(kind), nanoseconds, data))
             self._size += len(data)
 
     def close(self) -> None:
         """Take no more messages. Those it has can be saved until the next `open`."""
         self.is_open = False
+        self._journal.close()
 
     def save(self, *, is_hidden: bool = False) -> Path:
-        """The bag gets its name only once it is whole and on disk."""
-        path = self.folder / f".{self.path.name}" if is_hidden else self.path
+        """Raises OSError. Whenever it is cut short, the folder holds a bag that can be read."""
+        self.close()
+        self.bag.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=self.folder) as scratch:
-            partial = Path(scratch, self.path.name)
+            partial = Path(scratch, self._name)
             self._write(partial)
-            for each in (*partial.iterdir(), partial):
-                sync(each)
-            partial.rename(path)
+            for file in (bag_file(partial), partial / "metadata.yaml"):
+                sync(file)
+                file.replace(self.bag / file.name)
+        sync(self.bag)
+        self.bag = self.bag.rename(self.folder / f"{'.' * is_hidden}{self._name}")
         sync(self.folder)
-        return path
+        return self.bag
+
+    def discard(self) -> None:
+        self.close()
+        shutil.rmtree(self.bag, ignore_errors=True)
 
     def _write(self, path: Path) -> None:
         connections = {}
         with Writer(path, version=8, storage_plugin=StoragePlugin.MCAP) as bag:
-            for topic, kind, nanoseconds, data in self._messages:
+            for topic, kind, nanoseconds, data in self._entries:
                 if topic not in connections:
-                    connections[topic] = bag.add_connection(
-                        topic, type_name(kind), typestore=_TYPES
-                    )
+                    connections[topic] = bag.add_connection(topic, kind, typestore=_TYPES)
                 bag.write(connections[topic], nanoseconds, data)

@@ -1,7 +1,6 @@
 """Find the ball sensor's frame, units and delay from a slow motion with the ball hanging."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ import yaml
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.files import write_atomically
 from rl_robot.core.vectors import Vector
 from rl_robot.deploy.ball_monitor import is_position
 from rl_robot.deploy.fault import Fault
@@ -68,16 +66,15 @@ class Calibration:
             yield
         self.is_complete = True
 
-    def save(self, path: Path) -> None:
-        """Write the `ball_sensor` settings as a config file. Raises `Fault` if nothing fits."""
+    def config_text(self) -> str:
+        """The `ball_sensor` settings, on one line. Raises `Fault` if nothing fits."""
         task, cups = self._station.rig.task, np.array(self._cups)
         length = task.rig.string_length
         sightings = _without_jumps(np.reshape(sorted(self._sightings), (-1, 4)))
         found = fit_sensor(cups, sightings, length)
         check_answer(cups, _in_base_frame(sightings, found), length, sighting_noise(task))
         found["frame"] = self._frame
-        text = yaml.safe_dump({"ball_sensor": found}, default_flow_style=None)
-        write_atomically(path, text.encode())
+        return f"ball_sensor: {yaml.safe_dump(found, default_flow_style=True, width=math.inf)}"
 
 
 def _without_jumps(sightings: Array) -> Array:

@@ -1,39 +1,24 @@
 """The doctor's verdicts on the topics, the controller and who commands it."""
 
-import math
 from collections.abc import Iterator
-from typing import Any
 
 from rl_robot.core.ros_parameters import OUR_NODES
 from rl_robot.core.settings import Settings
+from rl_robot.deploy.controller_checks import check_controller
 from rl_robot.deploy.finding import Finding
-from rl_robot.deploy.supervisor import FULL_SPEED
+from rl_robot.deploy.link import FULL_SPEED, describe_scaling
 from rl_robot.deploy.survey import Survey, Topic
-
-PATH_TOLERANCE = 0.2  # rad
-# Each parameter's value, and what happens otherwise. Not every release has them all.
-CONTROLLER_SETTINGS = {
-    "interpolation_method": ("splines", "the limits hold only for its quintics"),
-    "allow_trajectory_replacement": (False, "it would read past stamps as now"),
-    "interpolate_from_desired_state": (True, "the first message would step the command"),
-}
+from rl_robot.robots.rig import Rig
 
 
-def check_driver(survey: Survey, settings: Settings, names: list[str]) -> Iterator[Finding]:
+def check_driver(survey: Survey, settings: Settings, rig: Rig) -> Iterator[Finding]:
     for topic in (survey.joints, survey.ball, survey.command, survey.slider):
         if topic:
             yield _check_topic(topic, "listens to" if topic is survey.command else "publishes")
     yield _check_commanders(survey)
     if survey.slider and survey.slider.can_connect:
         yield _check_slider(survey.speed_scaling)
-    if survey.controller.endswith("/simulation"):
-        yield Finding("controller", "ok", "It is sim_node, which has nothing to set up.")
-    elif survey.parameters is not None:
-        problems = list(_controller_problems(survey.parameters, settings, names))
-        yield from problems or [Finding("controller", "ok", f"{survey.controller} is set up well.")]
-    elif survey.controller:
-        message = f"{survey.controller} does not answer for its parameters."
-        yield Finding("controller", "warning", message, "Compare them with docs/arms.md by hand.")
+    yield from check_controller(survey.listeners, settings, rig)
 
 
 def _check_topic(topic: Topic, verb: str) -> Finding:
@@ -57,6 +42,9 @@ def _check_topic(topic: Topic, verb: str) -> Finding:
 
 def _check_commanders(survey: Survey) -> Finding:
     """One of our nodes may be up already: it has a publisher even while it is idle."""
+    if survey.has_goal:
+        message = "The controller's action has a goal under way, as from MoveIt."
+        return Finding("commanders", "error", message, "Let it end, or cancel it.")
     nodes = survey.commanders
     message = f"Commands are published by {', '.join(nodes) or 'no node'}."
     if len(nodes) <= 1 and all(OUR_NODES.fullmatch(node.rpartition("/")[2]) for node in nodes):
@@ -65,38 +53,7 @@ def _check_commanders(survey: Survey) -> Finding:
 
 
 def _check_slider(share: float) -> Finding:
-    if math.isnan(share):
-        return Finding("speed slider", "error", "No value came.", "Activate its broadcaster.")
-    message = f"It is at {share:.0%}."
-    if share < FULL_SPEED:
-        return Finding("speed slider", "error", message, "Run the robot's program, at 100%.")
-    return Finding("speed slider", "ok", message)
-
-
-def _controller_problems(
-    parameters: dict[str, Any], settings: Settings, names: list[str]
-) -> Iterator[Finding]:
-    joints = parameters.get("joints")
-    if not isinstance(joints, list):
-        message = "The node that listens has no `joints`, so it is no trajectory controller."
-        yield Finding("controller", "error", message, "Start it, or set driver.trajectory.")
-        return
-    is_partial = parameters.get("allow_partial_joints_goal") and set(names) < set(joints)
-    if set(joints) != set(names) and not is_partial:
-        message = f"Its joints are {joints}, not {names}."
-        yield Finding("controller", "error", message, "Change them, or driver.joint_names.")
-    for name, (wanted, reason) in CONTROLLER_SETTINGS.items():
-        if parameters.get(name, wanted) != wanted:
-            message = f"{name} is {str(parameters[name]).lower()}: {reason}."
-            yield Finding("controller", "error", message, f"Set it to {str(wanted).lower()}.")
-    tolerances = {name: parameters.get(f"constraints.{name}.trajectory") or 0.0 for name in joints}
-    fix = f"Set constraints.<joint>.trajectory to {PATH_TOLERANCE}."
-    if loose := [name for name, value in tolerances.items() if not 0 < value <= PATH_TOLERANCE]:
-        message = (
-            f"Releasing the robot's stop could move {', '.join(loose)}: no tight path tolerance."
-        )
-        yield Finding("controller", "error", message, fix)
-    least = settings.guards.tracking_error
-    if tight := [name for name, value in tolerances.items() if 0 < value < least]:
-        message = f"A swing may exceed the path tolerance of {', '.join(tight)}."
-        yield Finding("controller", "warning", message, fix)
+    if share >= FULL_SPEED:
+        return Finding("speed slider", "ok", f"It is at {share:.0%}.")
+    what, _, fix = describe_scaling(share).partition(". ")
+    return Finding("speed slider", "error", f"{what}.", fix)

@@ -12,8 +12,9 @@ from rl_robot.deploy.motion import Trajectory
 LAG_ALLOWANCE = 0.1  # s by which a healthy arm may trail its command
 MEMORY = 0.6  # s of the command
 FROZEN_TRAVEL = 0.005  # rad commanded, with no change at all in the measured positions
-# A speed slider slows the arm between messages, and each message makes it jump to catch up.
+# Speed scaling slows the arm between messages, and each message makes it jump to catch up.
 SLOWED_SHARE, SLOWED_SAMPLES, SLOWED_MIN_SPEED = 0.65, 8, 0.15
+CAUGHT_UP = 0.8  # the share of the commanded travel that such jumps make good
 
 
 class FollowingGuard:
@@ -58,12 +59,19 @@ class FollowingGuard:
             if len(speeds) >= SLOWED_SAMPLES:
                 share = speeds[len(speeds) // 2] / slowest[joint]
                 if share < SLOWED_SHARE:
-                    raise Fault(
-                        f"The controller does not follow: it is slowed to about {share:.0%}. "
-                        "Set the speed slider to 100%."
-                    )
+                    progress = joints.travel(HISTORY_TIME)[joint] / (slowest[joint] * HISTORY_TIME)
+                    raise Fault(_describe_slowness(share, progress))
 
     def _between(self, start: float, end: float) -> Array:
         oldest = self._origin + (self._end - len(self._past)) * self._period
         first = math.ceil(max(start - oldest, 0) / self._period)
         return self._past[first : max(math.floor((end - oldest) / self._period) + 1, 0)]
+
+
+def _describe_slowness(share: float, progress: float) -> str:
+    if progress < CAUGHT_UP:
+        return "The arm does not follow its command: it is stopped, or something holds it back."
+    return (
+        f"The controller does not follow: its time is slowed to about {share:.0%}, by a speed "
+        "slider or a safety limit. Set driver.speed_scaling, if the driver reports that."
+    )

@@ -16,6 +16,8 @@ from rl_robot.robots.rig import Rig
 MAX_CLOCK_LEAD = 0.025  # s by which a stamp may lie in this node's future
 HISTORY_TIME = 0.1  # s
 REST_SPEED = 0.05  # rad/s
+STAMP_JITTER = 0.002  # s by which a stamp may precede the one before
+LEAP, LEAP_SPEED = 0.02, 7.0  # rad and rad/s, beyond which a change is no real motion
 
 
 class JointMonitor:
@@ -27,24 +29,39 @@ class JointMonitor:
         self._values, self._stamps = [math.nan] * len(names), [-math.inf] * len(names)
         self._history: deque[tuple[float, list[float]]] = deque(maxlen=1000)
         self._changed_at = self._heard_at = -math.inf
+        self.leapt_at = -math.inf  # when a position last changed faster than an arm can move
+        self.last_speed = 0.0  # of the fastest joint, in the last message that changed anything
         self.clock_lead = 0.0  # of the driver's clock over ours, at least (s)
 
     def add(
         self, names: Sequence[str], positions: Sequence[float], stamp: float, now: float
     ) -> None:
-        """Take in a message. Raises if it holds a position that is not finite."""
-        is_ours, before = False, self._values.copy()
+        """Take in a message. Raises if a position is not finite, or the stamps jumped back."""
+        values, stamps = self._values, self._stamps
+        change, previous = 0.0, -math.inf
+        is_ours = is_changed = False
         for name, position in zip(names, positions, strict=False):
             place = self._places.get(name)
             if place is not None:
-                self._values[place], self._stamps[place], is_ours = position, stamp, True
+                change = max(change, abs(position - values[place]))
+                previous, is_ours = max(previous, stamps[place]), True
+                is_changed |= position != values[place]
+                values[place], stamps[place] = position, stamp
                 if not math.isfinite(position):
                     raise Fault(f"Joint state of {name} is not finite.")
-        if is_ours:
-            self._heard_at, self.clock_lead = now, min(max(stamp - now, 0.0), MAX_CLOCK_LEAD)
-            if self._values != before:
-                self._changed_at = stamp
-                self._history.append((self.stamp, self._values.copy()))
+        if not is_ours:
+            return
+        self._heard_at, self.clock_lead = now, min(max(stamp - now, 0.0), MAX_CLOCK_LEAD)
+        if stamp < previous - STAMP_JITTER:
+            self._history.clear()
+            self._changed_at = min(self._changed_at, stamp)
+            raise Fault(f"Clocks disagree: joint states' stamps jumped {stamp - previous:+.3f} s.")
+        if is_changed:
+            interval = max(stamp - previous, 1e-6)
+            self._changed_at, self.last_speed = stamp, change / interval
+            self._history.append((self.stamp, values.copy()))
+            if change > LEAP + LEAP_SPEED * interval:
+                self.leapt_at = now
 
     @property
     def positions(self) -> Array:
@@ -69,9 +86,21 @@ class JointMonitor:
             if stamp > before
         ]
 
+    def travel(self, duration: float) -> Array:
+        """The range that each joint has covered in the last `duration` seconds."""
+        oldest = self.stamp - duration
+        recent = takewhile(lambda sample: sample[0] >= oldest, reversed(self._history))
+        return np.asarray(np.ptp([self._values, *(values for _, values in recent)], axis=0))
+
     def is_at_rest(self) -> bool:
-        recent = [values for stamp, values in self._history if stamp >= self.stamp - HISTORY_TIME]
-        return not recent or np.ptp(recent, axis=0).max() < REST_SPEED * HISTORY_TIME
+        return bool(self.travel(HISTORY_TIME).max() < REST_SPEED * HISTORY_TIME)
+
+    def is_sound(self, now: float) -> bool:
+        try:
+            self.check(now)
+        except Fault:
+            return False
+        return True
 
     def check(self, now: float) -> None:
         """Raise unless every joint has a fresh, finite position."""

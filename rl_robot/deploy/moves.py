@@ -59,10 +59,7 @@ def go_to(motion: Motion, goal: Array, top_speed: float, purpose: str) -> Move:
     if distance.max() > 1e-9:
         speeds = np.minimum(top_speed, limits.velocity[:joints] / 2)
         accelerations = GENTLE_SHARE * limits.acceleration[:joints]
-        # The profile peaks at 1.875 times the mean speed, and at 5.78 distances per duration².
-        duration = max(
-            (1.875 * distance / speeds).max(), np.sqrt(5.78 * distance / accelerations).max()
-        )
+        duration = minimum_jerk_time(distance, speeds, accelerations)
         profile = _minimum_jerk(math.ceil(duration / motion.rig.period) + 1)
         try:
             yield from follow(motion, start + profile * (goal - start), purpose)
@@ -73,6 +70,13 @@ def go_to(motion: Motion, goal: Array, top_speed: float, purpose: str) -> Move:
             creep = CREEP * _minimum_jerk(2 * len(profile))
             profile = np.vstack([creep, CREEP + (1 - CREEP) * profile])
             yield from follow(motion, start + profile * (goal - start), purpose)
+
+
+def minimum_jerk_time(distances: Array, speeds: Array, accelerations: Array) -> float:
+    """The shortest in which such a move from rest to rest keeps each joint's limits."""
+    # The profile peaks at 1.875 times the mean speed, and at 5.78 distances per duration².
+    times = np.maximum(1.875 * distances / speeds, np.sqrt(5.78 * distances / accelerations))
+    return float(times.max())
 
 
 def _minimum_jerk(steps: int) -> Array:

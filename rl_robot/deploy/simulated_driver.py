@@ -2,6 +2,8 @@
 
 import math
 from collections import deque
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -22,13 +24,15 @@ from rl_robot.tasks.sensor import has_arrival, take_arrival
 class SimulatedDriver:
     """The task's random conditions are drawn once. Time counts from when it is made."""
 
-    def __init__(self, rig: Rig, names: list[str], seed: int) -> None:
+    def __init__(self, rig: Rig, parameters: Mapping[str, Any], seed: int) -> None:
+        """`parameters` are the controller's."""
         drawn = draw_conditions(rig.task, np.random.default_rng(seed), 1)[0]
         self.world = BulletRig(rig, STEP)
         self.world.reset(
             rig.home, drawn.ball_offset, drawn.ball_velocity, drawn.string_length, drawn.ball_mass
         )
-        self.controller = TrajectoryController(names, rig.home)
+        self.controller = TrajectoryController(parameters, rig.home)
+        self.is_stopped = False  # by the robot's own stop, of which the controller knows nothing
         self.state = np.array([rig.home, 0 * rig.home])  # measured positions and velocities
         self.steps, self.is_holding_ball = 0, False
         attempt = new_record(ATTEMPT)
@@ -48,7 +52,8 @@ class SimulatedDriver:
     def step(self) -> Array:
         """Advance one physics step. Returns the sightings that arrive: rows of stamp, x, y, z."""
         self.steps += 1
-        self._commands.append(self.controller.sample(self.time))
+        command = self.controller.update(self.time, self.state[0])
+        self._commands.append(self._commands[-1] if self.is_stopped else command)
         older, newer = self._commands[0], self._commands[1]
         self._input[: len(newer)] = newer + self._delay % 1 * (older - newer)
         _follow(*self._records)

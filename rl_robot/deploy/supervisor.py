@@ -6,38 +6,28 @@ Every trajectory ends at rest, so to brake is simply to send no more.
 import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple
 
 import numpy as np
 
-from rl_robot.core.arrays import Array
 from rl_robot.core.settings import Settings
 from rl_robot.core.vectors import Vector
 from rl_robot.deploy.ball_monitor import BallMonitor
+from rl_robot.deploy.braking_watch import SAME_PLACE, BrakingWatch, Hold
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.following import LAG_ALLOWANCE, FollowingGuard
 from rl_robot.deploy.joint_monitor import JointMonitor, driver_joint_names
+from rl_robot.deploy.link import Link
 from rl_robot.deploy.motion import Motion, Trajectory, compile_motion
 from rl_robot.deploy.moves import Move
 from rl_robot.deploy.routine import RECORDING, Routine
 from rl_robot.deploy.station import Station
 from rl_robot.robots.rig import Rig
 
-FULL_SPEED = 0.99  # of a speed slider
 DELIVERY_TIME = 0.005  # s that a message may take to reach the controller
 BLEND_TIME = 0.2  # s for the controller to get from its own state to our first waypoint
 REST_PATIENCE = 2.0  # s for the arm to come to rest after a start
-SAME_PLACE = 0.002  # rad, within which the arm is where the last command left it
-LEFT_THERE = 0.05  # rad, likewise but for the start distance
-
-
-class Link(NamedTuple):
-    """What the transport knows about the driver."""
-
-    controllers: int  # subscribers to the command
-    other_commanders: int
-    ball_sensors: int
-    speed_scaling: float  # a share; NaN if it should be known and is not
+LEFT_THERE = 0.05  # rad, within which the arm counts as where the last command left it
+LONGEST_GAP = 0.25  # s between ticks. While messages are sent, their deadline is far tighter.
 
 
 class Supervisor:
@@ -54,13 +44,17 @@ class Supervisor:
         self._preparation: Future[None] | None = None
         self._ticks: Iterator[Trajectory | None] | None = None
         self._motion: Motion | None = None
-        self._resting_place: Array | None = None
-        self._rests_at = self._deadline = -math.inf
+        self._braking = BrakingWatch(rig, joints)
+        self._deadline = -math.inf
         compile_motion(rig)
 
     @property
     def is_running(self) -> bool:
         return self._ticks is not None
+
+    @property
+    def is_commanding(self) -> bool:
+        return self._motion is not None
 
     def reconfigure(self, settings: Settings, rig: Rig) -> None:
         """Take a better description of the same rig. Call it at rest."""
@@ -112,8 +106,8 @@ class Supervisor:
         """Call once a period. Pass a trajectory to `confirm` just before sending it."""
         if self._ticks is None:
             return None
-        if now < self._now:
-            raise Fault("Clocks disagree: this node's clock jumped back.")
+        if (gap := now - self._now) > LONGEST_GAP:
+            raise Fault(f"Missed a deadline: the node was paused, or time jumped, by {gap:.2f} s.")
         if now > self._ends_at:
             routine = self._routine
             raise Fault(f"The {routine.name} reached its limit of {routine.time_limit:g} s.")
@@ -128,9 +122,14 @@ class Supervisor:
     def confirm(self, trajectory: Trajectory, now: float) -> None:
         """Raise if it is too late to send this, since the last braking tail may have begun."""
         self._check_deadline(now)
-        origin, first, waypoints = trajectory
-        self._resting_place = waypoints[-1, 0]
-        self._rests_at = origin + (first + len(waypoints) - 1) * self._rig.period
+        self._braking.note(trajectory, now)
+
+    def watch_braking(self, now: float, link: Link) -> Hold | None:
+        """Call once a period, before `tick`, and send what it returns."""
+        hold = None if self.is_commanding else self._braking.step(now, link)
+        if hold:
+            self.station.warn("The robot stopped the arm. The command now holds it where it is.")
+        return hold
 
     def _listen(self) -> Iterator[None]:
         """Someone else moves the arm, so only the measurements are checked."""
@@ -143,27 +142,32 @@ class Supervisor:
 
     def _wait_until_ready(self) -> Iterator[None]:
         """Also waits for the preparation of a routine that was stopped, which may be compiling."""
-        quiet_since = self._rests_at
         while self._preparation and not self._preparation.done():
-            quiet_since = max(self._now, self._rests_at)
             yield None
         preparation, self._preparation = self._preparation, None
         if preparation:
             preparation.result()  # passes on what it raised
-        patience = max(self._now, self._rests_at) + REST_PATIENCE
-        while self._now < quiet_since + LAG_ALLOWANCE or not self.station.joints.is_at_rest():
+        braking = self._braking
+        while self._link.controller_problem is None or braking.is_watching:
+            self._check_inputs()
+            yield None
+        patience = self._now + max(braking.time_left, 0) + REST_PATIENCE
+        while braking.time_left > -LAG_ALLOWANCE or not self.station.joints.is_at_rest():
+            self._check_inputs()
             if self._now > patience:
                 raise Fault("The arm is moving, and not by this node.")
             yield None
 
     def _run(self, moves: Callable[[Motion], Move]) -> Iterator[Trajectory | None]:
         rig, joints = self._rig, self.station.joints
+        asked_at = self._now
         yield from self._wait_until_ready()
+        if joints.leapt_at > asked_at:  # the command would follow them
+            raise Fault("Joint states jumped, faster than the arm can move. Check the driver.")
         self._check_inputs()
         self._check_distance()
 
-        is_unmoved = self._distance_from(self._resting_place) < SAME_PLACE
-        start = self._resting_place if is_unmoved else None
+        start = self._braking.resting_place if self._braking.distance() < SAME_PLACE else None
         origin = self._now + math.ceil(BLEND_TIME / rig.period) * rig.period
         motion = self._motion = Motion(rig, joints.positions if start is None else start, origin)
         move = moves(motion)
@@ -171,7 +175,7 @@ class Supervisor:
         lead = rig.task.control.lead_steps
         # One waypoint ahead of time lets the controller leave its own state smoothly.
         self._deadline = origin - BLEND_TIME / 2
-        yield None if is_unmoved else Trajectory(origin, 0, motion.end_state()[None])
+        yield Trajectory(origin, -1, motion.end_state()[None])
 
         while True:
             trajectory, due = None, round((self._now - origin) / rig.period)
@@ -185,7 +189,8 @@ class Supervisor:
                 if next(move, True):
                     yield trajectory
                     self.station.state = "braking"
-                    while self._now < self._rests_at + LAG_ALLOWANCE:
+                    rests_at = self._now + self._braking.time_left
+                    while self._now < rests_at + LAG_ALLOWANCE:
                         yield None
                     return
                 trajectory = motion.trajectory()
@@ -199,26 +204,19 @@ class Supervisor:
         if routine.needs_ball and not self._link.ball_sensors:
             raise Fault("The ball is lost: nothing publishes sightings. Check ball_sensor.topic.")
         self._check_inputs()
-        if self._now > self._rests_at:
+        if not self._braking.is_watching:
             self._check_distance()
 
     def _check_inputs(self) -> None:
-        link = self._link
         self.station.joints.check(self._now)
+        self._link.check(is_moving=self.is_commanding)
         if self._routine.needs_ball and not self._routine.see_raw:
             self.station.ball.check()
-        if link.other_commanders:
-            raise Fault("A second node publishes on the command topic. Stop it first.")
-        if not link.controllers:
-            raise Fault("No controller listens on the command topic. Check driver.trajectory.")
-        if not link.speed_scaling >= FULL_SPEED:
-            share = "unknown" if math.isnan(link.speed_scaling) else f"{link.speed_scaling:.0%}"
-            raise Fault(f"The controller would not follow: its speed slider is {share}, not 100%.")
 
     def _check_distance(self) -> None:
-        distance = self._distance_from(self._rig.home)
+        distance = np.abs(self.station.joints.positions - self._rig.home).max()
         allowed = self.station.settings.guards.start_distance
-        if distance > allowed and self._distance_from(self._resting_place) > LEFT_THERE:
+        if distance > allowed and self._braking.distance() > LEFT_THERE:
             raise Fault(
                 f"The start is too distant: a joint is {distance:.2f} rad from home. "
                 f"Move the arm to within {allowed} rad of {self._rig.home.tolist()}."
@@ -228,10 +226,3 @@ class Supervisor:
         lateness = now + DELIVERY_TIME + self.station.joints.clock_lead - self._deadline
         if lateness > 0:
             raise Fault(f"Missed a deadline by {1000 * lateness:.0f} ms. The computer is too busy.")
-
-    def _distance_from(self, positions: Array | None) -> float:
-        return (
-            math.inf
-            if positions is None
-            else np.abs(self.station.joints.positions - positions).max()
-        )

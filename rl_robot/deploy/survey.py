@@ -24,6 +24,15 @@ class Topic(NamedTuple):
         return any(peer.kind == self.kind and not peer.qos_problem for peer in self.peers)
 
 
+class Controller(NamedTuple):
+    """A subscriber to the command."""
+
+    node: str
+    parameters: dict[str, Any]  # empty if it did not answer
+    changed_tolerances: list[str]  # since it was configured, as far as is known
+    robot_description: str  # the URDF in its namespace, if one is published
+
+
 class JointMessage(NamedTuple):
     names: list[str]
     positions: list[float]
@@ -45,8 +54,8 @@ class Survey:
     command: Topic
     slider: Topic | None
     commanders: list[str]  # the nodes that publish commands
-    controller: str  # the node that takes them, if any
-    parameters: dict[str, Any] | None  # the controller's, if it answered
+    has_goal: bool  # whether the controller's action has one under way
+    listeners: list[Controller]
     joint_messages: list[JointMessage]
     sightings: list[Sighting]
     speed_scaling: float  # a share; NaN if none came

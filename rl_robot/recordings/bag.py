@@ -20,7 +20,7 @@ from rl_robot.deploy.ball_monitor import MAX_AGE
 from rl_robot.deploy.joint_monitor import driver_joint_names
 from rl_robot.recordings import topics
 from rl_robot.recordings.signals import merge_joints, place_sightings
-from rl_robot.recordings.sources import rig_of
+from rl_robot.recordings.sources import bag_storage, rig_of
 
 MAX_MESSAGES = 25_000_000  # on the topics that are read
 DAMAGE = ReaderError, apsw.Error, struct.error, OSError, ValueError, IndexError, AssertionError
@@ -38,7 +38,7 @@ def read_bag(
     """
     with blamed_on(path):
         try:
-            with Reader(path) as bag:
+            with Reader(bag_storage(path)) as bag:
                 recorded = _recorded_settings(bag)
                 settings = settings or load_settings(files, assignments, recorded)
                 return _Contents(bag, settings, is_ours=bool(recorded)).read(path.name), settings

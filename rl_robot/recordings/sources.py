@@ -6,13 +6,25 @@ from pathlib import Path
 from rl_robot.core.errors import InputError
 from rl_robot.core.settings import Settings
 from rl_robot.core.task_settings import TaskSettings
+from rl_robot.deploy.attempt_log import bag_file
 from rl_robot.robots.rig import Rig
 
 BAG_SUFFIXES, TABLE_SUFFIXES = (".mcap", ".db3"), (".csv", ".tsv")
 
 
 def is_bag(path: Path) -> bool:
-    return (path / "metadata.yaml").is_file() or (path.suffix in BAG_SUFFIXES and path.is_file())
+    storage = bag_storage(path)
+    return is_whole(path) or (storage.suffix in BAG_SUFFIXES and storage.is_file())
+
+
+def is_whole(folder: Path) -> bool:
+    """Whether it is a bag that its writer has closed."""
+    return (folder / "metadata.yaml").is_file()
+
+
+def bag_storage(path: Path) -> Path:
+    """What a reader opens: `path`, or the journal in it if its node was killed."""
+    return bag_file(path) if not is_whole(path) and bag_file(path).is_file() else path
 
 
 def find_recordings(path: Path) -> list[Path]:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from geometry_msgs.msg import PointStamped, PoseStamped
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -15,10 +16,16 @@ from trajectory_msgs.msg import JointTrajectory
 
 from rl_robot.core.recording import NANOSECONDS
 from rl_robot.deploy.attempt_log import AttemptLog, decode, type_name
+from rl_robot.deploy.braking_watch import Hold
+from rl_robot.deploy.controller_checks import controller_problem
 from rl_robot.deploy.fault import Fault
+from rl_robot.deploy.link import Link
 from rl_robot.deploy.motion import Trajectory
-from rl_robot.deploy.supervisor import Link, Supervisor
-from rl_robot.ros.process import Timeline, confined
+from rl_robot.deploy.supervisor import Supervisor
+from rl_robot.deploy.survey import Controller
+from rl_robot.deploy.timeline import Timeline
+from rl_robot.ros.controller_reader import ControllerReader
+from rl_robot.ros.process import confined
 from rl_robot.ros.trajectory_encoder import TrajectoryEncoder
 
 SENSOR_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -36,10 +43,12 @@ class DriverLink:
         supervisor: Supervisor,
         timeline: Timeline,
         log: AttemptLog,
+        now: Callable[[], float],
         on_fault: Callable[[Fault], None],
     ) -> None:
+        """`now` is the timeline's, after any jump of the clock has been dealt with."""
         self._node, self._supervisor, self._timeline, self._log = node, supervisor, timeline, log
-        self._on_fault = on_fault
+        self._now, self._on_fault = now, on_fault
         self.busy_time = 0.0  # s spent on incoming messages, which counts towards the next tick
         station = supervisor.station
         driver, sensor = station.settings.driver, station.settings.ball_sensor
@@ -54,6 +63,8 @@ class DriverLink:
         self._command_topic, self._publisher = node.resolve_topic_name(command), None
         if not supervisor.is_dry:
             self._publisher = node.create_publisher(JointTrajectory, command, 1)
+        self.controller = ControllerReader(node, self._command_topic)
+        self._judged: tuple[list[Controller] | None, str | None] = None, None
         self._period = round(station.rig.period * NANOSECONDS)
         self._encoder = TrajectoryEncoder(station.joints.names, self._period)
 
@@ -66,9 +77,11 @@ class DriverLink:
 
         def on_data(data: bytes) -> None:
             started, timeline = time.perf_counter(), self._timeline
-            message, now = decode(data, kind_name), timeline.now()
+            message, now = decode(data, kind_name), self._now()
+            is_used = receive(message, timeline.seconds(message.header.stamp), now)
+            # Only now, so that stamps that jumped back end the bag and do not spoil it.
             self._log.add(topic, kind, timeline.nanoseconds(now), data)
-            if not receive(message, timeline.seconds(message.header.stamp), now):
+            if not is_used:
                 self._log.add(f"{topic}/rejected", kind, timeline.nanoseconds(now), data)
             self.busy_time += time.perf_counter() - started
 
@@ -84,7 +97,24 @@ class DriverLink:
             other_commanders=max(node.count_publishers(self._command_topic) - bool(publisher), 0),
             ball_sensors=node.count_publishers(self._ball_topic),
             speed_scaling=self._speed_scaling,
+            has_goal=self.controller.has_goal,
+            controller_problem=self._controller_problem(),
         )
+
+    def _controller_problem(self) -> str | None:
+        listeners, station = self.controller.listeners, self._supervisor.station
+        if not listeners:
+            return None
+        if listeners is not self._judged[0]:
+            self._judged = listeners, controller_problem(listeners, station.settings, station.rig)
+        return self._judged[1]
+
+    def hold(self, hold: Hold) -> None:
+        if self._publisher:
+            at_rest = np.array([[hold.positions, 0 * hold.positions, 0 * hold.positions]])
+            self._publisher.publish(
+                self._encoder.encode(0, at_rest, round(hold.duration * NANOSECONDS))
+            )
 
     def send(self, trajectory: Trajectory) -> None:
         """Stamps are absolute, so a waypoint is due at the same nanosecond in every message."""
@@ -94,7 +124,7 @@ class DriverLink:
         data = self._encoder.encode(
             self._timeline.nanoseconds(origin) + first * self._period, waypoints
         )
-        now = self._timeline.now()
+        now = self._timeline.check()
         self._supervisor.confirm(trajectory, now)
         self._publisher.publish(data)
         self._log.add(self._command_topic, JointTrajectory, self._timeline.nanoseconds(now), data)

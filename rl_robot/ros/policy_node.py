@@ -9,6 +9,7 @@ from rclpy.node import Node
 
 from rl_robot.core.config import load_settings
 from rl_robot.core.errors import InputError
+from rl_robot.core.files import write_atomically
 from rl_robot.deploy.attempt import Attempt
 from rl_robot.deploy.attempt_log import AttemptLog
 from rl_robot.deploy.calibration import Calibration
@@ -18,7 +19,7 @@ from rl_robot.deploy.routine import Routine
 from rl_robot.deploy.supervisor import Supervisor
 from rl_robot.policies.compatibility import MismatchError, rig_for_policy
 from rl_robot.policies.policy_file import read_policy
-from rl_robot.ros.process import config_files, is_dry_run, parameter, run_node
+from rl_robot.ros.process import config_files, is_dry_run, path_parameter, run_node
 from rl_robot.ros.routine_runner import RoutineRunner
 
 COUNTED = {"catches": "catch", "misses": "miss"}
@@ -37,10 +38,10 @@ class Deployment:
     """Offers a policy's attempt and rehearsal, and the sensor's calibration, as services."""
 
     def __init__(self, node: Node) -> None:
-        policy_path = str(parameter(node, "policy", ""))
+        policy_path = path_parameter(node, "policy")
         if not policy_path:
             raise InputError("policy: give a run folder or a policy file.")
-        stored = read_policy(Path(policy_path).expanduser())
+        stored = read_policy(policy_path)
         policy, trained = stored.policy, stored.rig
         files = config_files(node)
         settings = load_settings(files, base=stored.settings)
@@ -60,9 +61,8 @@ class Deployment:
             "calibrate": self._calibrate,
         }
 
-        log_dir = str(parameter(node, "log_dir", "")) or user_data_path("rl_robot") / "attempts"
-        log = AttemptLog(Path(log_dir).expanduser())
-        self.runner = RoutineRunner(node, supervisor, log, self._save, COUNTED)
+        self._log = AttemptLog(path_parameter(node, "log_dir") or _default_log_dir())
+        self.runner = RoutineRunner(node, supervisor, self._log, self._save, COUNTED)
         for service, make_routine in routines.items():
             self.runner.serve(service, partial(self._start, make_routine))
 
@@ -76,12 +76,29 @@ class Deployment:
         return self._calibration.routine()
 
     def _save(self) -> None:
+        """The calibration first, since it is small and worth the most."""
         calibration, self._calibration = self._calibration, None
-        bag = self.runner.save_log()
-        if calibration and calibration.is_complete:
-            path = bag / "ball_sensor.yaml"
-            try:
-                calibration.save(path)
-            except OSError as error:
-                raise Fault(f"The calibration could not be written: {error}") from error
-            self._station.result = f"calibrated: add {path} to the config"
+        try:
+            if calibration and calibration.is_complete:
+                self._save_calibration(calibration.config_text())
+        except Fault as fault:
+            self.runner.add_fault(fault)
+        self.runner.save_log()
+
+    def _save_calibration(self, text: str) -> None:
+        path = self._log.bag / "ball_sensor.yaml"
+
+        def write() -> None:
+            path.parent.mkdir(exist_ok=True)
+            write_atomically(path, text.encode())
+
+        self._station.result = f"calibrated: add this to the config: {text.strip()}"
+        self.runner.save("calibration", write)
+        self._station.result = f"calibrated: add {path} to the config"
+
+
+def _default_log_dir() -> Path:
+    try:
+        return user_data_path("rl_robot") / "attempts"
+    except RuntimeError as error:
+        raise InputError("log_dir: this user has no home. Give a folder.") from error

@@ -18,7 +18,6 @@ from rclpy.signals import SignalHandlerOptions
 
 from rl_robot.core.config import config_paths, expand_home, read_config
 from rl_robot.core.errors import InputError, run_program
-from rl_robot.core.recording import NANOSECONDS
 from rl_robot.core.ros_parameters import SHORT_OPTIONS, is_meant_as_setting
 from rl_robot.core.user_folders import provide_ros_log_folder
 from rl_robot.ros.local_sockets import hold_locally
@@ -211,25 +210,3 @@ def _refuse_settings_as_parameters() -> None:
             raise InputError(
                 f"{name}: a setting is no ROS parameter. Put it in a file, and give config:=FILE."
             )
-
-
-class Timeline:
-    """Seconds since the node started. A float could not hold nanoseconds since 1970."""
-
-    def __init__(self, node: Node) -> None:
-        self._clock = node.get_clock()
-        self.epoch: int = self._clock.now().nanoseconds
-
-    def now(self) -> float:
-        return float((self._clock.now().nanoseconds - self.epoch) / NANOSECONDS)
-
-    def seconds(self, stamp: Any) -> float:
-        return float((stamp.sec * NANOSECONDS + stamp.nanosec - self.epoch) / NANOSECONDS)
-
-    def nanoseconds(self, seconds: float) -> int:
-        return self.epoch + round(seconds * NANOSECONDS)
-
-
-def set_time(stamp: Any, nanoseconds: int) -> None:
-    """Fill in a Time or Duration message."""
-    stamp.sec, stamp.nanosec = divmod(nanoseconds, NANOSECONDS)

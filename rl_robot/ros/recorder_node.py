@@ -1,6 +1,5 @@
 """recorder_node: records demonstrations. Unless `teleop` names an input, it only listens."""
 
-import shutil
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -46,7 +45,7 @@ class Recorder:
         settings = load_settings(config_files(node))
         teleop, rig = choice(node, "teleop", "none", "joy", "twist"), Rig(settings.task)
         out = (path_parameter(node, "out") or Path("recordings")).absolute()
-        log = AttemptLog(out, "out")
+        log = AttemptLog(out, "out", is_hidden=True)
         supervisor = Supervisor(settings, rig, is_dry=teleop == "none")
         self._node, self._logger = node, node.get_logger()
         self._supervisor, self._station = supervisor, supervisor.station
@@ -107,6 +106,7 @@ class Recorder:
         self._stop_to_decide()
         if not self._is_undecided:
             raise Fault("There is nothing to discard.")
+        self._runner.discard_log()
         self._conclude("discarded")
         return "Discarded."
 
@@ -117,8 +117,6 @@ class Recorder:
         self._is_deciding = False
 
     def _conclude(self, result: str) -> None:
-        if self._backup:
-            shutil.rmtree(self._backup, ignore_errors=True)
         self._is_undecided, self._backup, self._station.result = False, None, result
         self._runner.report()
 
@@ -126,7 +124,9 @@ class Recorder:
         self._is_undecided = self._station.last_state == RECORDING
         if self._is_undecided and self._station.ball.moved_at == self._last_seen_before:
             self._station.warn(NO_BALL)
-        if not self._is_deciding:
+        if not self._is_undecided:  # it ended before the recording began
+            self._runner.discard_log()
+        elif not self._is_deciding:
             self._back_up()
 
     def _back_up(self) -> None:
@@ -135,7 +135,7 @@ class Recorder:
         try:
             self._backup = self._runner.save_log(is_hidden=True)
         except Fault as fault:  # the episode stays in memory, for `keep` to try again
-            self._runner.fail(fault)
+            self._runner.add_fault(fault)
             return
         self._logger.warning(
             f"The episode is neither kept nor discarded. It waits in {self._backup}: "

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rclpy.clock import Clock, ClockType
 from sensor_msgs.msg import Joy
 
 from rl_robot.core.errors import InputError, LearningError
@@ -23,6 +22,7 @@ from rl_robot.policies.compatibility import rig_for_policy
 from rl_robot.recordings.bag import read_bag
 from rl_robot.recordings.conversion import convert
 from rl_robot.robots.rig import Rig
+from rl_robot.ros.clocks import repeat
 from rl_robot.ros.messages import EPISODES, JOBS
 from rl_robot.ros.policy_node import COUNTED
 from rl_robot.ros.recorder_node import refuse_second_publisher
@@ -57,7 +57,7 @@ class RobotActor:
         self.runner.serve("start", self._start)
         layout, link = settings.recorder.gamepad, self.runner.link
         self._joy_topic = layout.is_named and link.listen(Joy, layout.topic, self._on_joy)
-        node.create_timer(POLL_PERIOD, self._poll, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        repeat(node, POLL_PERIOD, self._poll, in_real_time=True)
         node.get_logger().info(
             f"Nothing moves until {node.resolve_topic_name('~/start')} is called."
         )
@@ -106,7 +106,10 @@ class RobotActor:
             return "The next attempt begins as soon as its policy is ready."
         act = job.exploration.start(job.policy, np.random.default_rng(job.seeds), [])
         self._practice = Practice(self._station, self._gamepad, self._attempt, act)
-        if not self._practice.may_move(self.runner.now()):
+        may_move = self._practice.may_move(self.runner.now())
+        if not self._is_asked:  # a jump of the clock or a pause has just taken back the start
+            raise Fault(self._supervisor.fault)
+        if not may_move:
             self._station.state = "paused"
             return "The next attempt begins when the dead-man button is held."
         try:

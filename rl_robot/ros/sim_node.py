@@ -1,14 +1,11 @@
 """sim_node: PyBullet in real time, behind the topics of the driver that the config names."""
 
 import array
-from pathlib import Path
 
 import numpy as np
 from geometry_msgs.msg import PointStamped
 from rclpy.node import Node
 from sensor_msgs.msg import JointState, Joy
-from std_msgs.msg import Float64
-from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
 from rl_robot.core.assignments import assignments_for
@@ -22,18 +19,19 @@ from rl_robot.policies.compatibility import configured_rig
 from rl_robot.policies.policy_file import read_policy
 from rl_robot.robots.rig import Rig
 from rl_robot.robots.urdf import rotation_of
+from rl_robot.ros.clocks import repeat, set_time, timeline_of
 from rl_robot.ros.driver_link import SIGHTING_TYPES
 from rl_robot.ros.markers import rig_markers
 from rl_robot.ros.process import (
-    Timeline,
     config_files,
     parameter,
+    path_parameter,
     run_node,
-    set_time,
     spin_until_stopped,
     stay_on_this_machine,
     switch,
 )
+from rl_robot.ros.sim_controller import ControllerFace, controller_parameters
 from rl_robot.tasks.environment import LONGEST_PHYSICS_STEP as STEP
 
 MARKER_PERIOD = 0.04  # s
@@ -56,8 +54,8 @@ class Simulation:
     """Simulates the config's rig, or where that is silent, the rig of the `policy` parameter."""
 
     def __init__(self, node: Node) -> None:
-        policy_path = str(parameter(node, "policy", ""))
-        stored = read_policy(Path(policy_path).expanduser()) if policy_path else None
+        policy_path = path_parameter(node, "policy")
+        stored = read_policy(policy_path) if policy_path else None
         seed = assignments_for(seed=parameter(node, "seed", ""))
         settings = load_settings(config_files(node), seed, stored.settings if stored else {})
         rig = configured_rig(stored.rig, settings.task) if stored else Rig(settings.task)
@@ -66,13 +64,13 @@ class Simulation:
         has_window, has_joy = switch(node, "gui"), switch(node, "joy")
         if has_joy and not has_window:
             raise InputError("joy: the keys and the mouse are the window's. Add gui:=true.")
-        self._driver = SimulatedDriver(rig, names, settings.seed)
+        self._driver = SimulatedDriver(rig, controller_parameters(node, names), settings.seed)
         self._driver.step()  # compiles
         gamepad = settings.recorder.gamepad
         if has_window:
             self._window = Window(self._driver.world, gamepad if has_joy else None)
-            node.create_timer(WINDOW_PERIOD, self._update_window)
-        self._timeline = Timeline(node)
+            repeat(node, WINDOW_PERIOD, self._update_window)
+        self._timeline = timeline_of(node)
         self._into_sensor = rotation_of(np.array(self._sensor.orientation)).T / self._sensor.scale
         self._joint_state = JointState(name=names)
         self._sighting = SIGHTING_TYPES[self._sensor.message]()
@@ -83,35 +81,15 @@ class Simulation:
         self._joints = publisher(JointState, driver.joint_states.lstrip("/"), 10)
         self._ball = publisher(type(self._sighting), self._sensor.topic.lstrip("/"), 10)
         self._markers = publisher(MarkerArray, "markers", 1)
-        self._slider = driver.speed_scaling and publisher(
-            Float64, driver.speed_scaling.lstrip("/"), 1
-        )
-        node.create_subscription(JointTrajectory, driver.trajectory.lstrip("/"), self._command, 1)
-        node.create_timer(STEP, self._catch_up)
-        node.create_timer(MARKER_PERIOD, self._show)
+        ControllerFace(node, driver, self._driver, self._timeline, self._catch_up)
+        repeat(node, STEP, self._catch_up)
+        repeat(node, MARKER_PERIOD, self._show)
         if has_joy:
             self._joy = publisher(Joy, gamepad.topic.lstrip("/"), 1)
 
-    def _command(self, message: JointTrajectory) -> None:
-        driver, stamp = self._driver, message.header.stamp
-        self._catch_up()
-        start = self._timeline.seconds(stamp) if stamp.sec or stamp.nanosec else driver.time
-        points = [
-            (
-                point.time_from_start.sec + point.time_from_start.nanosec / NANOSECONDS,
-                point.positions,
-                point.velocities,
-                point.accelerations,
-            )
-            for point in message.points
-        ]
-        try:
-            driver.controller.accept(message.joint_names, start, points, driver.time, driver.state)
-        except ValueError as error:
-            self._node.get_logger().error(f"Rejected a trajectory: {error}.")
-
     def _catch_up(self) -> None:
         driver, now = self._driver, self._timeline.now()
+        self._timeline.follow_jump()
         if now - driver.time > LONGEST_CATCH_UP:
             self._timeline.epoch += round((now - driver.time) * NANOSECONDS)
             now = self._timeline.now()
@@ -145,8 +123,6 @@ class Simulation:
             self._joy.publish(message)
 
     def _show(self) -> None:
-        if self._slider:
-            self._slider.publish(Float64(data=100.0))
         if self._markers.get_subscription_count():
             self._markers.publish(
                 rig_markers(self._driver.world, self._driver.state[0], self._base)

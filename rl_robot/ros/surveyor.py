@@ -11,11 +11,9 @@ from collections.abc import Callable
 from typing import Any
 
 import rclpy
-from rcl_interfaces.srv import GetParameters, ListParameters
 from rclpy.duration import Infinite
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.parameter import parameter_value_to_python
 from rclpy.qos import LivelinessPolicy, QoSCompatibility, QoSProfile, qos_check_compatible
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
@@ -24,10 +22,12 @@ from trajectory_msgs.msg import JointTrajectory
 from rl_robot.core.settings import Settings
 from rl_robot.deploy.attempt_log import type_name
 from rl_robot.deploy.survey import Endpoint, JointMessage, Sighting, Survey, Topic
+from rl_robot.ros.clocks import timeline_of
+from rl_robot.ros.controller_reader import ControllerReader, node_name
 from rl_robot.ros.driver_link import SENSOR_QOS, SIGHTING_TYPES
-from rl_robot.ros.process import Timeline, confined, stay_on_this_machine
+from rl_robot.ros.process import confined, stay_on_this_machine
 
-PATIENCE = 3.0  # s for discovery, and for each answer of the controller
+PATIENCE = 3.0  # s for discovery
 # ROS's default, spelt as discovery reports it: an unset deadline would not match an endless one.
 COMMAND_QOS = QoSProfile(
     depth=1,
@@ -56,7 +56,7 @@ def survey_rig(settings: Settings, namespace: str, duration: float) -> Survey:
 
 class _Surveyor:
     def __init__(self, node: Node, settings: Settings) -> None:
-        self._node, self._timeline = node, Timeline(node)
+        self._node, self._timeline = node, timeline_of(node)
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
         self._driver, self._sensor = settings.driver, settings.ball_sensor
@@ -64,6 +64,8 @@ class _Surveyor:
         self._joint_messages: list[JointMessage] = []
         self._sightings: list[Sighting] = []
         self._speed_scaling = math.nan
+        command = node.resolve_topic_name(confined(node, self._driver.trajectory))
+        self._reader = ControllerReader(node, command)
         self._listen(JointState, self._driver.joint_states, self._on_joints)
         self._listen(self._sighting_type, self._sensor.topic, self._on_ball)
         if self._driver.speed_scaling:
@@ -72,25 +74,24 @@ class _Surveyor:
     def survey(self, duration: float) -> Survey:
         driver, node = self._driver, self._node
         self._spin(PATIENCE, lambda: bool(self._joint_messages and self._sightings))
+        self._reader.discover()  # early, so that its latched topics have time to arrive
         self._joint_messages, self._sightings, start = [], [], self._timeline.now()
         self._spin(duration)
         end = self._timeline.now()
         joint_messages, sightings = self._joint_messages.copy(), self._sightings.copy()
         command = self._topic("driver.trajectory", driver.trajectory, JointTrajectory)
-        # A bag recorder may listen too, but only the controller has the topic below its own name.
-        listeners = [peer.node for peer in command.peers]
-        controller = max(
-            listeners, key=lambda name: command.name.startswith(f"{name}/"), default=""
-        )
+        self._reader.discover()
+        while self._reader.listeners is None:
+            self._spin(0.01)
         slider = driver.speed_scaling
         return Survey(
             joints=self._topic("driver.joint_states", driver.joint_states, JointState),
             ball=self._topic("ball_sensor.topic", self._sensor.topic, self._sighting_type),
             command=command,
             slider=self._topic("driver.speed_scaling", slider, Float64) if slider else None,
-            commanders=list(map(_node_name, node.get_publishers_info_by_topic(command.name))),
-            controller=controller,
-            parameters=self._parameters(controller) if controller else None,
+            commanders=list(map(node_name, node.get_publishers_info_by_topic(command.name))),
+            has_goal=self._reader.has_goal,
+            listeners=self._reader.listeners,
             joint_messages=joint_messages,
             sightings=sightings,
             speed_scaling=self._speed_scaling,
@@ -111,34 +112,17 @@ class _Surveyor:
             ends = (COMMAND_QOS, info.qos_profile) if is_command else (info.qos_profile, SENSOR_QOS)
             verdict, reason = qos_check_compatible(*ends)
             problem = reason.removeprefix("ERROR: ") if verdict == QoSCompatibility.ERROR else ""
-            peers.append(Endpoint(_node_name(info), info.topic_type, problem.partition(";")[0]))
+            peers.append(Endpoint(node_name(info), info.topic_type, problem.partition(";")[0]))
         wanted = type_name(kind)
         topics = node.get_topic_names_and_types()
         others = [each for each, kinds in topics if wanted in kinds and each != name]
         return Topic(key, name, wanted, peers, others)
 
-    def _parameters(self, controller: str) -> dict[str, Any] | None:
-        """Listed first, since asking for one that does not exist spoils the whole answer."""
-        listed = self._ask(ListParameters, f"{controller}/list_parameters")
-        if listed is None:
-            return None
-        names = listed.result.names
-        answer = self._ask(GetParameters, f"{controller}/get_parameters", names=names)
-        if answer is None or len(answer.values) != len(names):
-            return None
-        return dict(zip(names, map(parameter_value_to_python, answer.values), strict=True))
-
-    def _ask(self, kind: Any, service: str, **request: Any) -> Any:
-        client = self._node.create_client(kind, service)
-        if not self._spin(PATIENCE, client.service_is_ready):
-            return None
-        answer = client.call_async(kind.Request(**request))
-        return answer.result() if self._spin(PATIENCE, answer.done) else None
-
     def _spin(self, seconds: float, until: Callable[[], bool] = lambda: False) -> bool:
         deadline = time.monotonic() + seconds
         while not until() and time.monotonic() < deadline:
             self._executor.spin_once(0.05)
+            self._reader.poll()
         return until()
 
     def _listen(self, kind: type, topic: str, receive: Callable[[Any], None]) -> None:
@@ -156,7 +140,3 @@ class _Surveyor:
 
     def _on_slider(self, message: Float64) -> None:
         self._speed_scaling = message.data / 100
-
-
-def _node_name(info: Any) -> str:
-    return f"{info.node_namespace.rstrip('/')}/{info.node_name}"

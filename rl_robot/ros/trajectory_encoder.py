@@ -24,14 +24,16 @@ class TrajectoryEncoder:
         self._point = np.dtype([("arrays", array, 3), ("nanosec", np.uint32), ("next", np.uint32)])
         self._period = period
 
-    def encode(self, stamp: int, waypoints: Array) -> bytes:
+    def encode(self, stamp: int, waypoints: Array, lead: int = 0) -> bytes:
+        """The first point is due `lead` after the stamp (ns). A stamp of zero means on arrival."""
         count, _, joints = waypoints.shape
         points = np.zeros(count, self._point)
         points["arrays"]["values"] = waypoints
         # After the accelerations come the efforts' length, which is zero, and the seconds.
         after = points["arrays"]["after"]
         after[:, :2, 0] = points["next"] = joints
-        after[:, 2, 1], points["nanosec"] = np.divmod(self._period * np.arange(count), NANOSECONDS)
+        times = lead + self._period * np.arange(count)
+        after[:, 2, 1], points["nanosec"] = np.divmod(times, NANOSECONDS)
         header = ENCAPSULATION + struct.pack("=iI", *divmod(stamp, NANOSECONDS)) + self._names
         return bytes(header + struct.pack("=I", count) + self._first_length + points.tobytes()[:-4])
 

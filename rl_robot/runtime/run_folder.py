@@ -34,6 +34,11 @@ FREE_KEYS = (
     "training.gif",
     "scale.",
     "robot.",
+    "recorder.",
+    "driver.unchecked_controller",
+    "driver.speed_scaling",
+    "rig.arm.link_",
+    "rig.arm.min_link_radius",
 )
 VERDICTS = {
     "learned": "Learned the task",

@@ -9,5 +9,5 @@ max_effort: [320, 320, 176, 176, 110, 40, 40]
 # This link's origin is 0.045 m behind the flange.
 cup_position: [0, 0, 0.195]
 cup_opening: [-1, 0, 0]
-# lbr_fri_ros2_stack closes the share pid_p of the error in each 10 ms. This is for pid_p 0.4.
+# lbr_fri_ros2_stack filters the command. This is for a joint_position_tau of 0.02.
 servo_lag: 0.02
