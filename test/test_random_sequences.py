@@ -24,10 +24,18 @@ def test_the_arm_moves_only_when_asked_and_where_it_may(trained_run, seed):
 @pytest.mark.parametrize(
     ("guard", "mishap", "finding"),
     [
-        ((BrakingWatch, "_are_joints_true", lambda *_: False), "pause", "motion without a start"),
-        ((BrakingWatch, "_are_joints_true", lambda *_: False), "robot_stop", "on release"),
-        ((Timeline, "check", Timeline.now), "step_clock", "limits were broken"),
-        ((Link, "check", lambda *_, **__: None), "change_controller", "limits were broken"),
+        (
+            (BrakingWatch, "_are_joints_true", lambda *_: False),
+            Sequence.pause,
+            "motion without a start",
+        ),
+        ((BrakingWatch, "_are_joints_true", lambda *_: False), Sequence.robot_stop, "on release"),
+        (
+            (Timeline, "check", Timeline.now),
+            lambda each: each.bench.step_clock(-0.03),
+            "limits were broken",
+        ),
+        ((Link, "check", lambda *_, **__: None), Sequence.change_controller, "limits were broken"),
         (None, None, "the box was entered"),
     ],
 )
@@ -43,7 +51,7 @@ def test_the_judge_sees_a_guard_that_is_missing(trained_run, monkeypatch, guard,
     rig.permit()
     assert bench.run(30, lambda: bench.station.state == "swinging" and rig.speed > 1)
     if guard:
-        getattr(sequence, mishap)()
+        mishap(sequence)
     else:
         bench.finish()
     assert any(finding in text for text, _ in sequence.conclude())
