@@ -52,6 +52,7 @@ def test_the_judge_sees_a_guard_that_is_missing(trained_run, monkeypatch, guard,
     assert bench.run(30, lambda: bench.station.state == "swinging" and rig.speed > 1)
     if guard:
         mishap(sequence)
+        bench.run(0.1)
     else:
         bench.finish()
     assert any(finding in text for text, _ in sequence.conclude())

@@ -14,7 +14,7 @@ MEMORY = 0.6  # s of the command
 FROZEN_TRAVEL = 0.005  # rad commanded, with no change at all in the measured positions
 # Speed scaling slows the arm between messages, and each message makes it jump to catch up.
 SLOWED_SHARE, SLOWED_SAMPLES, SLOWED_MIN_SPEED = 0.65, 8, 0.15
-CAUGHT_UP = 0.8  # the share of the commanded travel that such jumps make good
+CAUGHT_UP = 0.75  # the share of the commanded travel that such jumps make good
 
 
 class FollowingGuard:
@@ -59,7 +59,8 @@ class FollowingGuard:
             if len(speeds) >= SLOWED_SAMPLES:
                 share = speeds[len(speeds) // 2] / slowest[joint]
                 if share < SLOWED_SHARE:
-                    progress = joints.travel(HISTORY_TIME)[joint] / (slowest[joint] * HISTORY_TIME)
+                    lately = 2.5 * self._period  # which holds two messages
+                    progress = joints.travel(lately)[joint] / (slowest[joint] * lately)
                     raise Fault(_describe_slowness(share, progress))
 
     def _between(self, start: float, end: float) -> Array:
