@@ -17,6 +17,8 @@ UNSAFE = [
 ]
 JOINT_FAULTS = {
     "frozen": lambda first, _: first,
+    "one frozen": lambda first, positions: np.r_[first[0], positions[1:]],
+    "another arm's": lambda first, positions: first + 2e-5 * np.sin(1e6 * positions),
     "not finite": lambda _, positions: positions * np.nan,
     "offset": lambda _, positions: positions + 0.3 * np.eye(7)[3],
 }
@@ -189,8 +191,6 @@ class Sequence:
         self.start()
         self._run(2.5)
         self.bench.configure_controller(set_up_well(self._pick(list(DEFAULTS))))
-        if self.rig.encoder_noise and self.random.random() < 0.5:
-            self.rig.controller.lose_tolerances()
         self._is_safe = True
 
     def _run(self, seconds, until=lambda: False):

@@ -8,7 +8,7 @@ from mujoco_rig import NAMES, MujocoRig
 from rl_robot.core.config import load_settings
 from rl_robot.deploy.attempt import Attempt
 from rl_robot.deploy.calibration import Calibration
-from rl_robot.deploy.controller_checks import controller_problem
+from rl_robot.deploy.controller_checks import controller_problem, goal_tolerance
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.link import Link
 from rl_robot.deploy.rehearsal import Rehearsal
@@ -92,8 +92,9 @@ class SteppedBench:
             self._read = controller.parameters.copy()
             listeners = [Controller("/controller", self._read, [], "")]
             self._problem = controller_problem(listeners, station.settings, station.rig)
+            self._goal_tolerance = goal_tolerance(listeners, NAMES)
         scaling = controller.scaling if station.settings.driver.speed_scaling else 1.0
-        return Link(1, 0, 1, scaling, False, self._problem)
+        return Link(1, 0, 1, scaling, False, self._problem, self._goal_tolerance)
 
     def _steady(self):
         return self.rig.steps * 10**6

@@ -7,6 +7,7 @@ import pytest
 
 pytest.importorskip("rclpy", reason="rclpy is not installed; scripts/test installs it")
 
+import rclpy
 from action_msgs.msg import GoalStatus, GoalStatusArray
 from driver_bench import COMMAND_TOPIC, Operator, start_node, swing_half_way
 from mujoco_rig import MujocoRig
@@ -82,6 +83,12 @@ def test_a_tolerance_set_at_run_time_is_refused_even_by_the_next_node(make_bench
 def test_a_parameter_that_changes_in_mid_swing_ends_it(make_bench):
     bench = make_bench()
     swing_half_way(bench)
+    name, namespace = bench.controller_node.get_name(), f"/arm2{bench.namespace}"
+    other = rclpy.create_node(name, namespace=namespace, context=bench.context)
+    bench.idle(0.3)
+    other.declare_parameter("allow_trajectory_replacement", True)  # another arm's does not count
+    bench.idle(0.1)
+    assert not bench.run(0.1, lambda: not bench.is_running)
     bench.set_controller_parameter("allow_trajectory_replacement", True)
     bench.idle(0.1)
     assert bench.finish(0.2)["state"] == "fault"

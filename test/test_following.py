@@ -1,4 +1,4 @@
-"""The guard tells an arm that stands still from a controller whose time is slowed."""
+"""A stopped arm, a slowed controller, a sagging servo and frozen joint states are told apart."""
 
 import numpy as np
 import pytest
@@ -33,3 +33,41 @@ def test_speed_scaling_is_found_without_its_topic(trained_run, seed):
     bench.edit_joints = lambda _: bench.rig.target  # a servo quick enough to show the jumps
     bench.finish()
     assert "speed slider" in bench.supervisor.fault
+
+
+@pytest.mark.parametrize("seed", [2, 5, 7, 9])
+@pytest.mark.parametrize("noise", [0, 2e-5])
+@pytest.mark.parametrize("frozen", [[0], range(7)])
+def test_the_arm_is_not_taken_back_to_frozen_joint_states(trained_run, seed, noise, frozen):
+    bench = in_mid_swing(trained_run[0], seed)
+    rig, is_frozen = bench.rig, np.isin(range(7), frozen)
+    stale = rig.joints[0]
+    bench.edit_joints = lambda now: np.where(is_frozen, rig.random.normal(stale, noise), now)
+    bench.finish()
+    bench.run(0.5)
+    at_rest = rig.target
+    bench.run(2)
+    np.testing.assert_allclose(rig.target, at_rest, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", [3, 6, 9])
+def test_an_arm_that_was_seen_to_brake_is_held_even_without_tolerances(trained_run, seed):
+    bench = in_mid_swing(trained_run[0], seed)
+    rig = bench.rig
+    rig.controller.lose_tolerances()
+    rig.is_stopped, rig.deceleration = True, 20
+    bench.run(2.5)
+    np.testing.assert_allclose(rig.controller.path[-1], rig.joints[0], atol=0.02)
+
+
+@pytest.mark.parametrize(("sag", "is_refused"), [(0.012, False), (0.017, True), (0.025, True)])
+def test_a_static_error_beyond_the_goal_tolerance_is_refused(trained_run, sag, is_refused):
+    bench = SteppedBench(trained_run[0], MujocoRig(is_soft=True))
+    bench.rig.sag = sag * np.eye(7)[6]
+    bench.run(1)
+    bench.attempt()
+    bench.run(2)
+    assert ("panda_joint7 rests" in bench.supervisor.fault) == is_refused
+    assert ("swinging" not in bench.states) == is_refused
+    assert not any("robot stopped" in each for each in bench.station.warnings)
+    assert is_refused or bench.rig.controller.violations() == 0

@@ -75,7 +75,7 @@ def test_speeds_stay_capped_to_the_edge_of_the_arms_reach(rig, velocity):
 
 def test_nothing_moves_while_even_a_stopped_routine_is_prepared(rig):
     supervisor = Supervisor(load_settings(), rig)
-    link = Link(1, 0, 0, 1.0, has_goal=False, controller_problem="")
+    link = Link(1, 0, 0, 1.0, has_goal=False, controller_problem="", goal_tolerance=0.02)
     may_end = threading.Event()
     joints, clock = supervisor.station.joints, iter(np.arange(0, 1000, rig.period))
 

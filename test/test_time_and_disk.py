@@ -1,7 +1,9 @@
 """policy_node when its clock is set, its process is paused, or its disk is full."""
 
+import ctypes
 import resource
 import signal
+import time
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,10 @@ pytest.importorskip("rclpy", reason="rclpy is not installed; scripts/test instal
 
 from driver_bench import swing_half_way
 
+import rl_robot
 from rl_robot.recordings.bag import read_bag
+
+PTRACE_SEIZE, PTRACE_INTERRUPT, PTRACE_DETACH = 0x4206, 0x4207, 17
 
 
 def assert_it_holds(bench, words):
@@ -55,12 +60,35 @@ def test_a_pause_of_the_process_is_a_fault_and_takes_back_a_start_sent_in_it(mak
     bench = make_bench()
     assert bench.start()
     bench.process.send_signal(signal.SIGSTOP)
-    bench.request("stop")
     late = bench.request("start")
     bench.idle(0.3)
     bench.process.send_signal(signal.SIGCONT)
     bench.wait_for(late.done)
     assert_it_holds(bench, "paused")
+
+
+def test_a_pause_that_sends_no_signal_takes_back_a_start_too(make_bench):
+    """A debugger's, as here, or a container's."""
+    bench, ptrace = make_bench(), ctypes.CDLL(None).ptrace
+    if ptrace(PTRACE_SEIZE, bench.process.pid, None, None):
+        pytest.skip("this system does not allow ptrace")
+    ptrace(PTRACE_INTERRUPT, bench.process.pid, None, None)
+    late = bench.request("start")
+    time.sleep(2.3)
+    ptrace(PTRACE_DETACH, bench.process.pid, None, None)
+    bench.wait_for(late.done)
+    assert not late.result().success
+    assert "paused" in late.result().message
+
+
+def test_a_journal_that_holds_nothing_blocks_no_import(make_bench, tmp_path):
+    bench = make_bench()
+    assert bench.attempt()["result"] == "catch"
+    bench.wait_for(lambda: bench.status["last_log"])
+    (bench.bags / "attempt-0").mkdir()
+    (bench.bags / "attempt-0" / "attempt-0.mcap").touch()
+    result = rl_robot.import_demos(bench.bags, tmp_path / "demos")
+    assert (len(result["imported"]), len(result["skipped"])) == (1, 1)
 
 
 def test_a_full_disk_hides_no_fault_refuses_starts_and_loses_no_bag(make_bench):

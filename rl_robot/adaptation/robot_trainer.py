@@ -1,5 +1,6 @@
 """Learning on the robot: after each attempt, fit the rig again and mend the policy."""
 
+import math
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
@@ -20,9 +21,8 @@ from rl_robot.methods.interface import Method
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
 from rl_robot.policies.mlp import MlpPolicy
-from rl_robot.recordings.bag import read_bag
+from rl_robot.recordings.bag import CutShortError, read_bag
 from rl_robot.recordings.conversion import convert
-from rl_robot.recordings.sources import is_whole
 from rl_robot.replay.buffer import make_replay
 from rl_robot.robots.rig import Rig
 from rl_robot.runtime.actor import Actor, Actors, Job
@@ -119,7 +119,8 @@ class RobotTrainer(Training):
         episodes, rig = [], self._configured[1]
         for recording in self._new_recordings():
             self.episodes += bool(recording.swings)
-            episodes += [each.episode(rig.task) for each in convert(recording, rig)[0]]
+            if all(swing.end < math.inf for swing in recording.swings or ()):  # or it is no miss
+                episodes += [each.episode(rig.task) for each in convert(recording, rig)[0]]
         self.steps = sum(len(episode.actions) for episode in episodes)
         self._replay.add(episodes)
         return episodes
@@ -130,10 +131,8 @@ class RobotTrainer(Training):
             self._bags.add(bag)
             try:
                 recording = read_bag(bag, settings=settings)[0]
-            except InputError:
-                if is_whole(bag):
-                    raise
-                continue  # its node was killed before the first joint state
+            except CutShortError:
+                continue
             self._swings += logged_swings(recording, rig)
             yield recording
 
@@ -149,8 +148,8 @@ class RobotTrainer(Training):
         list(self._new_recordings())
         del self._swings[:-MAX_SWINGS]
         found = identify(self._swings, settings, rig)
-        self.settings = found.settings
         self.problem = RigProblem(Rig(found.settings.task, rig.chain, rig.action_map))
+        self.settings = found.settings  # only now, since that rig may be refused
         write_atomically(self._folder / FIT_FILE, config_text(found).encode())
         return self._progress(
             " ".join(["fitted", *found.skipped, *found.notes]), {"string_length": found.ball.length}

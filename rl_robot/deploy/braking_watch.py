@@ -23,7 +23,9 @@ from rl_robot.robots.rig import Rig
 SAME_PLACE = 0.002  # rad, within which the arm is where the command is
 SETTLING_TIME = 0.3  # s from the message's end, for a soft servo to arrive
 PATIENCE = LONGEST_GOAL_TIME + 1.0  # s from there, after which someone may move the arm by hand
+NOTICE_TIME = 0.4  # s from a stop of the robot to the last message, at most
 CREEPING = 0.2  # rad/s
+HARDEST_BRAKING = 40.0  # rad/s²; a joint that stops sooner may only seem to
 
 
 class Hold(NamedTuple):
@@ -35,7 +37,7 @@ class Hold(NamedTuple):
 
 class BrakingWatch:
     """Joint states that merely froze look like a stopped arm, and a hold would drag the arm back
-    to them. So it gives one only on evidence that they are true."""
+    to them. So it gives one only if the robot says that it is paused, or was seen to brake."""
 
     def __init__(self, rig: Rig, joints: JointMonitor) -> None:
         self._rig, self._joints = rig, joints
@@ -48,9 +50,9 @@ class BrakingWatch:
         origin, first, waypoints = trajectory
         if not self.is_watching:
             self._began_at = now
-        self._rests_at = origin + (first + len(waypoints) - 1) * self._rig.period
+        rests_at = origin + (first + len(waypoints) - 1) * self._rig.period
         self.resting_place, self.is_watching = waypoints[-1, 0], True
-        self.time_left = self._rests_at - now
+        self.time_left = rests_at - now
         self._sent_at = self._stepped_at = self._ran_at = now
 
     def distance(self) -> float:
@@ -89,8 +91,15 @@ class BrakingWatch:
             return False
         if is_paused and joints.unchanged_since > self._ran_at - LAG_ALLOWANCE:
             return True
-        has_slid_to_rest = joints.unchanged_since > self._sent_at and joints.last_speed < CREEPING
-        return has_slid_to_rest or joints.unchanged_since > self._rests_at
+        is_off = np.abs(joints.positions - self.resting_place) >= RELEASE_STEP
+        stamps, speeds = joints.speeds_since(self._sent_at - NOTICE_TIME)
+        speeds = speeds[:, is_off]
+        before, after, intervals = speeds[1:-1], speeds[2:], np.diff(stamps)[:-1, None]
+        has_frozen = (
+            (before > CREEPING + HARDEST_BRAKING * intervals) & (after < before / 10)
+        ).any()
+        is_live = speeds[stamps > self._sent_at].any(axis=0)
+        return bool((is_live & (speeds > CREEPING).any(axis=0)).any() and not has_frozen)
 
     def _glide_time(self) -> float:
         """In which the controller's quintic keeps the limits, should the arm be free after all."""

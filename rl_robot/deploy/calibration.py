@@ -11,10 +11,11 @@ from rl_robot.core.arrays import Array
 from rl_robot.core.vectors import Vector
 from rl_robot.deploy.ball_monitor import is_position
 from rl_robot.deploy.fault import Fault
+from rl_robot.deploy.following import LAG_ALLOWANCE, SETTLED
 from rl_robot.deploy.hanging import sighting_noise
 from rl_robot.deploy.lookout import look_for_ball, make_room
 from rl_robot.deploy.motion import Motion
-from rl_robot.deploy.moves import Move, cup_jacobian, follow
+from rl_robot.deploy.moves import Move, cup_jacobian, follow, hold
 from rl_robot.deploy.routine import Routine
 from rl_robot.deploy.shake import check_answer, shake
 from rl_robot.deploy.station import Station
@@ -57,6 +58,7 @@ class Calibration:
         make_room(station, motion, station.string_length)
         yield from station.go_home(motion)
         station.state = "calibrating"
+        yield from hold(motion, SETTLED + LAG_ALLOWANCE)  # for the guard to see any static error
         time = np.arange(0, DURATION, rig.period)[:, None] + rig.period
         fade = np.sin(np.pi / 2 * (np.minimum(time, DURATION - time) / 3).clip(0, 1)) ** 2
         shifts = REACH * np.sin(FREQUENCIES * time) + shake(time[:, 0], rig.task.rig.string_length)

@@ -52,6 +52,14 @@ def controller_problem(listeners: Sequence[Controller], settings: Settings, rig:
     return errors and f"The controller is not safe to command (see docs/controller.md). {errors}"
 
 
+def goal_tolerance(listeners: Sequence[Controller], names: Sequence[str]) -> float:
+    """The tightest one, or what an unchecked controller may have at most."""
+    given = (
+        each.parameters.get(f"constraints.{name}.goal") for each in listeners for name in names
+    )
+    return min((value for value in given if isinstance(value, float)), default=RELEASE_STEP)
+
+
 def check_controller(
     listeners: Sequence[Controller], settings: Settings, rig: Rig
 ) -> Iterator[Finding]:
@@ -59,7 +67,8 @@ def check_controller(
     controllers = [each for each in listeners if isinstance(each.parameters.get("joints"), list)]
     if len(controllers) > 1:
         nodes = " and ".join(each.node for each in controllers)
-        yield _error(f"{nodes} would both follow.", "Give each arm's driver its own namespace.")
+        fix = "Give each driver its own namespace. If one was just killed, ROS forgets it in 20 s."
+        yield _error(f"{nodes} would both follow.", fix)
     elif controllers:
         problems = list(_problems(controllers[0], settings, rig))
         yield from problems or [Finding("controller", "ok", f"{controllers[0].node} is safe.")]

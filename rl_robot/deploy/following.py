@@ -14,14 +14,15 @@ MEMORY = 0.6  # s of the command
 FROZEN_TRAVEL = 0.005  # rad commanded, with no change at all in the measured positions
 # Speed scaling slows the arm between messages, and each message makes it jump to catch up.
 SLOWED_SHARE, SLOWED_SAMPLES, SLOWED_MIN_SPEED = 0.65, 8, 0.15
+SETTLED = 0.5  # s for which the command has stood still, after which an error is static
 CAUGHT_UP = 0.75  # the share of the commanded travel that such jumps make good
 
 
 class FollowingGuard:
     """Compares joint states with a stretch of the command, so that lag alone is no fault."""
 
-    def __init__(self, period: float, tolerance: float) -> None:
-        self._period, self._tolerance = period, tolerance
+    def __init__(self, period: float, tolerance: float, goal_tolerance: float) -> None:
+        self._period, self._tolerance, self._goal_tolerance = period, tolerance, goal_tolerance
         self._kept = math.ceil(MEMORY / period)
         self._past, self._origin, self._end = np.empty(0), 0.0, 0  # waypoints before step `_end`
 
@@ -51,6 +52,12 @@ class FollowingGuard:
                 f"Tracking error of {errors.max():.3f} rad on {joints.names[errors.argmax()]}: "
                 "the controller does not follow (inactive, stopped, slowed or blocked)."
             )
+        if errors.max() > self._goal_tolerance and self._has_settled(joints):
+            raise Fault(
+                f"{joints.names[errors.argmax()]} rests {errors.max():.3f} rad from its command, "
+                "so the controller's goal tolerance would step it after every motion. Unless the "
+                "robot is stopped, correct its payload or raise that joint's gain."
+            )
         stretch = self._between(now - LAG_ALLOWANCE - HISTORY_TIME, now + self._period)
         slowest = np.abs(stretch[:, 1]).min(axis=0)
         joint = slowest.argmax()
@@ -62,6 +69,11 @@ class FollowingGuard:
                     lately = 2.5 * self._period  # which holds two messages
                     progress = joints.travel(lately)[joint] / (slowest[joint] * lately)
                     raise Fault(_describe_slowness(share, progress))
+
+    def _has_settled(self, joints: JointMonitor) -> bool:
+        past = self._between(joints.stamp - SETTLED, joints.stamp)
+        is_long = (len(past) + 1) * self._period >= SETTLED
+        return is_long and not past[:, 1].any() and joints.is_at_rest()
 
     def _between(self, start: float, end: float) -> Array:
         oldest = self._origin + (self._end - len(self._past)) * self._period

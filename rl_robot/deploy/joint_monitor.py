@@ -27,10 +27,9 @@ class JointMonitor:
         self.names, self._timeout = list(names), timeout
         self._places = {name: place for place, name in enumerate(names)}
         self._values, self._stamps = [math.nan] * len(names), [-math.inf] * len(names)
-        self._history: deque[tuple[float, list[float]]] = deque(maxlen=1000)
+        self._history: deque[tuple[float, list[float]]] = deque(maxlen=5000)
         self._changed_at = self._heard_at = -math.inf
         self.leapt_at = -math.inf  # when a position last changed faster than an arm can move
-        self.last_speed = 0.0  # of the fastest joint, in the last message that changed anything
         self.clock_lead = 0.0  # of the driver's clock over ours, at least (s)
 
     def add(
@@ -57,10 +56,9 @@ class JointMonitor:
             self._changed_at = min(self._changed_at, stamp)
             raise Fault(f"Clocks disagree: joint states' stamps jumped {stamp - previous:+.3f} s.")
         if is_changed:
-            interval = max(stamp - previous, 1e-6)
-            self._changed_at, self.last_speed = stamp, change / interval
+            self._changed_at = stamp
             self._history.append((self.stamp, values.copy()))
-            if change > LEAP + LEAP_SPEED * interval:
+            if change > LEAP + LEAP_SPEED * (stamp - previous):
                 self.leapt_at = now
 
     @property
@@ -91,6 +89,15 @@ class JointMonitor:
         oldest = self.stamp - duration
         recent = takewhile(lambda sample: sample[0] >= oldest, reversed(self._history))
         return np.asarray(np.ptp([self._values, *(values for _, values in recent)], axis=0))
+
+    def speeds_since(self, oldest: float) -> tuple[Array, Array]:
+        """The stamps of the changes since then and of now, and each joint's speed up to each."""
+        recent = dict(sample for sample in self._history if sample[0] >= oldest)
+        recent = {oldest: next(iter(recent.values()), self._values)} | recent
+        recent[self.stamp + STAMP_JITTER] = self._values
+        stamps = np.array(list(recent))
+        changes = np.abs(np.diff(list(recent.values()), axis=0))
+        return stamps[1:], changes / np.abs(np.diff(stamps))[:, None]
 
     def is_at_rest(self) -> bool:
         return bool(self.travel(HISTORY_TIME).max() < REST_SPEED * HISTORY_TIME)

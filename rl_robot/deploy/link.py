@@ -16,6 +16,7 @@ class Link(NamedTuple):
     speed_scaling: float  # a share; NaN if it should be known and is not
     has_goal: bool  # whether the controller's action has one under way
     controller_problem: str | None  # what is unsafe in its parameters; None until they are read
+    goal_tolerance: float  # the tightest of its joints' (rad)
 
     def check(self, *, is_moving: bool) -> None:
         """Raise unless the controller will follow this node, and no other."""

@@ -171,7 +171,8 @@ class Supervisor:
         origin = self._now + math.ceil(BLEND_TIME / rig.period) * rig.period
         motion = self._motion = Motion(rig, joints.positions if start is None else start, origin)
         move = moves(motion)
-        guard = FollowingGuard(rig.period, self.station.settings.guards.tracking_error)
+        tracking_error = self.station.settings.guards.tracking_error
+        guard = FollowingGuard(rig.period, tracking_error, self._link.goal_tolerance)
         lead = rig.task.control.lead_steps
         # One waypoint ahead of time lets the controller leave its own state smoothly.
         self._deadline = origin - BLEND_TIME / 2

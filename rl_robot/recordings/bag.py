@@ -26,6 +26,10 @@ MAX_MESSAGES = 25_000_000  # on the topics that are read
 DAMAGE = ReaderError, apsw.Error, struct.error, OSError, ValueError, IndexError, AssertionError
 
 
+class CutShortError(InputError):
+    """The bag of a node that was killed holds too little to be read."""
+
+
 def read_bag(
     path: Path,
     files: Sequence[Path] = (),
@@ -36,6 +40,17 @@ def read_bag(
 
     `settings` takes the place of all three.
     """
+    try:
+        return _read(path, files, assignments, settings)
+    except InputError as error:
+        if bag_storage(path) == path:
+            raise
+        raise CutShortError(f"{error} Its node was killed as it wrote.") from error
+
+
+def _read(
+    path: Path, files: Sequence[Path], assignments: Sequence[str], settings: Settings | None
+) -> tuple[Recording, Settings]:
     with blamed_on(path):
         try:
             with Reader(bag_storage(path)) as bag:

@@ -11,7 +11,7 @@ from threadpoolctl import ThreadpoolController
 
 from rl_robot.core.config import load_settings
 from rl_robot.core.errors import InputError
-from rl_robot.recordings.bag import read_bag
+from rl_robot.recordings.bag import CutShortError, read_bag
 from rl_robot.recordings.conversion import convert
 from rl_robot.recordings.sources import find_recordings, is_bag, rig_of
 from rl_robot.recordings.table import read_table
@@ -45,7 +45,11 @@ def import_recordings(
         raise InputError(f"{path}: --ball-table goes with one table of joints. Name that table.")
     for each in paths:
         if is_bag(each):
-            recording, settings = read_bag(each, files, assignments)
+            try:
+                recording, settings = read_bag(each, files, assignments)
+            except CutShortError as error:
+                result.skipped.append(str(error))
+                continue
         else:
             settings = load_settings(files, assignments)
             recording = read_table(each, settings, options)

@@ -16,6 +16,7 @@ from rl_robot.deploy.survey import Controller
 from rl_robot.deploy.tolerance_record import ToleranceRecord
 
 PATIENCE = 3.0  # s for discovery, and for each answer
+EVENT_NODE_AT = 16  # bytes into a ParameterEvent: after encapsulation, stamp and the name's length
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 UNDER_WAY = GoalStatus.STATUS_ACCEPTED, GoalStatus.STATUS_EXECUTING, GoalStatus.STATUS_CANCELING
 
@@ -65,7 +66,7 @@ class ControllerReader:
 
     def _on_event(self, data: bytes) -> None:
         """Not decoded, since any node may send hundreds of parameters in mid-swing."""
-        if any(f"{name}\0".encode() in data for name, _ in self._peers):
+        if any(data.startswith(f"{name}\0".encode(), EVENT_NODE_AT) for name, _ in self._peers):
             self.read_again()
 
 

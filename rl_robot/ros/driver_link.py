@@ -17,7 +17,7 @@ from trajectory_msgs.msg import JointTrajectory
 from rl_robot.core.recording import NANOSECONDS
 from rl_robot.deploy.attempt_log import AttemptLog, decode, type_name
 from rl_robot.deploy.braking_watch import Hold
-from rl_robot.deploy.controller_checks import controller_problem
+from rl_robot.deploy.controller_checks import controller_problem, goal_tolerance
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.link import Link
 from rl_robot.deploy.motion import Trajectory
@@ -65,6 +65,7 @@ class DriverLink:
             self._publisher = node.create_publisher(JointTrajectory, command, 1)
         self.controller = ControllerReader(node, self._command_topic)
         self._judged: tuple[list[Controller] | None, str | None] = None, None
+        self._goal_tolerance = 0.0
         self._period = round(station.rig.period * NANOSECONDS)
         self._encoder = TrajectoryEncoder(station.joints.names, self._period)
 
@@ -99,6 +100,7 @@ class DriverLink:
             speed_scaling=self._speed_scaling,
             has_goal=self.controller.has_goal,
             controller_problem=self._controller_problem(),
+            goal_tolerance=self._goal_tolerance,
         )
 
     def _controller_problem(self) -> str | None:
@@ -107,6 +109,7 @@ class DriverLink:
             return None
         if listeners is not self._judged[0]:
             self._judged = listeners, controller_problem(listeners, station.settings, station.rig)
+            self._goal_tolerance = goal_tolerance(listeners, station.joints.names)
         return self._judged[1]
 
     def hold(self, hold: Hold) -> None:

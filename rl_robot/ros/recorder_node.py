@@ -51,7 +51,7 @@ class Recorder:
         self._supervisor, self._station = supervisor, supervisor.station
         self._runner = runner = RoutineRunner(node, supervisor, log, self._on_end, COUNTED)
         self._is_undecided = self._is_deciding = False
-        self._backup: Path | None = None
+        self._is_saved = False  # or waiting in the runner for room on the disk
 
         commands = {"start": self._start, "keep": self._keep, "discard": self._discard}
         for name, command in commands.items():
@@ -79,7 +79,7 @@ class Recorder:
 
     def _start(self) -> str:
         answer = self._runner.start(self._routine)
-        self._is_undecided, self._backup = False, None
+        self._is_undecided = self._is_saved = False
         self._last_seen_before = self._station.ball.moved_at
         if not self._runner.link.state().ball_sensors:
             self._station.warn(NO_BALL)
@@ -98,6 +98,7 @@ class Recorder:
         if not (self._is_undecided or self._station.state == RECORDING):
             raise Fault("There is nothing to keep: no recording has begun since the last decision.")
         self._stop_to_decide()
+        self._is_saved = True
         path = self._runner.save_log()
         self._conclude("kept")
         return " ".join([f"Kept {path}.", *self._station.warnings])
@@ -117,7 +118,7 @@ class Recorder:
         self._is_deciding = False
 
     def _conclude(self, result: str) -> None:
-        self._is_undecided, self._backup, self._station.result = False, None, result
+        self._is_undecided, self._is_saved, self._station.result = False, False, result
         self._runner.report()
 
     def _on_end(self) -> None:
@@ -130,15 +131,15 @@ class Recorder:
             self._back_up()
 
     def _back_up(self) -> None:
-        if self._backup or not self._is_undecided:
+        if self._is_saved or not self._is_undecided:
             return
         try:
-            self._backup = self._runner.save_log(is_hidden=True)
+            backup, self._is_saved = self._runner.save_log(is_hidden=True), True
         except Fault as fault:  # the episode stays in memory, for `keep` to try again
             self._runner.add_fault(fault)
             return
         self._logger.warning(
-            f"The episode is neither kept nor discarded. It waits in {self._backup}: "
+            f"The episode is neither kept nor discarded. It waits in {backup}: "
             "call ~/keep or ~/discard, or take the dot off its name."
         )
 

@@ -79,6 +79,7 @@ class RobotActor:
     def _poll(self) -> None:
         if self._supervisor.is_running:
             return
+        self.runner.now()  # finds a pause, before the work below can hide it
         if self._faults >= self._station.settings.robot.max_faults:
             raise LearningError(f"{self._faults} faults in a row end the run.")
         while message := self._node.take(JOBS, 0.0):
@@ -97,6 +98,7 @@ class RobotActor:
         self._supervisor.reconfigure(job.settings, rig_for_policy(self._trained, job.settings.task))
         self._job, self._attempt = job, Attempt(self._station, job.policy)
         self._ready_at = time.monotonic() + POLL_PERIOD  # for the measurements to catch up
+        self.runner.note_awake()
         self._node.get_logger().info("The next policy is ready.")
 
     def _begin(self) -> str:
@@ -124,11 +126,14 @@ class RobotActor:
         self._faults = self._faults + 1 if is_faulty else 0
         may_go_on = self._is_asked and not (is_faulty or practice.was_interrupted)
         self._is_asked = False  # also if the log cannot be written
-        bag = self.runner.save_log()
-        if practice.has_swung:
-            self._job, episodes = None, self._episodes_in(bag)
-            outcomes = [episode.outcome for episode in episodes]
-            self._send(numbered(encode_results(outcomes, episodes), self._number))
+        episodes = []
+        try:
+            bag = self.runner.save_log()
+            episodes = self._episodes_in(bag) if practice.has_swung else []
+        finally:
+            if practice.has_swung:  # it counts against the budget even so
+                self._job, outcomes = None, [episode.outcome for episode in episodes]
+                self._send(numbered(encode_results(outcomes, episodes), self._number))
         self._is_asked, self._asked_at = may_go_on, time.monotonic()
 
     def _episodes_in(self, bag: Path) -> list[Episode]:

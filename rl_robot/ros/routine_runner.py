@@ -28,6 +28,7 @@ from rl_robot.ros.status import Status
 
 PRIORITY = 20  # below the 50 of ros2_control
 STATUS_PERIOD = 0.25  # s
+LONGEST_SILENCE = 2.0  # s without a callback, after which the process must have been frozen
 BACKLOG_TIME = 1.0  # s after a pause, in which requests arrive that were sent during it
 
 Command = Callable[[], str]  # returns its answer, or raises `Fault` to refuse
@@ -51,6 +52,7 @@ class RoutineRunner:
         self._node, self._supervisor, self._log, self._on_end = node, supervisor, log, on_end
         self._timeline = timeline_of(node)
         self._was_paused, self._resumed_at = False, -math.inf
+        self._awake_at = math.inf
         self._unsaved: dict[str, Callable[[], object]] = {}
         self.on_stop: Callable[[], None] = lambda: None  # also called while no routine runs
         self._status = Status(node, confined(node, "/diagnostics"), counted)
@@ -61,6 +63,9 @@ class RoutineRunner:
 
     def now(self) -> float:
         """A jump of the clock or a pause of the process is a fault, also between routines."""
+        if time.monotonic() > self._awake_at + LONGEST_SILENCE:  # not every pause sends SIGCONT
+            self._on_resume()
+        self.note_awake()
         try:
             if self._was_paused:
                 raise Fault("Missed a deadline: the node's process was paused.")
@@ -72,6 +77,10 @@ class RoutineRunner:
         now = self._timeline.now()
         self._timeline.follow_jump()  # only now, so that the bag's times never go back
         return now
+
+    def note_awake(self) -> None:
+        """Call after slow work, which would otherwise be taken for a pause."""
+        self._awake_at = time.monotonic()
 
     def serve(self, name: str, command: Command) -> None:
         """Offer a command as the service `~/name`."""
@@ -131,6 +140,7 @@ class RoutineRunner:
             raise
         finally:
             self.link.controller.read_again()  # nothing moves until the answer has come
+            self.note_awake()
         self._log.open(routine.name)
         gc.disable()  # a collection can outlast a tick
         settings = String(data=station.settings.model_dump_json())
@@ -170,6 +180,8 @@ class RoutineRunner:
                 f"The {what} could not be written to {self._log.folder}: {error.strerror}. "
                 "Make room: it is kept in memory, and written at the next start or exit."
             ) from error
+        finally:
+            self.note_awake()
         self._unsaved.pop(what, None)
 
     def discard_log(self) -> None:
@@ -245,6 +257,7 @@ class RoutineRunner:
             self._on_end()
         except Fault as fault:
             self.add_fault(fault)
+        self.note_awake()
         self.report()
 
     def _state(self) -> tuple[str, str, str, list[str]]:
