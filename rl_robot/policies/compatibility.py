@@ -8,12 +8,11 @@ from rl_robot.core.errors import InputError
 from rl_robot.core.settings import Settings
 from rl_robot.core.task_settings import TaskSettings
 from rl_robot.policies.policy_file import StoredPolicy
-from rl_robot.robots.kinematics import pose_at
 from rl_robot.robots.rig import Rig
+from rl_robot.robots.same_arm import has_same_motion
 from rl_robot.tasks.problem import Problem, make_problem
 from rl_robot.tasks.rig_problem import RigProblem
 
-SAME_ARM = 0.005  # m or rad; calibrated URDFs of one model differ by less
 ACTION_KEYS = ("home", "max_acceleration", "max_jerk")
 
 
@@ -74,10 +73,4 @@ def rig_for_policy(trained: Rig, task: TaskSettings) -> Rig:
 def _is_same_arm(trained: Rig, actual: Rig) -> bool:
     if trained.home.shape != actual.home.shape or np.abs(trained.home - actual.home).max() > 1e-6:
         return False
-    probes = trained.home + np.vstack([np.eye(len(trained.home)), 0 * trained.home])
-    flange = len(trained.home) + 1
-    ours, theirs = (
-        np.array([pose_at(rig.record.arm, probe).points[flange] for probe in probes])
-        for rig in (trained, actual)
-    )
-    return bool(np.abs(ours - theirs).max() < SAME_ARM)
+    return has_same_motion(trained.chain, actual.chain, trained.task.rig.arm.home)

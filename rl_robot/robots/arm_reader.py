@@ -17,6 +17,7 @@ from rl_robot.robots.collision_geometry import read_bodies
 from rl_robot.robots.kinematics import MAX_JOINTS
 from rl_robot.robots.mount import mount_fault
 from rl_robot.robots.ready_shapes import READY_SHAPES
+from rl_robot.robots.same_arm import has_same_frames
 from rl_robot.robots.urdf import (
     Chain,
     Tree,
@@ -28,8 +29,6 @@ from rl_robot.robots.urdf import (
     read_chain,
     read_urdf,
 )
-
-SAME_FRAME = 0.005  # m or rad; calibrated URDFs of one model differ by less
 
 
 def read_arm(settings: ArmSettings) -> Chain:
@@ -55,7 +54,8 @@ def stored_arm(header: Header, settings: ArmSettings) -> tuple[Chain, ArmSetting
     if shape is None or any(shape.unread):
         with contextlib.suppress(InputError):
             original, found = _parse_arm(read_urdf(settings.urdf), settings, settings.urdf)
-            if _has_same_frames(original, chain) and not (shape and any(found.unread)):
+            is_same = has_same_frames(original, chain, settings.home)
+            if is_same and not (shape and any(found.unread)):
                 is_checked = (
                     is_checked or not any(found.unread) or "<collision" not in original.urdf
                 )
@@ -121,18 +121,8 @@ def _ready_shape(chain: Chain, settings: ArmSettings) -> tuple[ArmShape | None, 
     is_own_urdf = ready.chain_keys == settings.chain_keys
     if not is_own_urdf:
         theirs = read_chain(*ready.chain_keys)
-        if not _has_same_frames(chain, theirs):
+        if not has_same_frames(chain, theirs, ready.home):
             return None, False
     links = [chain.base, *(joint.child for joint in chain.joints)]
     shifts, radii, _ = READY_SHAPES[settings.name]
     return ArmShape(shifts=shifts, radii=radii, links=links, unread=[""] * len(links)), is_own_urdf
-
-
-def _has_same_frames(one: Chain, other: Chain) -> bool:
-    ours, theirs = (
-        np.concatenate(
-            [chain.flange[:3, 3], *(np.r_[each.origin.flat, each.axis] for each in chain.joints)]
-        )
-        for chain in (one, other)
-    )
-    return ours.shape == theirs.shape and bool(np.abs(ours - theirs).max() < SAME_FRAME)

@@ -59,14 +59,21 @@ def _is_there(path: Path) -> bool:
 
 def _has_same_arm(run: Path, settings: Settings) -> bool:
     from rl_robot.policies.policy_file import FILE_NAME, read_policy  # these import Numba
-    from rl_robot.robots.rig import Rig
+    from rl_robot.robots.arm_reader import check_arm
+    from rl_robot.robots.joint_limits import absorb_limits_file, joint_limits
+    from rl_robot.robots.same_arm import has_same_frames
+    from rl_robot.robots.urdf import read_chain
 
+    arm = settings.rig.arm
     try:
-        rig = Rig(settings.task)
-    except InputError:
+        chain = read_chain(*arm.chain_keys)
+        check_arm(arm, len(chain.joints))
+        limits = joint_limits(absorb_limits_file(arm, chain), chain)
+    except InputError:  # these files only share their names with the run's
         return False
     if not (run / FILE_NAME).exists():
         return True
     trained = read_policy(run).rig
-    limits = zip(astuple(rig.limits), astuple(trained.limits), strict=True)
-    return rig.chain.urdf == trained.chain.urdf and all(np.array_equal(*each) for each in limits)
+    return has_same_frames(chain, trained.chain, arm.home) and all(
+        map(np.array_equal, astuple(limits), astuple(trained.limits))
+    )
