@@ -8,6 +8,7 @@ from rl_robot.core.errors import InputError
 from rl_robot.core.settings import Settings
 from rl_robot.core.task_settings import TaskSettings
 from rl_robot.policies.policy_file import StoredPolicy
+from rl_robot.robots.arm_reader import current_arm
 from rl_robot.robots.rig import Rig
 from rl_robot.robots.same_arm import has_same_motion
 from rl_robot.tasks.problem import Problem, make_problem
@@ -32,9 +33,9 @@ def problem_for_policy(stored: StoredPolicy, settings: Settings) -> Problem:
 
 
 def configured_rig(trained: Rig, task: TaskSettings) -> Rig:
-    """The rig of `task`, which reads no URDF unless it names another than the policy's."""
+    """The rig of `task`, which needs no URDF unless it names another than the policy's."""
     is_same_chain = trained.task.rig.arm.chain_keys == task.rig.arm.chain_keys
-    return Rig(task, trained.chain if is_same_chain else None)
+    return Rig(task, current_arm(trained.chain, task.rig.arm) if is_same_chain else None)
 
 
 def rig_for_policy(trained: Rig, task: TaskSettings) -> Rig:

@@ -70,6 +70,37 @@ def stored_arm(header: Header, settings: ArmSettings) -> tuple[Chain, ArmSetting
     return replace(chain, shape=shape), settings
 
 
+def current_arm(stored: Chain, settings: ArmSettings) -> Chain:
+    """A policy's arm as its URDF describes it today, or as it was stored if that is not at hand.
+
+    The capsules keep their shifts and only grow, unless given radii call for a new fit.
+    """
+    before = stored.shape
+    assert before, "it comes from stored_arm"
+    if _has_ready_urdf(settings) and before.is_enclosed_by(settings):
+        return stored
+    as_before = settings.model_copy(update={"link_shift": settings.link_shift or before.shifts})
+    try:
+        urdf = read_urdf(settings.urdf)
+        chain, found = _parse_arm(urdf, as_before, settings.urdf)
+    except InputError:
+        return stored
+    if not has_same_frames(chain, stored, settings.home):
+        fault = found.mount_fault or (
+            f"rig.arm.urdf: the joints in {settings.urdf} are no longer those that the policy was "
+            "made for. Name the URDF that it was trained with, or train again."
+        )
+        return replace(stored, shape=before.model_copy(update={"mount_fault": fault}))
+    shape = found.enclosing(before)
+    if chain.urdf == stored.urdf:  # so meshes that are missing now were measured then
+        unread = [then and now for then, now in zip(before.unread, found.unread, strict=True)]
+        shape = shape.model_copy(update={"unread": unread})
+    if not shape.is_enclosed_by(settings):
+        refitted = _parse_arm(urdf, settings, settings.urdf)[1]
+        shape = shape if any(refitted.unread) else refitted
+    return replace(chain, shape=shape)
+
+
 def check_arm(settings: ArmSettings, joints: int) -> None:
     if not ACTIONS <= joints <= MAX_JOINTS:
         raise InputError(
@@ -113,12 +144,17 @@ def _shape(tree: Tree, chain: Chain, settings: ArmSettings, folder: Path) -> Arm
     return shape.model_copy(update={"radii": radii.tolist()})
 
 
+def _has_ready_urdf(settings: ArmSettings) -> bool:
+    is_ready = settings.name in READY_SHAPES
+    return is_ready and ArmSettings.model_validate(settings.name).chain_keys == settings.chain_keys
+
+
 def _ready_shape(chain: Chain, settings: ArmSettings) -> tuple[ArmShape | None, bool]:
     """That of the arm of this name, if the chain is that arm's. Also whether the file is."""
     if settings.name not in READY_SHAPES:
         return None, False
     ready = ArmSettings.model_validate(settings.name)
-    is_own_urdf = ready.chain_keys == settings.chain_keys
+    is_own_urdf = _has_ready_urdf(settings)
     if not is_own_urdf:
         theirs = read_chain(*ready.chain_keys)
         if not has_same_frames(chain, theirs, ready.home):

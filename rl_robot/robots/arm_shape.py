@@ -30,7 +30,7 @@ class ArmShape(Section):
     unread: list[str]
     """Empty, or which of the body's geometry could not be read, and why."""
     mount_fault: str = ""
-    """Empty, or why the arm does not stand upright."""
+    """Empty, or why the arm does not stand upright, or not as its chain says."""
 
     @model_validator(mode="after")
     def _check_lengths(self) -> Self:
@@ -42,6 +42,13 @@ class ArmShape(Section):
         """No point of a capsule's axis moves farther than its ends."""
         moved = np.abs(np.r_[0, np.subtract(shifts, self.shifts), 0])
         return np.asarray(self.radii + np.maximum(moved[:-1], moved[1:])).round(DECIMALS)
+
+    def enclosing(self, other: "ArmShape") -> Self:
+        """Widened where `other` needs more."""
+        theirs = other.radii_at(self.shifts)
+        links = np.where(theirs > self.radii, other.links, self.links).tolist()
+        radii = np.maximum(theirs, self.radii).tolist()
+        return self.model_copy(update={"radii": radii, "links": links})
 
     def is_enclosed_by(self, settings: ArmSettings) -> bool:
         needed = self.radii_at(settings.link_shift or self.shifts)
