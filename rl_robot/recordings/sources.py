@@ -50,4 +50,4 @@ def rig_of(settings: Settings) -> Rig:
 
 @functools.lru_cache(maxsize=16)
 def _build_rig(task: str) -> Rig:
-    return Rig(TaskSettings.model_validate_json(task))
+    return Rig(TaskSettings.model_validate_json(task), will_move=False)

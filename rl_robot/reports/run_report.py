@@ -7,6 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from rl_robot.core.errors import InputError
+from rl_robot.core.config import load_settings
+from rl_robot.core.errors import InputError
+from rl_robot.policies.compatibility import problem_for_policy
 from rl_robot.policies.policy_file import FILE_NAME, StoredPolicy, read_policy
 from rl_robot.reports import charts, readiness
 from rl_robot.reports.charts import Pen, Picture
@@ -73,6 +76,12 @@ def write_report(folders: Sequence[Path], path: Path, episodes: int, seed: int) 
 def _examine(section: Section, stored: StoredPolicy, episodes: int, seed: int) -> None:
     policy, problem, settings = stored
     section.task = settings.get("env", "ball-in-cup")
+    if problem.rig:
+        try:
+            problem = problem_for_policy(stored, load_settings(base=settings))
+        except InputError as error:
+            section.notes.append(f"The policy was not tested. {error}")
+            return
     if len(section.run.curve) == 1:
         section.notes.append("Training evaluated this run only once, so it has no learning curve.")
     try:

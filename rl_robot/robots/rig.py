@@ -8,7 +8,7 @@ import numpy as np
 from rl_robot.core.compiled import Record, layout, new_record
 from rl_robot.core.config import changed
 from rl_robot.core.errors import InputError
-from rl_robot.core.task_settings import TaskSettings
+from rl_robot.core.task_settings import KeepOutBox, TaskSettings
 from rl_robot.robots.action_map import ACTION_MAP, ActionMap, find_action_map
 from rl_robot.robots.arm_reader import check_arm, read_arm
 from rl_robot.robots.arm_shape import choose_capsules
@@ -45,12 +45,20 @@ RIG = layout(
 
 
 class Rig:
-    """Settings joined with the URDF. A policy file supplies its own chain and action map."""
+    """Settings joined with the URDF. A policy file supplies its own chain and action map.
+
+    Only a rig that `will_move` needs room. The others describe a stored policy or a recording.
+    """
 
     def __init__(
-        self, task: TaskSettings, chain: Chain | None = None, action_map: ActionMap | None = None
+        self,
+        task: TaskSettings,
+        chain: Chain | None = None,
+        action_map: ActionMap | None = None,
+        *,
+        will_move: bool = True,
     ) -> None:
-        parts, settings = task.rig, task.rig.arm
+        parts, settings, self._will_move = task.rig, task.rig.arm, will_move
         self.period = 1 / task.control.rate
         self.chain = chain or read_arm(settings)
         joints = len(self.chain.joints)
@@ -74,7 +82,9 @@ class Rig:
         )
         self.home_pose = pose_at(arm, self.home)
         space = build_workspace(task, self.link_radii, self.home_pose)
-        self._check_home(arm, usable, space)
+        self._check_home(usable)
+        if will_move:
+            self._check_room(arm, space)
         self.action_map = action_map or find_action_map(
             arm, self.home, usable.acceleration[:joints]
         )
@@ -103,9 +113,10 @@ class Rig:
 
     def changed(self, values: Mapping[str, Any]) -> "Rig":
         """The same arm and actions, with other values for these dotted keys."""
-        return Rig(changed(self.task, values), self.chain, self.action_map)
+        task = changed(self.task, values)
+        return Rig(task, self.chain, self.action_map, will_move=self._will_move)
 
-    def _check_home(self, arm: Record, usable: Record, space: Record) -> None:
+    def _check_home(self, usable: Record) -> None:
         for index, joint in enumerate(self.chain.joints):
             lower, upper = usable.lower[index], usable.upper[index]
             if not lower <= self.home[index] <= upper:
@@ -116,9 +127,25 @@ class Rig:
             raise InputError(
                 "rig.arm.home: the cup does not open upwards. Change it, or rig.arm.cup_opening."
             )
-        room = free_room(arm, space, self.home_pose, np.zeros(TRAVEL[1]))
-        if room <= 0:
+
+    def _check_room(self, arm: Record, space: Record) -> None:
+        def room_among(boxes: list[KeepOutBox]) -> float:
+            task = changed(self.task, {"rig.keep_out": boxes})
+            fewer = build_workspace(task, self.link_radii, self.home_pose)
+            return free_room(arm, fewer, self.home_pose, still)
+
+        still = np.zeros(TRAVEL[1])
+        if free_room(arm, space, self.home_pose, still) > 0:
+            return
+        if (room := room_among([])) <= 0:
             raise InputError(
-                f"rig: at home, the arm or the ball's swing is {-room:.3f} m too near the table, "
-                "a keep-out box or the arm. Change rig.string_length, rig.keep_out or rig.arm.home."
+                f"rig: at home, the arm or the ball's swing is {-room:.3f} m too near the table "
+                "or the arm. Change rig.string_length or rig.arm.home."
             )
+        box = min(self.task.rig.keep_out, key=lambda box: room_among([box]))
+        raise InputError(
+            f"rig.keep_out: at home, the arm or the ball's swing is {-room_among([box]):.3f} m too "
+            f"near the box {box}. Move the obstacle and its box, or change rig.string_length or "
+            "rig.arm.home. To take the box out of a policy or run, set rig.remove_keep_out to "
+            f"[{box}]."
+        )

@@ -26,7 +26,8 @@ CONFIG, SUMMARY, CURVE = "config.yaml", "run.json", "curve.jsonl"
 EVENTS = "events.out.tfevents."  # and the time
 SUMMARY_KEYS = {"method": str, "seed": int, "status": str, "steps": int, "seconds": int | float}
 LIBRARIES = ("numpy", "numba", "torch", "pybullet", "gymnasium")
-# What a resumed run may change, since it does not alter what has been learned.
+# What a resumed run may change, since it does not alter what has been learned. It may also
+# lose keep-out boxes.
 FREE_KEYS = (
     "training.steps",
     "training.patience",
@@ -143,7 +144,8 @@ def _resumed_settings(folder: Path, files: Sequence[Path], assignments: Sequence
         settings = load_settings(files, assignments, found.model_dump(mode="json"))
     old = dict(leaves((), found.model_dump()))
     for key, value in leaves((), settings.model_dump()):
-        if value != old.get(key) and not ".".join(key).startswith(FREE_KEYS):
+        has_no_new_box = key == ("rig", "keep_out") and all(box in old[key] for box in value)
+        if value != old.get(key) and not (has_no_new_box or ".".join(key).startswith(FREE_KEYS)):
             raise InputError(f"{'.'.join(key)}: a resumed run keeps its settings. Leave it out.")
     return settings
 

@@ -31,7 +31,8 @@ class RigProblem(Problem):
             has_shapes and np.isin(driven, range(joints)).all() and np.isfinite(coupling).all()
         ):
             raise ValueError("its action map does not fit its arm")
-        return cls(Rig(task.with_arm(arm), chain, ActionMap(driven.astype(int), coupling)))
+        action_map = ActionMap(driven.astype(int), coupling)
+        return cls(Rig(task.with_arm(arm), chain, action_map, will_move=False))
 
     def description(self) -> Message:
         rig = self.rig
