@@ -94,7 +94,7 @@ def current_arm(stored: Chain, settings: ArmSettings) -> Chain:
     shape = found.enclosing(before)
     if chain.urdf == stored.urdf:  # so meshes that are missing now were measured then
         unread = [then and now for then, now in zip(before.unread, found.unread, strict=True)]
-        shape = shape.model_copy(update={"unread": unread})
+        shape = shape.model_copy(update={"unread": unread, "bare_radius": before.bare_radius})
     if not shape.is_enclosed_by(settings):
         refitted = _parse_arm(urdf, settings, settings.urdf)[1]
         shape = shape if any(refitted.unread) else refitted
@@ -140,8 +140,10 @@ def _shape(tree: Tree, chain: Chain, settings: ArmSettings, folder: Path) -> Arm
         has_gap.append(bool(body.unread))
         body.unread = {link: why for link, why in body.unread.items() if link not in own_links}
     shape = measure(chain, bodies, settings.link_shift or ready.shifts)
-    radii = np.maximum(shape.radii, ready.radii_at(shape.shifts) * has_gap)
-    return shape.model_copy(update={"radii": radii.tolist()})
+    stand_ins = ready.radii_at(shape.shifts) * has_gap
+    bare_radius = shape.bare_radius and max(shape.bare_radius, float(stand_ins[0]))
+    radii = np.maximum(shape.radii, stand_ins).tolist()
+    return shape.model_copy(update={"radii": radii, "bare_radius": bare_radius})
 
 
 def _has_ready_urdf(settings: ArmSettings) -> bool:

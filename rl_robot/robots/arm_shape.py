@@ -29,6 +29,8 @@ class ArmShape(Section):
     """The link that needs that radius."""
     unread: list[str]
     """Empty, or which of the body's geometry could not be read, and why."""
+    bare_radius: NonNegativeFloat | None = None
+    """The base's without the links that are fixed beside the chain, if one of those is wider."""
     mount_fault: str = ""
     """Empty, or why the arm does not stand upright, or not as its chain says."""
 

@@ -6,7 +6,7 @@ A capsule is convex, so it encloses a body if it encloses the body's spheres.
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.robots.arm_shape import DECIMALS, ArmShape
+from rl_robot.robots.arm_shape import DECIMALS, GUESSED_RADIUS, ArmShape
 from rl_robot.robots.collision_geometry import Body
 from rl_robot.robots.urdf import Chain
 
@@ -17,7 +17,7 @@ FIRST_SPHERES = 32  # of each body, with which the search begins
 
 def measure(chain: Chain, bodies: list[Body], shifts: list[float]) -> ArmShape:
     """The thinnest capsules with these shifts."""
-    radii, links = [], []
+    radii, links, bare_radius = [], [], None
     for index, body in enumerate(bodies):
         needed = {
             link: _radii_at(chain, index, spheres, shifts).max()
@@ -25,8 +25,12 @@ def measure(chain: Chain, bodies: list[Body], shifts: list[float]) -> ArmShape:
         }
         links.append(max(needed, key=needed.__getitem__, default=body.name))
         radii.append(needed.get(links[-1], 0.0))
+        if index == 0 and links[0] in body.hung_links:
+            own = [radius for link, radius in needed.items() if link not in body.hung_links]
+            # Some URDFs put all of the foot's geometry on a link beside the chain.
+            bare_radius = max(own, default=GUESSED_RADIUS if body.unread else min(needed.values()))
     unread = [next(iter(body.unread.values()), "") for body in bodies]
-    return ArmShape(shifts=shifts, radii=radii, links=links, unread=unread)
+    return ArmShape(shifts=shifts, radii=radii, links=links, unread=unread, bare_radius=bare_radius)
 
 
 def best_shifts(chain: Chain, bodies: list[Body], given_radii: list[float] | None) -> list[float]:

@@ -16,6 +16,7 @@ from rl_robot.core.arrays import Array
 from rl_robot.robots.urdf import Chain, Tree, locate, moving_joint, origin_of, triple
 
 RIM_POINTS = 128  # round a cylinder; their polygon falls short by 0.03% of its radius
+SUNK = 0.001  # m above the table, up to which geometry is part of the table
 RAISED = 0.01  # m above the base link, from which an arm stands on something
 
 
@@ -26,6 +27,8 @@ class Body:
     name: str
     spheres: dict[str, Array] = field(default_factory=dict)  # by link
     unread: dict[str, str] = field(default_factory=dict)  # by link, the reason
+    hung_links: set[str] = field(default_factory=set)  # those that are off the chain
+    floor: float = -np.inf  # m; a shape that reaches no higher is left out
 
     def add(self, link: Element, pose: Array, folder: Path) -> None:
         name = link.get("name", "")
@@ -39,12 +42,13 @@ class Body:
 
     def place(self, link: str, spheres: Array, pose: Array) -> None:
         placed = np.c_[spheres[:, :3] @ pose[:3, :3].T + pose[:3, 3], spheres[:, 3]]
-        self.spheres[link] = np.vstack([self.spheres.get(link, placed[:0]), placed])
+        if (placed[:, 2] + placed[:, 3]).max() > self.floor:
+            self.spheres[link] = np.vstack([self.spheres.get(link, placed[:0]), placed])
 
 
 def read_bodies(tree: Tree, chain: Chain, folder: Path) -> list[Body]:
     """One for the base, and one for each moving joint. Meshes are found from `folder`."""
-    bodies, pose = [Body(chain.base)], np.eye(4)
+    bodies, pose = [Body(chain.base, floor=SUNK)], np.eye(4)
     for joint, link in zip([None, *tree.joints], tree.links, strict=True):
         name = link.attrib["name"]
         if joint is not None and joint.get("type") == "fixed":
@@ -71,6 +75,7 @@ def _add_branches(body: Body, tree: Tree, parent: str, pose: Array, folder: Path
         name, origin = link.attrib["name"], pose @ origin_of(joint)
         is_fixed = joint.get("type") == "fixed"
         part, frame = (body, origin) if is_fixed else (Body(name), np.eye(4))
+        body.hung_links.add(name)
         part.add(link, frame, folder)
         _add_branches(part, tree, name, frame, folder)
         if not is_fixed:

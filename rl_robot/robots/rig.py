@@ -84,6 +84,7 @@ class Rig:
         space = build_workspace(task, self.link_radii, self.home_pose)
         self._check_home(usable)
         if will_move:
+            self._check_base()
             self._check_room(arm, space)
         self.action_map = action_map or find_action_map(
             arm, self.home, usable.acceleration[:joints]
@@ -126,6 +127,21 @@ class Rig:
         if self.home_pose.opening[2] < np.cos(MAX_HOME_TILT):
             raise InputError(
                 "rig.arm.home: the cup does not open upwards. Change it, or rig.arm.cup_opening."
+            )
+
+    def _check_base(self) -> None:
+        """Links near the base's capsule at home are taken for its neighbours, and not kept off."""
+        if self.shape.bare_radius is None:
+            return
+        bare, whole = (
+            build_workspace(self.task, np.r_[radius, self.link_radii[1:]], self.home_pose)
+            for radius in (self.shape.bare_radius, self.shape.radii[0])
+        )
+        if whole.pair_count < bare.pair_count:
+            raise InputError(
+                f"rig.arm.urdf: {self.shape.links[0]} is fixed to the base and widens its capsule "
+                f"to {self.shape.radii[0]:.3f} m, so the arm could not be kept off it. Take that "
+                "link out of the URDF, and give it as a box in rig.keep_out."
             )
 
     def _check_room(self, arm: Record, space: Record) -> None:
