@@ -24,9 +24,12 @@ def start_nodes(context: LaunchContext) -> list[object]:
     is_simulated = LaunchConfiguration("robot").perform(context) == "sim"
     namespace = chosen_namespace(context)
     policy = node(
-        "policy_node", "policy", namespace, texts("policy", "config", "log_dir", "dry_run")
+        context, "policy_node", "policy", namespace, texts("policy", "config", "log_dir", "dry_run")
     )
     if not is_simulated:
         return [policy]
     stay_on_this_machine()  # the nodes inherit it
-    return [policy, node("sim_node", "simulation", namespace, texts("policy", "config", "gui"))]
+    return [
+        policy,
+        node(context, "sim_node", "simulation", namespace, texts("policy", "config", "gui")),
+    ]

@@ -41,10 +41,10 @@ def start_nodes(context: LaunchContext) -> list[object]:
     parameters = texts("out", "config") | {"teleop": "joy" if teleop in JOY_SOURCES else teleop}
     nodes: list[object] = []
     if teleop == "gamepad":  # first, since a missing package would leave earlier nodes running
-        nodes.append(node("game_controller_node", "gamepad", namespace, {}, package="joy"))
-    nodes.append(node("recorder_node", "recorder", namespace, parameters))
+        nodes.append(node(context, "game_controller_node", "gamepad", namespace, {}, package="joy"))
+    nodes.append(node(context, "recorder_node", "recorder", namespace, parameters))
     if is_simulated:
         stay_on_this_machine()  # the nodes inherit it
         window = {"gui": True, "joy": True} if teleop == "window" else texts("gui")
-        nodes.append(node("sim_node", "simulation", namespace, texts("config") | window))
+        nodes.append(node(context, "sim_node", "simulation", namespace, texts("config") | window))
     return nodes

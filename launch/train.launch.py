@@ -9,7 +9,14 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 
-from rl_robot.ros.launching import SWITCH, chosen_namespace, node, rig_arguments, texts
+from rl_robot.ros.launching import (
+    SWITCH,
+    chosen_namespace,
+    full_namespace,
+    node,
+    rig_arguments,
+    texts,
+)
 from rl_robot.ros.messages import MAX_ACTORS
 
 TRAINER_ARGUMENTS = {
@@ -62,12 +69,13 @@ def start_nodes(context: LaunchContext) -> list[Node]:
             raise ValueError("robot:=real has one actor, and takes no name, join or discovery.")
         if not (given["out"] or given["resume"]):  # the actor needs to know it too
             started = f"{datetime.now().astimezone():%Y%m%d-%H%M%S}"
-            given["out"] = f"runs/guided-{started}{namespace.replace('/', '-')}"
+            suffix = full_namespace(context, namespace).replace("/", "-")
+            given["out"] = f"runs/guided-{started}{suffix}"
         real = {"robot": "real"}
         return [
-            node("trainer_node", "trainer", namespace, real | for_trainer, prefix="nice"),
-            node("replay_node", "replay", namespace, real, prefix="nice"),
-            node("actor_node", "actor", namespace, real | texts("out", "resume")),
+            node(context, "trainer_node", "trainer", namespace, real | for_trainer, prefix="nice"),
+            node(context, "replay_node", "replay", namespace, real, prefix="nice"),
+            node(context, "actor_node", "actor", namespace, real | texts("out", "resume")),
         ]
     needs_name = is_joining or given["discovery"] != "localhost"
     if (name or needs_name) and not re.fullmatch(r"[A-Za-z0-9]+(_[A-Za-z0-9]+)*", name):
@@ -77,18 +85,18 @@ def start_nodes(context: LaunchContext) -> list[Node]:
         raise ValueError(f"actors: give a whole number from {least} to {MAX_ACTORS}.")
     # Runs without a name must not hear each other.
     namespace, reach = f"{namespace}/train_{name or secrets.token_hex(4)}", texts("discovery")
-    actors = [simulated_actor(index, namespace) for index in range(int(given["actors"]))]
+    actors = [simulated_actor(context, index, namespace) for index in range(int(given["actors"]))]
     if is_joining:
         return actors
     return [
-        node("trainer_node", "trainer", namespace, reach | for_trainer),
-        node("replay_node", "replay", namespace, reach, prefix="nice"),
+        node(context, "trainer_node", "trainer", namespace, reach | for_trainer),
+        node(context, "replay_node", "replay", namespace, reach, prefix="nice"),
         *actors,
     ]
 
 
-def simulated_actor(index: int, namespace: str) -> Node:
+def simulated_actor(context: LaunchContext, index: int, namespace: str) -> Node:
     """The others wait for the trainer, so that gets the cores first."""
     parameters = texts("discovery") | ({} if index else texts("gui"))
     name = f"actor_{secrets.randbits(48)}"  # other hosts start actors too
-    return node("actor_node", name, namespace, parameters, is_vital=False, prefix="nice")
+    return node(context, "actor_node", name, namespace, parameters, is_vital=False, prefix="nice")

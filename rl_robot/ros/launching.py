@@ -19,6 +19,7 @@ _reserved: list[socket.socket] = []  # until the launch ends
 
 
 def node(
+    context: LaunchContext,
     executable: str,
     name: str,
     namespace: str,
@@ -30,7 +31,7 @@ def node(
 ) -> Node:
     """The failure of a vital node ends the launch."""
     if is_vital:  # or two launches at once could each get some of their names, and both fail
-        _reserved.append(hold_locally(f"{namespace}/{name}", "launch"))
+        _reserved.append(hold_locally(f"{full_namespace(context, namespace)}/{name}", "launch"))
     remappings = [(topic, namespace + topic) for topic in SHARED_TOPICS]
     return Node(
         package=package,
@@ -65,6 +66,11 @@ def rig_arguments() -> list[DeclareLaunchArgument]:
 def chosen_namespace(context: LaunchContext) -> str:
     given = context.launch_configurations
     return namespace_for(given["robot"], given["namespace"])
+
+
+def full_namespace(context: LaunchContext, namespace: str) -> str:
+    """Nodes that are given none get that which an including launch file has pushed."""
+    return namespace or str(context.launch_configurations.get("ros_namespace", "")).rstrip("/")
 
 
 def texts(*arguments: str) -> dict[str, Any]:
