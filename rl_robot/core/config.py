@@ -18,7 +18,14 @@ from rl_robot.core.files import MEBIBYTE, read_bytes
 from rl_robot.core.keep_out import KeepOutBoxes
 from rl_robot.core.ros_parameters import MARK, Content, Key, Leaf, sort_out
 from rl_robot.core.settings import Settings
-from rl_robot.core.task_settings import KeepOutSettings, arm_name, doubting_radii, ready_values
+from rl_robot.core.task_settings import (
+    NO_CAPSULES,
+    KeepOutSettings,
+    arm_name,
+    doubting_radii,
+    has_former_capsules,
+    ready_values,
+)
 from rl_robot.core.yaml_text import parse_yaml
 
 Schema = TypeVar("Schema", bound=BaseModel)
@@ -36,13 +43,21 @@ def load_settings(
 ) -> Settings:
     """Apply files, then assignments, to `base` or the defaults."""
     changes = _Changes()
-    changes.apply_together([leaves((), base or {})])
+    changes.apply_together([_without_former_capsules(leaves((), base or {}))])
     for path in files:
         content = read_config(path)
         _check_nothing_is_left_out(path, content, files)
-        changes.apply_together([content.settings], str(path), path.parent)
+        changes.apply_together([_without_former_capsules(content.settings)], str(path), path.parent)
     changes.apply_together(map(_assigned, assignments))
     return validate(Settings, changes.total(), changes.sources)
+
+
+def _without_former_capsules(source: Iterable[Leaf]) -> list[Leaf]:
+    """Before sources are merged, since the same radii in a later one are the user's."""
+    given = list(source)
+    if not has_former_capsules({key[-1]: value for key, value in given if key[:-1] == ARM}):
+        return given
+    return [(key, NO_CAPSULES.get(key[-1], value)) for key, value in given]
 
 
 def _assigned(assignment: str) -> Iterator[Leaf]:
@@ -154,6 +169,8 @@ class _Changes:
     def total(self) -> dict[str, Any]:
         if (boxes := self._boxes.total()) and isinstance(self._tree.get("rig", {}), dict):
             _put(self._tree, ("rig", "keep_out"), boxes)
+        if has_former_capsules(self._arm()):  # a user gave them, so they must not look stored
+            self._arm()["min_link_radius"] = None
         return self._tree
 
     def _resolved(self, key: Key, value: Any, folder: Path) -> Any:

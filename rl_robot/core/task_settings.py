@@ -92,6 +92,17 @@ FORMER_RADII = (
     ("iiwa14", [0.15, 0.13, 0.13, 0.13, 0.12, 0.11, 0.11, 0.06]),
     ("ur5e", [0.1, 0.08, 0.1, 0.15, 0.1, 0.06, 0.05]),
 )
+# Stored settings list every key of their version, even those without a value.
+ALWAYS_STORED = {"urdf", "base", "min_position", "max_effort", "joint_limits", "link_shift"}
+NO_CAPSULES = {"link_radius": None, "link_shift": None}
+
+
+def has_former_capsules(arm: dict[str, Any]) -> bool:
+    """Whether these are stored keys of version 0.2.0 or earlier, with a ready arm's radii."""
+    is_former = arm.keys() >= ALWAYS_STORED and not arm.keys() & LATER_KEYS
+    return is_former and (arm.get("name"), arm.get("link_radius")) in FORMER_RADII
+
+
 LOADS = 12  # on a soft servo; robots/softness.py lists them
 JointNumber = Annotated[int, Field(ge=0)]
 Compliance = Annotated[
@@ -157,6 +168,8 @@ class ArmSettings(Section):
     @classmethod
     def _fill_from_ready_arm(cls, values: Any) -> Any:
         values = {"name": values} if isinstance(values, str) else values
+        if isinstance(values, dict) and has_former_capsules(values):
+            values = values | NO_CAPSULES
         # A policy file gives every key, so it needs no package and imports none.
         if not isinstance(values, dict) or values.keys() >= cls.model_fields.keys() - LATER_KEYS:
             return values
@@ -169,12 +182,6 @@ class ArmSettings(Section):
         if values.get("urdf", ready.get("urdf")) != ready.get("urdf"):
             ready = doubting_radii(ready)
         return ready | values
-
-    @model_validator(mode="after")
-    def _forget_former_capsules(self) -> Self:
-        if (self.name, self.link_radius) in FORMER_RADII:
-            return self.model_copy(update={"link_radius": None, "link_shift": None})
-        return self
 
     @property
     def chain_keys(self) -> tuple[str, str | None, str]:
