@@ -1,9 +1,8 @@
 """The settings of recording and teleoperation. Units are SI."""
 
-from collections.abc import Callable
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_serializer, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from rl_robot.core.deploy_settings import Topic
 from rl_robot.core.task_settings import Section
@@ -15,8 +14,8 @@ Sign = Annotated[Literal[-1, 1], BeforeValidator(lambda value: int(str(value)))]
 class GamepadSettings(Section):
     """Places in a `sensor_msgs/Joy`. The defaults are those of `game_controller_node`."""
 
-    topic: Topic = "joy"
-    """A gamepad counts only if this key is given. The default serves `teleop` alone."""
+    topic: Topic | None = None
+    """Give it, as `joy`, for a gamepad to count. Without it, only `teleop` listens, on `joy`."""
     axes: tuple[Index, Index, Index] = (1, 0, 3)
     """The axes that move the cup along the base's x, y and z: left stick, and right stick up."""
     signs: tuple[Sign, Sign, Sign] = (1, 1, 1)
@@ -37,24 +36,17 @@ class GamepadSettings(Section):
     @property
     def is_named(self) -> bool:
         """Whether the user has said that there is a gamepad."""
-        return "topic" in self.model_fields_set
+        return self.topic is not None
+
+    @property
+    def joy_topic(self) -> str:
+        return self.topic or "joy"
 
     @property
     def buttons(self) -> dict[str, int]:
         """Those in use, by name."""
         names = "enable", "start", "stop", "keep", "discard"
         return {name: index for name in names if (index := getattr(self, name)) is not None}
-
-    @model_validator(mode="before")
-    @classmethod
-    def _read_null_as_unnamed(cls, values: Any) -> Any:
-        if isinstance(values, dict) and values.get("topic") is None:
-            return {key: value for key, value in values.items() if key != "topic"}
-        return values
-
-    @model_serializer(mode="wrap")
-    def _write_unnamed_as_null(self, write: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
-        return write(self) | ({} if self.is_named else {"topic": None})
 
     @model_validator(mode="after")
     def _refuse_double_use(self) -> Self:

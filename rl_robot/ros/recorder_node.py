@@ -60,7 +60,7 @@ class Recorder:
         self._gamepad = Gamepad(settings.recorder)
         layout = settings.recorder.gamepad
         if layout.is_named or teleop == "joy":
-            self._input_topic = runner.link.listen(Joy, layout.topic, self._on_joy)
+            self._input_topic = runner.link.listen(Joy, layout.joy_topic, self._on_joy)
         self._steering: Steering = self._gamepad
         if teleop == "twist":
             self._steering = self._twist = TwistSteering(settings.recorder, rig.chain.base)

@@ -56,7 +56,7 @@ class RobotActor:
         self.runner.on_stop = self._pause
         self.runner.serve("start", self._start)
         layout, link = settings.recorder.gamepad, self.runner.link
-        self._joy_topic = layout.is_named and link.listen(Joy, layout.topic, self._on_joy)
+        self._joy_topic = layout.topic and link.listen(Joy, layout.topic, self._on_joy)
         repeat(node, POLL_PERIOD, self._poll, in_real_time=True)
         node.get_logger().info(
             f"Nothing moves until {node.resolve_topic_name('~/start')} is called."

@@ -85,7 +85,7 @@ class Simulation:
         repeat(node, STEP, self._catch_up)
         repeat(node, MARKER_PERIOD, self._show)
         if has_joy:
-            self._joy = publisher(Joy, gamepad.topic.lstrip("/"), 1)
+            self._joy = publisher(Joy, gamepad.joy_topic.lstrip("/"), 1)
 
     def _catch_up(self) -> None:
         driver, now = self._driver, self._timeline.now()
