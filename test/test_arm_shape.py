@@ -231,6 +231,7 @@ def test_naming_the_arm_again_keeps_its_wider_radii(tmp_path):
 def test_a_run_with_radii_resumes_with_its_arms_config(tmp_path, arm):
     stored = load_settings([], ["rig.arm=ur5e"]).model_dump(mode="json")
     stored["rig"]["arm"] |= yaml.safe_load(arm)
+    del stored["rig"]["arm"]["min_link_radius"]  # which 0.2.0 did not have
     (tmp_path / "config.yaml").write_text(yaml.safe_dump(stored))
     resumed = RunRequest([], ["rig.arm=ur5e"], resume=tmp_path).settings()
     assert resumed == load_settings([tmp_path / "config.yaml"])

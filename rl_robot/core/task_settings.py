@@ -86,12 +86,12 @@ def doubting_radii(arm: dict[str, Any]) -> dict[str, Any]:
 
 LATER_KEYS = {"min_link_radius"}  # of the arm, which stored settings may lack
 # Stored settings hold these from when the ready arms' files gave them. No user chose them.
-FORMER_RADII = (
-    ("panda", [0.16, 0.13, 0.13, 0.12, 0.131, 0.13, 0.09, 0.091]),
-    ("fr3", [0.16, 0.13, 0.13, 0.12, 0.131, 0.13, 0.09, 0.091]),
-    ("iiwa14", [0.15, 0.13, 0.13, 0.13, 0.12, 0.11, 0.11, 0.06]),
-    ("ur5e", [0.1, 0.08, 0.1, 0.15, 0.1, 0.06, 0.05]),
-)
+FORMER_RADII = {
+    "panda": [0.16, 0.13, 0.13, 0.12, 0.131, 0.13, 0.09, 0.091],
+    "fr3": [0.16, 0.13, 0.13, 0.12, 0.131, 0.13, 0.09, 0.091],
+    "iiwa14": [0.15, 0.13, 0.13, 0.13, 0.12, 0.11, 0.11, 0.06],
+    "ur5e": [0.1, 0.08, 0.1, 0.15, 0.1, 0.06, 0.05],
+}
 # Stored settings list every key of their version, even those without a value.
 ALWAYS_STORED = {"urdf", "base", "min_position", "max_effort", "joint_limits", "link_shift"}
 NO_CAPSULES = {"link_radius": None, "link_shift": None}
@@ -99,8 +99,11 @@ NO_CAPSULES = {"link_radius": None, "link_shift": None}
 
 def has_former_capsules(arm: dict[str, Any]) -> bool:
     """Whether these are stored keys of version 0.2.0 or earlier, with a ready arm's radii."""
-    is_former = arm.keys() >= ALWAYS_STORED and not arm.keys() & LATER_KEYS
-    return is_former and (arm.get("name"), arm.get("link_radius")) in FORMER_RADII
+    radii, former = arm.get("link_radius"), FORMER_RADII.get(arm_name(arm))
+    is_stored = arm.keys() >= ALWAYS_STORED and not arm.keys() & LATER_KEYS
+    if not (is_stored and former and isinstance(radii, list)):
+        return False
+    return list(map(str, radii)) == list(map(str, former))  # YAML's numbers come as text
 
 
 LOADS = 12  # on a soft servo; robots/softness.py lists them

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from rl_robot.core.errors import InputError
 from rl_robot.core.config import load_settings
 from rl_robot.core.errors import InputError
 from rl_robot.policies.compatibility import problem_for_policy
@@ -80,6 +79,7 @@ def _examine(section: Section, stored: StoredPolicy, episodes: int, seed: int) -
         try:
             problem = problem_for_policy(stored, load_settings(base=settings))
         except InputError as error:
+            section.verdict, section.has_passed = VERDICTS[False], False
             section.notes.append(f"The policy was not tested. {error}")
             return
     if len(section.run.curve) == 1:

@@ -75,6 +75,7 @@ def current_arm(stored: Chain, settings: ArmSettings) -> Chain:
 
     The capsules keep their shifts and only grow, unless given radii call for a new fit.
     """
+    check_arm(settings, len(stored.joints))
     before = stored.shape
     assert before, "it comes from stored_arm"
     if _has_ready_urdf(settings) and before.is_enclosed_by(settings):

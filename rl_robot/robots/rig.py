@@ -161,7 +161,7 @@ class Rig:
         box = min(self.task.rig.keep_out, key=lambda box: room_among([box]))
         raise InputError(
             f"rig.keep_out: at home, the arm or the ball's swing is {-room_among([box]):.3f} m too "
-            f"near the box {box}. Move the obstacle and its box, or change rig.string_length or "
-            "rig.arm.home. To take the box out of a policy or run, set rig.remove_keep_out to "
-            f"[{box}]."
+            f"near the keep-out box {box}. Move the obstacle and its box, or change "
+            "rig.string_length or rig.arm.home. To take the box out of a policy or run, set "
+            f"rig.remove_keep_out to [{box}]."
         )
