@@ -136,7 +136,7 @@ def test_a_users_arm_inherits_nothing_from_the_panda():
     assert (arm.urdf, arm.max_velocity) == (str(SIX_JOINTS.with_suffix(".urdf")), None)
 
 
-@pytest.mark.parametrize("path", sorted((PROJECT / "config").iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", sorted(PROJECT.glob("config/*.yaml")), ids=lambda path: path.name)
 def test_example_configs_make_a_rig(path):
     assert make_rig(files=[path]).home_pose.opening[2] == pytest.approx(1)
 
