@@ -49,8 +49,9 @@ def in_mujoco(policy: Path, folder: Path, seed: int) -> Result:
 def in_sim_node(policy: Path, folder: Path, seed: int) -> Result:
     """The command is audited afterwards, by the times at which a listener received it."""
     from driver_bench import AT_REST, COMMAND_TOPIC, Operator, start_node
-    from mujoco_rig import HOME, STEP, Controller
+    from mujoco_rig import HOME
     from rclpy.serialization import deserialize_message
+    from stand_in_controller import STEP, Controller
     from trajectory_msgs.msg import JointTrajectory
 
     config = folder / "rig.yaml"

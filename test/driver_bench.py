@@ -65,7 +65,9 @@ class Operator:
         self.process = self._start_process(parameters.copy())
         self.context = rclpy.Context()
         rclpy.init(context=self.context)
-        self.node = rclpy.create_node("bench", namespace=self.namespace, context=self.context)
+        self.node = rclpy.create_node(
+            "bench", namespace=self.namespace, context=self.context, start_parameter_services=False
+        )
         self.executor = SingleThreadedExecutor(context=self.context)
         self.executor.add_node(self.node)
         self.status, self.states = {}, []

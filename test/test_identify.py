@@ -73,7 +73,8 @@ def test_fits_drag_mount_and_timing_of_a_pybullet_rig(trained_run, rig):
 def soft_rig():
     pytest.importorskip("rclpy", reason="rclpy is not installed; scripts/test installs it")
     from driver_bench import Bench
-    from mujoco_rig import MujocoRig, nanoseconds
+    from mujoco_rig import MujocoRig
+    from stand_in_controller import nanoseconds
 
     def stamp_late(message):
         stamp = message.header.stamp

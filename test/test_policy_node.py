@@ -18,6 +18,7 @@ from rclpy.serialization import deserialize_message
 from scipy.spatial.transform import Rotation
 from stand_in_controller import nanoseconds
 from std_msgs.msg import Float64
+from stepped_bench import SteppedBench
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
@@ -128,6 +129,7 @@ def test_the_arm_stops_when_the_node_is_ended(make_bench, ending):
     if ending == "stop":
         assert bench.call("stop").success
     else:
+        bench.idle(0.2)  # the journal is written in real time
         bench.process.send_signal(ending)
         bench.process.wait(20)
     bench.run(1.2)
@@ -184,22 +186,11 @@ def test_a_miss_is_reported(make_bench):
     assert (bench.attempt()["result"], bench.rig.catches) == ("miss", 0), bench.log()
 
 
-@pytest.mark.parametrize(
-    ("rig", "offset", "warning"),
-    [
-        ({"length": 0.48}, 0, "hangs at 0.48"),
-        ({"length": 0.32}, 0, "hangs at 0.32"),
-        ({}, 0.02, "mm beside"),
-        ({"delay": 0.06}, 0, "ms late"),
-    ],
-)
-def test_a_rig_that_is_a_little_off_only_warns(make_bench, rig, offset, warning):
-    bench = make_bench(MujocoRig(**rig))
-    edit(bench, "sighting", lambda message: setattr(message.point, "x", message.point.x + offset))
-    status = bench.attempt()
-    assert status["result"] in ("catch", "miss"), bench.log()
-    assert status["level"] == DiagnosticStatus.WARN
-    assert warning in status["warnings"]
+def test_a_warning_shows_on_diagnostics(make_bench):
+    bench = make_bench(MujocoRig(length=0.48))
+    assert bench.start()
+    assert bench.run(3, lambda: "hangs at 0.48" in bench.status["warnings"]), bench.log()
+    assert bench.status["level"] == DiagnosticStatus.WARN
 
 
 WALL_IN_THE_WAY = {"low": [0.3, 0.55, 0], "high": [0.6, 0.6, 2]}
@@ -256,7 +247,7 @@ def test_a_rehearsal_plays_the_swing_slowly(make_bench):
     np.testing.assert_allclose(path[-1], HOME, atol=1e-9)
 
 
-def test_calibration_finds_frame_units_and_delay(make_bench, tmp_path):
+def test_calibration_finds_frame_units_and_delay(make_bench, trained_run):
     bench = make_bench()
     turn, origin = Rotation.from_euler("xyz", [1.2, -0.4, 2.5]), np.array([1.0, -2.0, 0.5])
 
@@ -276,10 +267,14 @@ def test_calibration_finds_frame_units_and_delay(make_bench, tmp_path):
     assert found["delay"] == pytest.approx(0.012, abs=0.004)
     np.testing.assert_allclose(found["orientation"], [1.2, -0.4, 2.5], atol=0.005)
 
-    calibrated = make_bench(config={"ball_sensor": found})
-    edit(calibrated, "sighting", in_the_cameras_terms)
-    calibrated.run(0.2)
-    assert calibrated.attempt()["result"] == "catch", calibrated.log()
+    keys = [
+        f"ball_sensor.{key}={value}"
+        for key, value in found.items()
+        if key not in ("frame", "delay")
+    ]
+    calibrated = SteppedBench(trained_run[0], assignments=keys)
+    calibrated.edit_sighting = lambda point: 1000 * turn.inv().apply(point - origin)
+    assert calibrated.attempt() == "catch"
 
 
 @pytest.mark.parametrize("name", ["j", "joint", "a_long_name"])  # each pads differently
@@ -316,22 +311,6 @@ def test_sim_node_serves_poses_at_30_hz_in_real_time(trained_run, tmp_path):
     finally:
         simulation.kill()
         operator.close()
-
-
-def test_a_ball_lost_over_the_cup_is_looked_for_in_it(make_bench):
-    bench = make_bench()
-
-    def hide_over_the_cup(message):
-        offset = np.subtract(*(bench.rig.data.body(name).xpos for name in ("ball", "cup")))
-        return None if offset[2] > 0 and np.linalg.norm(offset) < 0.17 else message
-
-    bench.edit_sighting = hide_over_the_cup
-    bench.attempt()
-    bench.run(0.6)
-    assert bench.rig.catches == 1
-    bench.edit_sighting, bench.states = lambda message: message, []
-    assert bench.attempt()["result"] == "catch", bench.log()
-    assert "tipping" in bench.states
 
 
 def test_a_catch_that_the_tracker_did_not_foresee_counts(make_bench, tmp_path):

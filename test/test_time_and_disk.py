@@ -114,7 +114,7 @@ def test_a_full_disk_hides_no_fault_refuses_starts_and_loses_no_bag(make_bench):
 
 def test_a_calibration_outlives_a_full_disk(make_bench):
     bench = make_bench()
-    bench.joint_rate = 100
+    bench.joint_rate = 100  # which is enough, and sooner
     assert bench.start("calibrate")
     bench.run(1)
     limit_files(bench, 0)
