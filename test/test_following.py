@@ -50,12 +50,16 @@ def test_the_arm_is_not_taken_back_to_frozen_joint_states(trained_run, seed, noi
     np.testing.assert_allclose(rig.target, at_rest, atol=1e-6)
 
 
-@pytest.mark.parametrize("seed", [3, 6, 9])
-def test_an_arm_that_was_seen_to_brake_is_held_even_without_tolerances(trained_run, seed):
+@pytest.mark.parametrize(
+    ("seed", "deceleration", "has_tolerances"),
+    [(3, 3, True), (6, 3, True), (9, 3, True), (3, 20, False), (9, 20, False)],
+)
+def test_the_command_comes_to_an_arm_that_slid(trained_run, seed, deceleration, has_tolerances):
     bench = in_mid_swing(trained_run[0], seed)
     rig = bench.rig
-    rig.controller.lose_tolerances()
-    rig.is_stopped, rig.deceleration = True, 20
+    if not has_tolerances:
+        rig.controller.lose_tolerances()
+    rig.is_stopped, rig.deceleration = True, deceleration
     bench.run(2.5)
     np.testing.assert_allclose(rig.controller.path[-1], rig.joints[0], atol=0.02)
 

@@ -16,7 +16,9 @@ def make_sequence(policy, seed, *, knows_the_box=True):
     return Sequence(SteppedBench(policy, rig, assignments), seed)
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize(
+    "seed", [*range(9), 108]
+)  # in the last, joint states freeze as a joint turns
 def test_the_arm_moves_only_when_asked_and_where_it_may(trained_run, seed):
     assert make_sequence(trained_run[0], seed).play() == []
 

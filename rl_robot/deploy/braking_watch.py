@@ -1,9 +1,8 @@
 """What happens after the last message, if the robot stops the arm short of the message's end.
 
 The controller's goal tolerance then holds the arm where it stands, so that releasing the stop
-moves nothing. That fails in three cases, which this covers: a pause freezes the controller's time,
-so that nothing trips; the arm slides on after the controller took its position; or the tolerance
-is not in force.
+moves nothing. That fails in two cases, which this covers: a pause freezes the controller's time,
+so that nothing trips, or the arm slides on after the controller took its position.
 """
 
 import math
@@ -25,7 +24,7 @@ SETTLING_TIME = 0.3  # s from the message's end, for a soft servo to arrive
 PATIENCE = LONGEST_GOAL_TIME + 1.0  # s from there, after which someone may move the arm by hand
 NOTICE_TIME = 0.4  # s from a stop of the robot to the last message, at most
 CREEPING = 0.2  # rad/s
-HARDEST_BRAKING = 40.0  # rad/s²; a joint that stops sooner may only seem to
+HARDEST_BRAKING = 25.0  # rad/s²; a joint that stops sooner may only seem to
 
 
 class Hold(NamedTuple):
@@ -50,9 +49,10 @@ class BrakingWatch:
         origin, first, waypoints = trajectory
         if not self.is_watching:
             self._began_at = now
-        rests_at = origin + (first + len(waypoints) - 1) * self._rig.period
+        self._times = origin + (first + np.arange(len(waypoints))) * self._rig.period
+        self._velocities = waypoints[:, 1]
         self.resting_place, self.is_watching = waypoints[-1, 0], True
-        self.time_left = rests_at - now
+        self.time_left = self._times[-1] - now
         self._sent_at = self._stepped_at = self._ran_at = now
 
     def distance(self) -> float:
@@ -91,15 +91,25 @@ class BrakingWatch:
             return False
         if is_paused and joints.unchanged_since > self._ran_at - LAG_ALLOWANCE:
             return True
-        is_off = np.abs(joints.positions - self.resting_place) >= RELEASE_STEP
-        stamps, speeds = joints.speeds_since(self._sent_at - NOTICE_TIME)
+        return self._was_seen_to_brake()
+
+    def _was_seen_to_brake(self) -> bool:
+        """Whether a joint that is off came to rest gradually, and not because its command did."""
+        is_off = np.abs(self._joints.positions - self.resting_place) >= RELEASE_STEP
+        stamps, speeds = self._joints.speeds_since(self._sent_at - NOTICE_TIME)
         speeds = speeds[:, is_off]
-        before, after, intervals = speeds[1:-1], speeds[2:], np.diff(stamps)[:-1, None]
-        has_frozen = (
-            (before > CREEPING + HARDEST_BRAKING * intervals) & (after < before / 10)
-        ).any()
-        is_live = speeds[stamps > self._sent_at].any(axis=0)
-        return bool((is_live & (speeds > CREEPING).any(axis=0)).any() and not has_frozen)
+        if len(stamps) < 4:
+            return False
+        # Over two samples, since joint states can freeze between them.
+        abrupt = CREEPING + 2 * HARDEST_BRAKING * np.median(np.diff(stamps))
+        if ((speeds[:-2] > abrupt) & (speeds[2:] < speeds[:-2] / 10)).any():
+            return False
+        moved_until = np.where(speeds > CREEPING, stamps[:, None], -np.inf).max(axis=0)
+        before_rest = moved_until - self._times[:, None]
+        is_just_before = (before_rest > -self._rig.period) & (before_rest < LAG_ALLOWANCE)
+        is_sent_on = np.abs(self._velocities[:, is_off]) > 1.25 * abrupt
+        has_lagged = is_just_before.any(axis=0) & (is_sent_on | ~is_just_before).all(axis=0)
+        return bool((has_lagged | (moved_until > self._sent_at)).any())
 
     def _glide_time(self) -> float:
         """In which the controller's quintic keeps the limits, should the arm be free after all."""
