@@ -11,7 +11,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.11",
     packages=find_packages(include=["rl_robot", "rl_robot.*"]),
-    package_data={"rl_robot.core": ["arms/*"], "rl_robot.reports": ["templates/*"]},
+    package_data={"rl_robot.robots": ["arms/*"], "rl_robot.reports": ["templates/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/rl_robot"]),
         ("share/rl_robot", ["package.xml"]),

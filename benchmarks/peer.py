@@ -14,12 +14,12 @@ import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.experience import Episode
-from rl_robot.core.settings import Settings
 from rl_robot.methods.guided.teacher import KEPT_EPISODES, Teacher
 from rl_robot.policies.mlp import fit_normaliser
-from rl_robot.robots.rig import Rig
 from rl_robot.tasks.observation import LEAST_SPREAD
+from rl_robot.tasks.rig import Rig
 
 PEERS = ("sbx-sac-guided", "sbx-sac", "sb3-sac", "sb3-ppo")
 GUIDING_EPISODES = 224
@@ -104,7 +104,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     startup = time.process_time()  # imports so far
-    teacher = Teacher(Rig(SETTINGS.task), SETTINGS.guided.swings, np.random.default_rng(0))
+    teacher = Teacher(Rig(SETTINGS.settings), SETTINGS.guided.swings, np.random.default_rng(0))
     lessons = [teacher.demonstrate(KEPT_EPISODES) for _ in range(GUIDING_EPISODES // KEPT_EPISODES)]
     sample = np.concatenate([lesson.observations for lesson in lessons])
     mean, scale = fit_normaliser(sample, LEAST_SPREAD)

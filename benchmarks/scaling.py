@@ -14,20 +14,20 @@ from functools import partial
 from statistics import median
 from typing import NamedTuple
 
-from rl_robot.core.config import load_settings
+from rl_robot.config.loader import load_settings
+from rl_robot.config.settings import Settings
 from rl_robot.core.packing import Message, pack
-from rl_robot.core.scale_settings import ScaleSettings
-from rl_robot.core.settings import Settings
-from rl_robot.core.trials import Trials
+from rl_robot.methods.trials import Trials
+from rl_robot.problems.problem import make_problem
 from rl_robot.replay.buffer import make_replay
 from rl_robot.runtime.actor import Actor, Job
+from rl_robot.runtime.distribution import PARTS_EACH
 from rl_robot.runtime.episode_messages import encode_results
 from rl_robot.runtime.job_messages import encode_job
 from rl_robot.runtime.local import LocalActors
-from rl_robot.runtime.spread import PARTS_EACH
+from rl_robot.runtime.settings import ScaleSettings
 from rl_robot.runtime.trainer import Trainer
 from rl_robot.runtime.workers import map_on_workers
-from rl_robot.tasks.problem import make_problem
 
 POPULATION, SAMPLE, GENERATIONS, MESSAGES = 2000, 20, 4, 300
 WORKERS = 1, 10, 30, 100, 300, 1000

@@ -15,14 +15,14 @@ import numpy as np
 from ball_in_cup import RL_ROBOT, Result, Runs, run_parts
 from methods import timed
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.experience import Outcome
-from rl_robot.core.settings import Settings
-from rl_robot.core.trials import Trials
 from rl_robot.methods.search.method import SearchMethod
 from rl_robot.methods.search.runner import TrialRunner
+from rl_robot.methods.trials import Trials
+from rl_robot.problems.problem import make_problem
 from rl_robot.replay.buffer import make_replay
 from rl_robot.runtime.actor import Actor, Job
-from rl_robot.tasks.problem import make_problem
 
 FIRST_SEED = 10  # nothing was tuned on these
 BASELINE_STEPS = 10_000_000  # for `ga` and `random-search`

@@ -11,11 +11,11 @@ import sbx
 import stable_baselines3
 import torch
 
-from rl_robot.core.config import load_settings
+from rl_robot.config.loader import load_settings
 from rl_robot.methods.actor_critic.method import SacMethod
+from rl_robot.problems.problem import make_problem
 from rl_robot.replay.buffer import make_replay
 from rl_robot.runtime.actor import Actor, Job
-from rl_robot.tasks.problem import make_problem
 
 TASK, BATCH, TURNS = "Pendulum-v1", 256, 5
 # In forward passes: twin targets, twin critics with both gradients, twins for the actor's gradient,

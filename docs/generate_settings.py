@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from rl_robot.core.config import SECTIONS, setting_fields
-from rl_robot.core.settings import Settings
+from rl_robot.config.loader import SECTIONS, setting_fields
+from rl_robot.config.settings import Settings
 
 PAGE = Path(__file__).with_name("settings.md")
 MARK = "<!-- generate_settings.py writes everything below. -->\n"

@@ -42,8 +42,8 @@ __all__ = [
     "train",
 ]
 
-gymnasium.register("rl_robot/BallInCup-v0", entry_point="rl_robot.tasks.environment:BallInCup")
-gymnasium.register("rl_robot/Chain-v0", entry_point="rl_robot.tasks.chain:make_chain")
+gymnasium.register("rl_robot/BallInCup-v0", entry_point="rl_robot.simulation.environment:BallInCup")
+gymnasium.register("rl_robot/Chain-v0", entry_point="rl_robot.problems.chain:make_chain")
 
 
 def __getattr__(name: str) -> Any:

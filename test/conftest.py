@@ -8,8 +8,8 @@ import pytest
 import yaml
 from hypothesis import settings
 
-from rl_robot.core.config import load_settings
-from rl_robot.robots.rig import Rig
+from rl_robot.config.loader import load_settings
+from rl_robot.tasks.rig import Rig
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 # Benches that run side by side must not hear each other's /clock.
@@ -32,7 +32,7 @@ NO_VARIATION = (
 
 
 def make_rig(*assignments, files=()):
-    return Rig(load_settings(files, assignments).task)
+    return Rig(load_settings(files, assignments).task_settings)
 
 
 def rl_robot(*arguments, **options):

@@ -7,9 +7,9 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from rl_robot.core.experience import Episode
-from rl_robot.core.recording import Command, Joints, Recording, Sightings
-from rl_robot.tasks.environment import BallInCup
-from rl_robot.tasks.sensor import QUEUE
+from rl_robot.recordings.recording import Command, Joints, Recording, Sightings
+from rl_robot.simulation.environment import BallInCup
+from rl_robot.simulation.sensor import QUEUE
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 NAMES = [f"panda_joint{number}" for number in range(1, 8)]
@@ -42,7 +42,7 @@ def run_episode(rig, act, seed, steps=None):
             observation, reward, has_ended, is_cut, info = environment.step(actions[-1])
             observations.append(observation)
             rewards.append(reward)
-            cups.append(world.cup)
+            cups.append(world.tool)
             is_over = has_ended or is_cut
             for slot in np.arange(len(sightings), sensor.taken) % QUEUE:
                 sightings.append([sensor.stamps[slot], *sensor.sightings[slot]])

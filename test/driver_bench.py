@@ -25,7 +25,7 @@ from std_msgs.msg import Float64
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from rl_robot.core.config import config_paths, load_settings
+from rl_robot.config.loader import config_paths, load_settings
 from rl_robot.deploy.motion import RESENT_TIME
 
 COMMAND_TOPIC = "joint_trajectory_controller/joint_trajectory"

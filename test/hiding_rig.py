@@ -4,8 +4,8 @@ import numpy as np
 from mujoco_rig import STEP, MujocoRig
 from stepped_bench import SteppedBench
 
-from rl_robot.core.recording import Joints, Recording, Swing
 from rl_robot.recordings.conversion import convert
+from rl_robot.recordings.recording import Joints, Recording, Swing
 from rl_robot.recordings.signals import place_sightings
 
 IN_CUP = (0, 0, 0.021)

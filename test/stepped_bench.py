@@ -5,7 +5,7 @@ import time
 import numpy as np
 from mujoco_rig import NAMES, MujocoRig
 
-from rl_robot.core.config import load_settings
+from rl_robot.config.loader import load_settings
 from rl_robot.deploy.attempt import Attempt
 from rl_robot.deploy.calibration import Calibration
 from rl_robot.deploy.controller_checks import controller_problem, goal_tolerance
@@ -25,7 +25,7 @@ class SteppedBench:
     def __init__(self, policy, rig=None, assignments=()):
         stored = read_policy(policy)
         settings = load_settings([], assignments, stored.settings)
-        self.supervisor = Supervisor(settings, rig_for_policy(stored.rig, settings.task))
+        self.supervisor = Supervisor(settings, rig_for_policy(stored.rig, settings.task_settings))
         self.station, self.rig, self.states = self.supervisor.station, rig or MujocoRig(), []
         self.edit_joints = self.edit_sighting = lambda positions: positions
         self._read, self._epoch = None, 10**14

@@ -15,8 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rl_robot
-from rl_robot.core.assignments import as_assignments
-from rl_robot.core.config import load_settings
+from rl_robot.config.assignments import as_assignments
+from rl_robot.config.loader import load_settings
 
 QUICK = {"learner": {"warm_up_steps": 200}, "training.evaluation_episodes": np.int64(2)}
 

@@ -13,17 +13,17 @@ import trimesh
 import yaml
 from conftest import PROJECT, SIX_JOINTS, make_rig, sample
 
-from rl_robot.core.config import load_settings
+from rl_robot.config.loader import load_settings
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import pack, unpack
-from rl_robot.core.settings import Settings
 from rl_robot.policies.compatibility import rig_for_policy
 from rl_robot.policies.policy_file import read_policy, save_policy
+from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.robots.kinematics import pose_at
-from rl_robot.robots.rig import Rig
 from rl_robot.robots.urdf import locate
 from rl_robot.runtime.run_folder import RunRequest
-from rl_robot.tasks.rig_problem import RigProblem
+from rl_robot.tasks.rig import Rig
 
 STORED_POLICY = PROJECT / "test" / "data" / "stored" / "0.2.0" / "policies" / "mlp.safetensors"
 BARE = SIX_JOINTS.with_suffix(".urdf").read_text()
@@ -84,7 +84,7 @@ def outside_capsules(rig, last_link):
     client, random = pybullet.connect(pybullet.DIRECT), np.random.default_rng(0)
     on = {"physicsClientId": client}
     flags = pybullet.URDF_USE_IMPLICIT_CYLINDER | pybullet.URDF_IGNORE_VISUAL_SHAPES
-    arm = pybullet.loadURDF(str(locate(rig.task.rig.arm.urdf)), flags=flags, **on)
+    arm = pybullet.loadURDF(str(locate(rig.settings.rig.arm.urdf)), flags=flags, **on)
     infos = [pybullet.getJointInfo(arm, at, **on) for at in range(pybullet.getNumJoints(arm, **on))]
     links = {info[12].decode(): info[0] for info in infos}
     worst, count = -np.inf, len(rig.home) + 1
@@ -115,7 +115,7 @@ def assert_snug(rig, last_link):
 def test_a_ready_arms_capsules_are_those_fitted_to_its_meshes(arm, last):
     ready = make_rig(f"rig.arm={arm}")
     assert_snug(ready, last)
-    copy = f"rig.arm.urdf={locate(ready.task.rig.arm.urdf)}"
+    copy = f"rig.arm.urdf={locate(ready.settings.rig.arm.urdf)}"
     assert make_rig(f"rig.arm={arm}", copy).link_radii.tolist() == ready.link_radii.tolist()
 
 
@@ -235,7 +235,7 @@ def test_a_run_with_radii_resumes_with_its_arms_config(tmp_path, arm):
     (tmp_path / "config.yaml").write_text(yaml.safe_dump(stored))
     resumed = RunRequest([], ["rig.arm=ur5e"], resume=tmp_path).settings()
     assert resumed == load_settings([tmp_path / "config.yaml"])
-    assert not Rig(resumed.task).unknown_shape
+    assert not Rig(resumed.settings).unknown_shape
 
 
 def saved(path, rig, earlier_arm=None):
@@ -252,7 +252,7 @@ def saved(path, rig, earlier_arm=None):
 
 def deployed(path, *assignments):
     stored = read_policy(path)
-    return rig_for_policy(stored.rig, load_settings([], assignments, stored.settings).task)
+    return rig_for_policy(stored.rig, load_settings([], assignments, stored.settings).task_settings)
 
 
 def test_a_policy_carries_its_shape(tmp_path):
@@ -329,13 +329,13 @@ def test_a_foot_that_a_fixed_joint_turns_upright_is_accepted(tmp_path):
     mount = f"""<link name="table"/>{joint("table", "stand", 'rpy="1.5707963 0 0"')}</robot>"""
     (tmp_path / "arm.urdf").write_text(y_is_up.replace("</robot>", mount))
     rig = six_joints(f"rig.arm.urdf={tmp_path}/arm.urdf")
-    np.testing.assert_allclose(rig.home_pose.cup, six_joints().home_pose.cup, atol=1e-6)
+    np.testing.assert_allclose(rig.home_pose.tool, six_joints().home_pose.tool, atol=1e-6)
 
 
 def test_a_raised_arm_must_say_what_it_stands_on(tmp_path, rig):
     raised = 'xyz="0 0 0.5" rpy="0 0 1"'
     on_table = mounted_panda(tmp_path, raised)
-    np.testing.assert_allclose(on_table.home_pose.cup, rig.home_pose.cup)
+    np.testing.assert_allclose(on_table.home_pose.tool, rig.home_pose.tool)
     assert not on_table.unknown_shape
     in_the_air = mounted_panda(tmp_path, raised, "rig.arm.base=null")
     assert "rig.arm.base=panda_link0" in in_the_air.unknown_shape

@@ -43,8 +43,8 @@ def test_universal_robots_limits_file_is_read():
     loose = "rig.arm=ur5e", f"rig.arm.max_effort={[500] * 6}"
     rig = make_rig(*loose, f"rig.arm.joint_limits={sample('ur5e_joint_limits.yaml')}")
     assert rig.limits.effort.tolist() == [150] * 3 + [28] * 3
-    assert rig.task.rig.arm.max_position[2] == pytest.approx(np.pi)
-    assert rig.task.rig.arm.joint_limits is None  # a policy will not need the file
+    assert rig.settings.rig.arm.max_position[2] == pytest.approx(np.pi)
+    assert rig.settings.rig.arm.joint_limits is None  # a policy will not need the file
 
 
 def limits_file(folder, entry):

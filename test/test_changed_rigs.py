@@ -19,7 +19,7 @@ from test_arm_shape import (
 )
 
 import rl_robot as api
-from rl_robot.core.config import load_settings
+from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import pack, unpack
 from rl_robot.recordings.sources import rig_of
@@ -122,7 +122,7 @@ def test_a_wall_fixed_to_the_base_is_refused_and_a_plug_is_enclosed(tmp_path):
 def test_a_moved_run_is_known_by_its_joints_and_not_by_its_urdfs_text(tmp_path):
     (lab := tmp_path / "lab" / "run").mkdir(parents=True)
     rig = six_joints(solid_arm(lab.parent, camera()))
-    (lab / "config.yaml").write_text(yaml.safe_dump(rig.task.model_dump(mode="json")))
+    (lab / "config.yaml").write_text(yaml.safe_dump(rig.settings.model_dump(mode="json")))
     policy = saved(lab / "policy.safetensors", rig, {})
     rewrite_header(policy, lambda header: header.update(urdf=header["urdf"].replace("camera", "x")))
     urdf = lab.parent.rename(tmp_path / "moved") / "arm.urdf"

@@ -7,8 +7,8 @@ import pytest
 from conftest import rl_robot
 from PIL import Image
 
-from rl_robot.core.config import load_settings
-from rl_robot.core.settings import Settings
+from rl_robot.config.loader import load_settings
+from rl_robot.config.settings import Settings
 
 QUICK = ("--set=training.gif=false", "--set=training.evaluation_episodes=2")
 

@@ -9,9 +9,9 @@ from conftest import PROJECT, SIX_JOINTS, make_rig
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rl_robot.core.config import load_settings, setting_fields
+from rl_robot.config.loader import load_settings, setting_fields
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
-from rl_robot.core.settings import Settings
 
 CLEAN = "seed: 10\nrig:\n  string_length: 0.5\n"
 SECTION = "{ros__parameters: {seed: 10, rig.string_length: 0.5}}"
@@ -138,7 +138,7 @@ def test_a_users_arm_inherits_nothing_from_the_panda():
 
 @pytest.mark.parametrize("path", sorted(PROJECT.glob("config/*.yaml")), ids=lambda path: path.name)
 def test_example_configs_make_a_rig(path):
-    assert make_rig(files=[path]).home_pose.opening[2] == pytest.approx(1)
+    assert make_rig(files=[path]).home_pose.normal[2] == pytest.approx(1)
 
 
 @given(
@@ -155,7 +155,7 @@ def node_settings(folder, *arguments):
     program = """
 import sys
 from rclpy.node import Node
-from rl_robot.core.config import load_settings
+from rl_robot.config.loader import load_settings
 from rl_robot.ros import process
 
 def work(node):

@@ -6,11 +6,11 @@ import yaml
 from conftest import PROJECT
 from stand_in_controller import DEFAULTS, NAMES, STEP, Controller, set_up_well, tolerances
 
-from rl_robot.core.config import leaves, load_settings
+from rl_robot.config.loader import leaves, load_settings
 from rl_robot.deploy import survey
 from rl_robot.deploy.controller_checks import controller_problem
 from rl_robot.deploy.trajectory_controller import TrajectoryController
-from rl_robot.robots.rig import Rig
+from rl_robot.tasks.rig import Rig
 
 
 def problem(rig, *controllers, settings=None):
@@ -56,7 +56,7 @@ def test_the_shipped_file_is_for_the_configs_controller_and_passes(arm):
     for section in sections.values():
         given = {".".join(key): value for key, value in leaves((), section["ros__parameters"])}
         for defaults in DEFAULTS.values():
-            assert not problem(Rig(settings.task), defaults | given, settings=settings)
+            assert not problem(Rig(settings.task_settings), defaults | given, settings=settings)
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -10,7 +10,7 @@ from demo_recordings import entries_of, message, status, sway, without_ball, wri
 from PIL import Image
 
 from rl_robot.cli.main import make_parser
-from rl_robot.core.config import load_settings
+from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError
 
 

@@ -9,11 +9,11 @@ from demo_recordings import run_episode, sway, without_ball
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rl_robot.core.recording import Command, Joints, Sightings, Swing
 from rl_robot.policies.policy_file import read_policy
 from rl_robot.recordings.conversion import convert
-from rl_robot.recordings.cup_motion import cup_poses, driven_positions
+from rl_robot.recordings.recording import Command, Joints, Sightings, Swing
 from rl_robot.recordings.smoothing import noise_level
+from rl_robot.recordings.tool_motion import driven_positions, tool_poses
 from rl_robot.tasks import observation as index
 from rl_robot.tasks.rewards import KOBER_PETERS_ALPHA
 
@@ -56,7 +56,7 @@ def test_with_commands_it_matches_the_environment(rig, catch):
     assert abs(len(shown.actions) - len(true.actions)) <= 1
     assert shown.actions[:steps] == pytest.approx(true.observations[EXECUTED][:steps], abs=1e-3)
     assert shown.observations[:steps] == pytest.approx(true.observations[:steps], abs=0.02)
-    assert shown.episode(rig.task).rewards.sum() == pytest.approx(true.rewards.sum(), abs=0.03)
+    assert shown.episode(rig.settings).rewards.sum() == pytest.approx(true.rewards.sum(), abs=0.03)
     assert (shown.is_success, shown.is_terminated, shown.notes) == (True, True, ())
 
 
@@ -66,7 +66,7 @@ def test_without_commands_actions_still_fit_their_observations(rig, policy, catc
     shown = only(replace(catch.recording, joints=joints, command=None), rig)
     assert (shown.is_success, shown.limit_violations) == (True, 0)
     total = catch.episode.rewards.sum()
-    assert shown.episode(rig.task).rewards.sum() == pytest.approx(total, abs=0.05)
+    assert shown.episode(rig.settings).rewards.sum() == pytest.approx(total, abs=0.05)
 
     # The policy that swung would choose these actions in these observations, and not a step off.
     steps = np.arange(5, shown.observations[:, index.IN_CUP].argmax() - 2)
@@ -76,7 +76,7 @@ def test_without_commands_actions_still_fit_their_observations(rig, policy, catc
     assert aligned < min(early, late)
 
     replay = run_episode(rig, lambda step, _: shown.actions[step], SEED, len(shown.actions))
-    assert distance_from_path(replay.cups, np.vstack([rig.home_pose.cup, catch.cups])) < 0.005
+    assert distance_from_path(replay.cups, np.vstack([rig.home_pose.tool, catch.cups])) < 0.005
 
 
 @pytest.mark.parametrize("share", [0.75, 0.8])
@@ -88,8 +88,8 @@ def test_a_miss_is_measured_as_the_referee_does(policy, share):
     assert (run.episode.is_success, shown.is_success) == (False, False)
     assert np.isfinite(shown.misses).any()
     theirs, ours = (
-        np.sqrt(-np.log(each.rewards.sum() / rig.task.reward.kober_peters) / KOBER_PETERS_ALPHA)
-        for each in (run.episode, shown.episode(rig.task))
+        np.sqrt(-np.log(each.rewards.sum() / rig.settings.reward.kober_peters) / KOBER_PETERS_ALPHA)
+        for each in (run.episode, shown.episode(rig.settings))
     )
     assert ours == pytest.approx(theirs, abs=0.005)  # m
 
@@ -97,7 +97,7 @@ def test_a_miss_is_measured_as_the_referee_does(policy, share):
 def test_a_swing_from_another_pose_is_moved_to_home(rig, catch):
     """All seven joints lead the cup along the same path, a little lower and to the side."""
     recording, shift = catch.recording, np.array([0.0, 0.05, -0.05])
-    wanted = cup_poses(rig, recording.joints.positions)[0] + shift
+    wanted = tool_poses(rig, recording.joints.positions)[0] + shift
     positions = driven_positions(rig, np.vstack([wanted[:1].repeat(5, axis=0), wanted]))[5:]
     sightings = recording.sightings._replace(positions=recording.sightings.positions + shift)
     joints = recording.joints._replace(positions=positions)
@@ -133,7 +133,7 @@ def test_all_joints_are_mapped_onto_the_driven_ones(rig):
     assert not shown.observations[:, index.BALL_OFFSET : index.STRING_LENGTH].any()
     assert 1.4 < len(shown.actions) * rig.period < 2.1
     replay = run_episode(rig, lambda step, _: shown.actions[step], 0, len(shown.actions))
-    path = cup_poses(rig, joints.positions)[0]
+    path = tool_poses(rig, joints.positions)[0]
     assert distance_from_path(replay.cups, path) < 0.003
     assert np.ptp(replay.cups, axis=0) == pytest.approx(np.ptp(path, axis=0), abs=0.003)
 

@@ -6,11 +6,11 @@ from demo_recordings import NAMES, sway
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rl_robot.core.config import load_settings
+from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError
-from rl_robot.recordings.cup_motion import cup_poses
 from rl_robot.recordings.table import read_table
 from rl_robot.recordings.table_options import UNITS, TableOptions
+from rl_robot.recordings.tool_motion import tool_poses
 
 SETTINGS = load_settings()
 START = 1_700_000_000  # s
@@ -21,7 +21,7 @@ BALL = ["ball_x", "ball_y", "ball_z"]
 def truth(rig):
     """Rows of time, joints and ball, in SI units."""
     stamps, positions = sway(rig, seconds=0.6, rest=0, rate=100)
-    return np.column_stack([stamps, positions, cup_poses(rig, positions)[0] - [0, 0, 0.4]])
+    return np.column_stack([stamps, positions, tool_poses(rig, positions)[0] - [0, 0, 0.4]])
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import pytest
 from conftest import make_rig, rl_robot
 from scipy.interpolate import BPoly
 
-from rl_robot.core.settings import Settings
+from rl_robot.config.settings import Settings
 from rl_robot.deploy import motion as stream
 from rl_robot.deploy.calibration import Calibration, fit_sensor
 from rl_robot.deploy.controller_checks import safe_parameters
@@ -16,10 +16,10 @@ from rl_robot.deploy.simulated_driver import SimulatedDriver
 from rl_robot.deploy.supervisor import Supervisor
 from rl_robot.deploy.trajectory_controller import TrajectoryController
 from rl_robot.policies.policy_file import read_policy
+from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.runtime.actor import Actor, Job
-from rl_robot.runtime.examination import evaluate
-from rl_robot.tasks.environment import BallInCup
-from rl_robot.tasks.rig_problem import RigProblem
+from rl_robot.runtime.evaluator import evaluate
+from rl_robot.simulation.environment import BallInCup
 
 AT_ZERO = np.zeros((2, 2))
 

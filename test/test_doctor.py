@@ -23,7 +23,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from rl_robot.cli import install_checks
 from rl_robot.cli.doctor import check_live_rig
-from rl_robot.core.config import load_settings
+from rl_robot.config.loader import load_settings
 from rl_robot.ros import controller_reader, surveyor
 
 COMMAND = "joint_trajectory_controller/joint_trajectory"
@@ -113,7 +113,7 @@ class StandIn:
         message.header.frame_id = self.frame
         if self.ball_type is PointStamped:
             swing = self.swing * math.sin(math.sqrt(9.81 / 0.4) * time.monotonic())
-            position = self.rig.home_pose.cup + self.offset + (swing, 0, 0)
+            position = self.rig.home_pose.tool + self.offset + (swing, 0, 0)
             message.point.x, message.point.y, message.point.z = position.tolist()
         self._ball.publish(message)
 

@@ -6,10 +6,10 @@ from conftest import NO_VARIATION, make_rig
 from gymnasium.utils.env_checker import check_env
 
 from rl_robot.core.compiled import new_record
+from rl_robot.simulation.environment import BallInCup
+from rl_robot.simulation.sensor import SENSOR, expose, has_arrival, start_sensor, take_arrival
 from rl_robot.tasks.conditions import draw_conditions
-from rl_robot.tasks.environment import BallInCup
 from rl_robot.tasks.referee import REFEREE, UP, start_referee, watch
-from rl_robot.tasks.sensor import SENSOR, expose, has_arrival, start_sensor, take_arrival
 
 REST = np.zeros(3, np.float32)
 
@@ -78,7 +78,7 @@ def test_a_seed_decides_an_episode_whatever_came_before(environment):
 
 
 def test_conditions_fill_the_tasks_ranges(rig):
-    drawn = draw_conditions(rig.task, np.random.default_rng(0), 5000)
+    drawn = draw_conditions(rig.settings, np.random.default_rng(0), 5000)
     angles = np.arcsin(drawn["ball_offset"][:, 1] / drawn["string_length"])
     for values, ends in [
         (drawn["string_length"], (0.39, 0.41)),

@@ -16,13 +16,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from rl_robot import InputError, api
+from rl_robot.config.loader import load_settings
 from rl_robot.core import plugins
-from rl_robot.core.config import load_settings
 from rl_robot.core.seeds import Stream, episode_seeds, random_stream
 from rl_robot.policies.policy_file import save_policy
+from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.runtime.actor import Actor, Job
 from rl_robot.tasks.observation import JOINT_VELOCITY
-from rl_robot.tasks.rig_problem import RigProblem
 
 EXAMPLE = PROJECT / "examples" / "reaching"
 
@@ -66,7 +66,7 @@ def reach():
 
 def mean_return_at_rest(reach):
     goals = [(reach.reset(seed=seed), reach.goal)[1] for seed in range(200)]
-    return -25 * np.linalg.norm(goals - reach.rig.home_pose.cup, axis=1).mean() / 0.1
+    return -25 * np.linalg.norm(goals - reach.rig.home_pose.tool, axis=1).mean() / 0.1
 
 
 def test_sac_learns_the_task(installed, reach):
@@ -124,7 +124,7 @@ def test_the_policy_needs_no_package(desk_run, tmp_path):
 
 def test_a_config_wins_over_the_arms_file(monkeypatch):
     monkeypatch.setattr(
-        "rl_robot.core.task_settings.load_plugin", lambda *_: EXAMPLE / "reaching" / "desk.yaml"
+        "rl_robot.robots.settings.load_plugin", lambda *_: EXAMPLE / "reaching" / "desk.yaml"
     )
     arm = load_settings([], ["rig.arm=desk", "rig.arm.cup_position=[0.2, 0, 0]"]).rig.arm
     given = yaml.safe_load((EXAMPLE / "reaching" / "desk.yaml").read_text())

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from rl_robot.adaptation.robot_trainer import RobotTrainer
-from rl_robot.core.config import load_settings
+from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import LearningError
 from rl_robot.policies.compatibility import rig_for_policy
 from rl_robot.policies.policy_file import read_policy
+from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.replay.buffer import make_replay
 from rl_robot.runtime.actor import Actor, Job
 from rl_robot.runtime.evaluation import Score
-from rl_robot.tasks.rig_problem import RigProblem
 
 
 class SwingError(Exception):
@@ -28,7 +28,7 @@ class Arm:
 def trainer_for(trained_run, folder, *assignments):
     stored = read_policy(trained_run[0])
     settings = load_settings([], ["training.evaluation_episodes=10", *assignments])
-    rig = rig_for_policy(stored.rig, settings.task)
+    rig = rig_for_policy(stored.rig, settings.task_settings)
     return RobotTrainer(settings, rig, stored.policy, folder, Arm(), make_replay(settings)), rig
 
 

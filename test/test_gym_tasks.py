@@ -7,8 +7,8 @@ from gymnasium import spaces
 
 import rl_robot
 from rl_robot.core.errors import InputError
-from rl_robot.core.gym_settings import GymSettings
-from rl_robot.tasks.gym_problem import FlatEnvironment
+from rl_robot.problems.gym_problem import FlatEnvironment
+from rl_robot.problems.settings import GymSettings
 
 
 def test_actions_are_scaled_and_repeated_and_late_rewards_are_all_paid():

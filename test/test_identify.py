@@ -10,11 +10,11 @@ import yaml
 from conftest import make_rig, rl_robot
 from scipy.signal import lsim
 
-from rl_robot.core.config import load_settings
-from rl_robot.core.task_settings import SoftnessSettings
+from rl_robot.config.loader import load_settings
 from rl_robot.policies.policy_file import read_policy
 from rl_robot.robots.ball import GRAVITY, advance_ball
-from rl_robot.robots.softness import advance_bend, softness_record
+from rl_robot.robots.settings import SoftnessSettings
+from rl_robot.robots.softness import advance_deflection, softness_record
 
 TRUE_OFFSET, STAMP_ERROR = np.array([0.008, -0.009, 0.006]), 0.007
 
@@ -29,7 +29,7 @@ def test_a_bend_follows_its_differential_equation():
     waypoints = np.sin(times[:, None, None] * np.arange(1, 10).reshape(3, 3))
     bend, record, ours = np.zeros(6), softness_record(settings, 3), [0.0]
     for before, after in pairwise(waypoints):
-        advance_bend(record, bend, before, after, 0.004)
+        advance_deflection(record, bend, before, after, 0.004)
         ours.append(bend[2])
     speeds = waypoints[:, 1]
     load = 0.003 * waypoints[:, 2, 0] + 0.01 * speeds[:, 2] + 0.002 * speeds[:, 0] * speeds[:, 1]

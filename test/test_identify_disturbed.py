@@ -16,10 +16,10 @@ from rl_robot.adaptation.fit_file import config_text
 from rl_robot.adaptation.identification import identify
 from rl_robot.adaptation.swings import logged_swings
 from rl_robot.cli.main import make_parser
-from rl_robot.core.config import load_settings
+from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import LearningError
-from rl_robot.core.recording import Joints, Sightings, Swing
 from rl_robot.policies.policy_file import read_policy
+from rl_robot.recordings.recording import Joints, Sightings, Swing
 
 LENGTH, DELAY, LAG = 0.42, 0.012, 0.02
 ONSET = 1.0  # s into the swing

@@ -10,12 +10,10 @@ import torch
 from conftest import make_rig, rl_robot
 from scipy.stats import multivariate_normal
 
-from rl_robot.core.config import load_settings
+from rl_robot.config.loader import load_settings
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Batch, Episode
-from rl_robot.core.families.imitation import ImitationSettings
-from rl_robot.core.learner_settings import LearnerSettings
-from rl_robot.core.settings import Settings
 from rl_robot.methods.actor_critic.method import SacMethod
 from rl_robot.methods.guided.gps import objective
 from rl_robot.methods.guided.guides import Guide
@@ -23,17 +21,19 @@ from rl_robot.methods.guided.scripted import generate_demonstrations
 from rl_robot.methods.imitation.irl import TOP_VALUE, InverseRl, learned_returns
 from rl_robot.methods.imitation.offline import Iql, copies_by_return
 from rl_robot.methods.imitation.power import Power, fit_primitive
+from rl_robot.methods.imitation.settings import ImitationSettings
 from rl_robot.methods.parts.gaussian import Gaussian
 from rl_robot.methods.parts.off_policy import replay_updates
+from rl_robot.methods.settings import LearnerSettings
 from rl_robot.planning.ilqr import Tether, action_covariances, optimise
 from rl_robot.planning.model import roll_out
 from rl_robot.planning.planner import plan_swing
 from rl_robot.policies.policy_file import read_policy
+from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.replay.buffer import ReplayBuffer, make_replay
 from rl_robot.replay.demonstrations import load_demonstrations, save_demonstrations
-from rl_robot.runtime.examination import evaluate
+from rl_robot.runtime.evaluator import evaluate
 from rl_robot.tasks.conditions import draw_conditions
-from rl_robot.tasks.rig_problem import RigProblem
 
 
 def random(seed=0):
@@ -150,7 +150,7 @@ def test_the_gps_objective_is_as_worked_by_hand():
 
 def test_a_guides_density_matches_scipys_and_its_samples(rig, plan):
     guide, steps = Guide.of(rig, plan, 0.001), len(plan.actions)
-    drawn = guide.sample(rig, draw_conditions(rig.task, random(), 500), random())
+    drawn = guide.sample(rig, draw_conditions(rig.settings, random(), 500), random())
     seen, actions = drawn.observations[:steps], drawn.actions[:steps]
     covariance = 0.001 * action_covariances(rig, plan)[20]
     errors = actions[20] - guide.table.act(20, slice(None), seen[20])
@@ -181,7 +181,7 @@ def test_a_demonstration_chooses_the_optimisers_swing(rig, plan, side):
 def test_a_primitive_repeats_its_demonstration_without_looking(one_miss):
     rig = make_rig("episode.start_angle=0")
     (shown,) = load_demonstrations(one_miss, rig)
-    policy, conditions = fit_primitive(shown, rig, 0.08), draw_conditions(rig.task, random(), 8)
+    policy, conditions = fit_primitive(shown, rig, 0.08), draw_conditions(rig.settings, random(), 8)
     act, blind = policy.start(), policy.start()
     tried = roll_out(rig, conditions, lambda _, __, seen: act(seen))
     np.testing.assert_allclose(tried.misses.min(axis=0), shown.misses.min(), atol=0.02)

@@ -3,14 +3,14 @@
 import pytest
 from conftest import PROJECT
 
-from rl_robot.core.assignments import as_assignments
-from rl_robot.core.config import load_settings
+from rl_robot.config.assignments import as_assignments
+from rl_robot.config.loader import load_settings
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
-from rl_robot.core.settings import Settings
 from rl_robot.policies.compatibility import rig_for_policy
 from rl_robot.policies.policy_file import read_policy, save_policy
+from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.runtime.run_folder import RunRequest
-from rl_robot.tasks.rig_problem import RigProblem
 
 STORED_POLICY = PROJECT / "test" / "data" / "stored" / "0.2.0" / "policies" / "mlp.safetensors"
 
@@ -47,7 +47,7 @@ def test_a_policys_own_box_reaches_the_limiter(config, tmp_path):
     save_policy(tmp_path / "policy", stored.policy, problem, Settings())
     stored = read_policy(tmp_path / "policy")
     settings = load_settings([config(keep_out=[box(2)])], base=stored.settings)
-    space = rig_for_policy(stored.rig, settings.task).record.space
+    space = rig_for_policy(stored.rig, settings.task_settings).record.space
     assert space.boxes[: space.box_count, 0, 0].tolist() == [1, 2]
 
 

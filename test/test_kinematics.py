@@ -4,9 +4,9 @@ import pytest
 from conftest import SIX_JOINTS, make_rig, sample
 
 from rl_robot.core.errors import InputError
-from rl_robot.robots.bullet import BulletRig
-from rl_robot.robots.kinematics import cup_velocity, pose_at
+from rl_robot.robots.kinematics import pose_at, tool_velocity
 from rl_robot.robots.urdf import parse_chain
+from rl_robot.simulation.bullet import BulletRig
 
 
 def ur5e():
@@ -31,8 +31,8 @@ def any_rig(request, tmp_path):
 
 
 def test_home_is_where_the_task_says(rig):
-    np.testing.assert_allclose(rig.home_pose.cup, (0.455, 0, 0.915), atol=1e-3)
-    np.testing.assert_allclose(rig.home_pose.opening, (0, 0, 1), atol=1e-4)
+    np.testing.assert_allclose(rig.home_pose.tool, (0.455, 0, 0.915), atol=1e-3)
+    np.testing.assert_allclose(rig.home_pose.normal, (0, 0, 1), atol=1e-4)
 
 
 def test_cup_pose_matches_pybullet(any_rig):
@@ -40,23 +40,23 @@ def test_cup_pose_matches_pybullet(any_rig):
     for positions in np.random.default_rng(0).uniform(-2, 2, (20, len(any_rig.home))):
         world.reset(positions, (0, 0, -0.3), (0, 0, 0), 0.4, 0.024)
         pose = pose_at(any_rig.record.arm, positions)
-        np.testing.assert_allclose(pose.cup, world.cup, atol=1e-6)
-        np.testing.assert_allclose(pose.opening, world.opening, atol=1e-6)
+        np.testing.assert_allclose(pose.tool, world.tool, atol=1e-6)
+        np.testing.assert_allclose(pose.normal, world.normal, atol=1e-6)
     world.close()
 
 
 def test_cup_velocity_matches_finite_differences(any_rig):
     arm = any_rig.record.arm
     positions, velocities = np.random.default_rng(1).normal(size=(2, len(any_rig.home)))
-    ahead, behind = (pose_at(arm, positions + sign * 1e-6 * velocities).cup for sign in (1, -1))
-    velocity = cup_velocity(arm, pose_at(arm, positions), velocities)
+    ahead, behind = (pose_at(arm, positions + sign * 1e-6 * velocities).tool for sign in (1, -1))
+    velocity = tool_velocity(arm, pose_at(arm, positions), velocities)
     np.testing.assert_allclose(velocity, (ahead - behind) / 2e-6, atol=1e-7)
 
 
 def test_action_map_keeps_the_cup_upright(any_rig):
     for offsets in np.random.default_rng(2).uniform(-0.6, 0.6, (20, 3)):
         pose = pose_at(any_rig.record.arm, any_rig.home + any_rig.action_map.coupling @ offsets)
-        assert pose.opening[2] > 0.9999
+        assert pose.normal[2] > 0.9999
 
 
 def test_capsules_enclose_the_pandas_meshes(rig):
@@ -64,7 +64,9 @@ def test_capsules_enclose_the_pandas_meshes(rig):
     starts, spans = points[:8], np.diff(points[:9], axis=0)
     rays = np.random.default_rng(3).uniform((-0.5, -0.4, 0.01), (0.42, 0.4, 1.2), (2, 8000, 3))
     hits = pybullet.rayTestBatch(rays[0], rays[1], physicsClientId=world.client)
-    surface = np.array([hit[3] for hit in hits if hit[0] == world.arm and hit[1] != world.cup_link])
+    surface = np.array(
+        [hit[3] for hit in hits if hit[0] == world.arm and hit[1] != world.tool_link]
+    )
     world.close()
     offsets = surface[:, None] - starts
     shares = ((offsets * spans).sum(2) / ((spans**2).sum(1) + 1e-12)).clip(0, 1)

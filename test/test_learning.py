@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rl_robot.core.experience import Batch, Episode
-from rl_robot.core.learner_settings import LearnerSettings
 from rl_robot.methods.actor_critic.refinement import AnchoredTd3
 from rl_robot.methods.actor_critic.sac import Sac
 from rl_robot.methods.actor_critic.td3 import Td3
 from rl_robot.methods.imitation.regression import HUBER_WIDTH, huber_gradient
 from rl_robot.methods.parts.adam import Adam
 from rl_robot.methods.parts.networks import Mlp
+from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.exploration import Exploration
 from rl_robot.replay.buffer import ReplayBuffer
 from rl_robot.runtime.actor import Actor, Job

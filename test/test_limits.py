@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from rl_robot.core.compiled import new_record
 from rl_robot.robots.audit import count_violations, interpolate_waypoints
-from rl_robot.robots.bullet import BulletRig
 from rl_robot.robots.command import COMMAND, fixed_until, sample_command, start_command
 from rl_robot.robots.kinematics import pose_at
 from rl_robot.robots.limiter import LIMITER_SCRATCH, extend_command
-from rl_robot.tasks.environment import BallInCup
+from rl_robot.simulation.bullet import BulletRig
+from rl_robot.simulation.environment import BallInCup
 
 WALL = "rig.keep_out=[{low: [-1, 0.6, 0], high: [1, 0.7, 2]}]"
 RIGS = {
@@ -89,7 +89,7 @@ def test_nothing_touches_the_table_a_box_or_the_arm():
             assert all(point[3] == -1 for point in near)  # only the base
         near = pybullet.getClosestPoints(world.arm, world.arm, 0.0, physicsClientId=world.client)
         assert not [point[3:5] for point in near if abs(point[3] - point[4]) > 1]
-        nearest_wall, lowest = min(nearest_wall, 0.6 - world.cup[1]), min(lowest, world.cup[2])
+        nearest_wall, lowest = min(nearest_wall, 0.6 - world.tool[1]), min(lowest, world.tool[2])
     world.close()
     ball_reach = 0.41 + 0.02
     assert ball_reach < lowest < ball_reach + 0.06
@@ -114,7 +114,7 @@ def test_the_cup_stays_upright_under_full_actions(rig):
         environment.reset(seed=0)
         for action in np.repeat([[1, 1, 1], [-1, -1, -1], [1, 1, 1], [0, 0, 0]], 15, axis=0):
             environment.step(action)
-            assert pose_at(rig.record.arm, environment.world.joint_positions()).opening[2] > 0.999
+            assert pose_at(rig.record.arm, environment.world.joint_positions()).normal[2] > 0.999
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import distributions
 
-from rl_robot.core.config import load_settings
+from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Episode
 from rl_robot.methods.on_policy.advantages import advantages_of
@@ -19,12 +19,12 @@ from rl_robot.methods.on_policy.rollout import Rollout
 from rl_robot.methods.on_policy.trpo import conjugate_gradient
 from rl_robot.methods.parts.device import as_array, as_tensor
 from rl_robot.policies.policy_file import read_policy, save_policy
+from rl_robot.problems.problem import make_problem
 from rl_robot.replay.buffer import make_replay
 from rl_robot.runtime.actor import Actor, Job
-from rl_robot.runtime.examination import evaluate
+from rl_robot.runtime.evaluator import evaluate
 from rl_robot.runtime.local import LocalActors
 from rl_robot.runtime.trainer import Trainer
-from rl_robot.tasks.problem import make_problem
 
 METHODS = "reinforce", "a2c", "trpo", "ppo"
 DISCRETE, CONTINUOUS = "env=PickTheCue-v0", "env=MatchTheCue-v0"

@@ -8,9 +8,9 @@ from conftest import NO_VARIATION, make_rig
 from scipy.special import ellipk
 
 from rl_robot.robots.ball import advance_ball
-from rl_robot.robots.bullet import BulletRig
-from rl_robot.tasks.environment import LONGEST_PHYSICS_STEP as STEP
-from rl_robot.tasks.environment import BallInCup
+from rl_robot.simulation.bullet import BulletRig
+from rl_robot.simulation.environment import LONGEST_PHYSICS_STEP as STEP
+from rl_robot.simulation.environment import BallInCup
 
 G, LENGTH, STILL = 9.81, 0.4, (0.0, 0.0, 0.0)
 
@@ -21,7 +21,7 @@ def fly_in_pybullet(rig, offset, velocity, steps):
     world.reset(rig.home, offset, np.add(velocity, (0, 0, G * STEP / 2)), LENGTH, 0.024)
     for _ in range(steps):
         world.step(rig.home)
-        path.append(np.subtract(world.ball, world.cup))
+        path.append(np.subtract(world.ball, world.tool))
     world.close()
     return np.array(path)
 

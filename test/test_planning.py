@@ -8,8 +8,8 @@ from rl_robot.planning.ilqr import Plan
 from rl_robot.planning.model import roll_out
 from rl_robot.planning.planner import PlanTable, plan_swing, replan
 from rl_robot.planning.riccati import solve_gains
+from rl_robot.simulation.environment import BallInCup
 from rl_robot.tasks.conditions import draw_conditions
-from rl_robot.tasks.environment import BallInCup
 from rl_robot.tasks.observation import AIM, STATE_SIZE
 
 
@@ -68,7 +68,7 @@ def test_the_model_agrees_with_pybullet(rig, plan):
         observations, rewards, is_caught = play(environment, plan, seed=3)
         conditions = np.array([environment.conditions])
     rollouts = roll_out(rig, conditions, PlanTable([plan], [0], 200).act)
-    (episode,), swing = episodes_of(rig.task, rollouts, 1), len(plan.actions) - 2
+    (episode,), swing = episodes_of(rig.settings, rollouts, 1), len(plan.actions) - 2
     assert is_caught
     assert episode.is_success
     np.testing.assert_allclose(
@@ -81,7 +81,7 @@ def test_the_model_agrees_with_pybullet(rig, plan):
 
 
 def test_feedback_is_what_makes_the_catch_reliable(rig, plan):
-    conditions = draw_conditions(rig.task, np.random.default_rng(1), 300)
+    conditions = draw_conditions(rig.settings, np.random.default_rng(1), 300)
     closed, blind = (
         roll_out(rig, conditions, PlanTable([each], [0], 200).act).caught.mean()
         for each in (plan, Plan.open_loop(plan.actions))
@@ -92,7 +92,7 @@ def test_feedback_is_what_makes_the_catch_reliable(rig, plan):
 
 def test_replanning_recovers_where_the_old_feedback_does_not(plan):
     rig = make_rig("rig.string_length=0.55")
-    conditions = draw_conditions(rig.task, np.random.default_rng(2), 64)
+    conditions = draw_conditions(rig.settings, np.random.default_rng(2), 64)
     old = PlanTable([plan], [0], 200)
     before = roll_out(rig, conditions, old.act)
     new = replan(rig, plan, np.full(64, 10), before.observations[10])

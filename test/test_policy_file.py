@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from conftest import SIX_JOINTS, make_rig
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import pack, unpack
-from rl_robot.core.settings import Settings
 from rl_robot.policies.policy_file import FILE_NAME, read_policy, save_policy
-from rl_robot.runtime.examination import evaluate
-from rl_robot.tasks.rig_problem import RigProblem
+from rl_robot.problems.rig_problem import RigProblem
+from rl_robot.runtime.evaluator import evaluate
 
 
 def test_the_file_alone_is_enough(trained_run, tmp_path):

@@ -12,18 +12,18 @@ from conftest import SIX_JOINTS, make_rig
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rl_robot.core.config import leaves, load_settings
+from rl_robot.config.loader import leaves, load_settings
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import pack, unpack
-from rl_robot.core.settings import Settings
 from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.policies.policy_file import read_policy, save_policy
+from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.replay.demonstrations import Demonstration, read_demonstration, save_demonstrations
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.robots.joint_limits import absorb_limits_file
 from rl_robot.robots.urdf import read_chain
 from rl_robot.tasks.observation import OBSERVATION_SIZE
-from rl_robot.tasks.rig_problem import RigProblem
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # of absurd numbers
 
@@ -114,12 +114,12 @@ def use_urdf(path):
 def use_policy(path):
     stored = read_policy(path)
     assert stored.policy.start()(np.zeros(OBSERVATION_SIZE)).shape == (ACTIONS,)
-    assert load_settings(base=stored.settings).control == stored.rig.task.control
+    assert load_settings(base=stored.settings).control == stored.rig.settings.control
 
 
 def use_demonstration(path):
     demonstration, header = read_demonstration(path)
-    episode = demonstration.episode(Settings().task)
+    episode = demonstration.episode(Settings().task_settings)
     assert len(episode.rewards) == len(episode.actions)
     assert isinstance(episode.is_success, bool)
     assert header["meaning"]["control rate"] > 0

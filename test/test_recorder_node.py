@@ -72,7 +72,7 @@ def states_in(topics):
     return list(dict.fromkeys(report.status[0].values[0].value for report in reports))
 
 
-def cup_velocity(bench, seconds=0.1):
+def tool_velocity(bench, seconds=0.1):
     before, since = bench.rig.data.body("cup").xpos.copy(), bench.rig.time
     bench.run(seconds)
     return (bench.rig.data.body("cup").xpos - before) / (bench.rig.time - since)
@@ -143,7 +143,7 @@ def test_an_ended_node_stops_the_arm_and_loses_at_most_one_episode(make_bench, e
     bench.start_recording()
     bench.twist = twist(y=0.2)
     bench.run(0.3)
-    assert cup_velocity(bench)[1] > 0.15
+    assert tool_velocity(bench)[1] > 0.15
     bench.process.send_signal(ending)
     bench.process.wait(20)
     assert_stops(bench, 0.25)
@@ -185,7 +185,7 @@ def test_a_gamepad_homes_and_steers_only_while_enabled(make_bench):
         bench.joy = joy(*map(float, direction))
         bench.run(0.45)
         expected = 0.25 * np.array(direction) / np.linalg.norm(direction)
-        np.testing.assert_allclose(cup_velocity(bench), expected, atol=0.025)
+        np.testing.assert_allclose(tool_velocity(bench), expected, atol=0.025)
     press(bench, KEEP)
     (bag,) = bench.bags.iterdir()
     topics = read_bag(bench, bag)
@@ -225,7 +225,7 @@ def test_a_bad_input_brakes_until_it_is_good_and_at_rest(make_bench, teleop, mak
         for message, seconds in ((make_input(), 0.06), (moving, 0.25)):
             setattr(bench, teleop, message)
             bench.run(seconds)
-        assert abs(cup_velocity(bench, 0.05)[1]) == pytest.approx(0.25, abs=0.02), bench.log()
+        assert abs(tool_velocity(bench, 0.05)[1]) == pytest.approx(0.25, abs=0.02), bench.log()
         if spoil in edits:
             bench.edit_input = spoil
         else:

@@ -8,20 +8,20 @@ import pybullet
 import pytest
 from rosbags.rosbag2 import Reader, Writer
 
-from rl_robot.core.config import load_settings
+from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError
-from rl_robot.core.recorder_settings import GamepadSettings, RecorderSettings
 from rl_robot.deploy import attempt_log
 from rl_robot.deploy.link import Link
 from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import hold
+from rl_robot.deploy.recorder_settings import GamepadSettings, RecorderSettings
 from rl_robot.deploy.routine import Routine
 from rl_robot.deploy.steering import Gamepad
 from rl_robot.deploy.supervisor import Supervisor
 from rl_robot.deploy.teleoperation import steering_action
 from rl_robot.deploy.window import Window
 from rl_robot.deploy.window_gamepad import FULL_DRAG, WindowGamepad
-from rl_robot.robots.bullet import BulletRig
+from rl_robot.simulation.bullet import BulletRig
 
 String = type("String", (), {"__module__": "std_msgs.msg"})  # all that a log needs of a type
 EMPTY_STRING = b"\0\1\0\0\1\0\0\0\0"
@@ -66,7 +66,7 @@ def test_speeds_stay_capped_to_the_edge_of_the_arms_reach(rig, velocity):
     motion, settings, cups, speeds = Motion(rig, rig.home, 0.0), RecorderSettings(), [], []
     for _ in range(300):
         motion.act(steering_action(motion, np.array(velocity), settings))
-        cups.append(motion.controller.pose.cup.copy())
+        cups.append(motion.controller.pose.tool.copy())
         speeds.append(motion.end_state()[1])
     cup_speeds = np.linalg.norm(np.diff(cups, axis=0), axis=1) / rig.period
     assert 0.9 < cup_speeds.max() / settings.cup_speed < 1.1

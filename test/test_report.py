@@ -21,7 +21,7 @@ from rl_robot.cli.main import main
 from rl_robot.reports import playback, readiness
 from rl_robot.reports.curves import rate_interval
 from rl_robot.robots.audit import SAMPLE_PERIOD
-from rl_robot.tasks.environment import BallInCup
+from rl_robot.simulation.environment import BallInCup
 
 MARKUP = '<script>alert("$x$")&amp;'
 
@@ -88,7 +88,7 @@ def test_caught_balls_came_through_the_rim(trained_run):
     stored = rl_robot.load_policy(trained_run[0])
     found = readiness.inspect(stored.policy, stored.rig, 5, 1, 0)
     distances = np.linalg.norm(found.crossings[found.is_caught], axis=1)
-    assert 0 < distances.max() < stored.rig.task.rig.cup_radius
+    assert 0 < distances.max() < stored.rig.settings.rig.cup_radius
     assert 0.5 < np.max(list(found.joint_use.values())) < 1
 
 

@@ -14,9 +14,9 @@ from conftest import rl_robot
 
 import rl_robot as api
 from rl_robot.core.errors import InputError
-from rl_robot.core.methods import METHODS
 from rl_robot.core.packing import Message, pack, unpack
 from rl_robot.core.state import decode_state, encode_state
+from rl_robot.methods.registry import METHODS
 from rl_robot.runtime.run_folder import read_curve
 
 SHORT = {

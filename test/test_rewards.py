@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rl_robot.core.task_settings import RewardSettings, TaskSettings
 from rl_robot.tasks.observation import BALL_OFFSET, OBSERVATION_SIZE
 from rl_robot.tasks.rewards import TERMS, Step, episode_reward, potential
+from rl_robot.tasks.settings import RewardSettings, TaskSettings
 
 HANGING = [0.0] * OBSERVATION_SIZE
 HANGING[BALL_OFFSET + 2] = -0.4

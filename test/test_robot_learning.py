@@ -13,7 +13,7 @@ from mujoco_rig import MujocoRig
 from sensor_msgs.msg import Joy
 
 from rl_robot.adaptation.robot_trainer import RobotTrainer
-from rl_robot.core.config import load_settings
+from rl_robot.config.loader import load_settings
 from rl_robot.policies.policy_file import read_policy
 from rl_robot.recordings.bag import read_bag
 from rl_robot.recordings.conversion import convert
@@ -71,7 +71,7 @@ def test_learns_within_its_budget_and_only_when_asked(make_bench):
         "capped",
         3,
     )
-    assert read_policy(bench.out).rig.task.rig.string_length == pytest.approx(0.34, abs=0.002)
+    assert read_policy(bench.out).rig.settings.rig.string_length == pytest.approx(0.34, abs=0.002)
     assert load_settings([bench.out / "identified.yaml"]).rig.arm.softness.frequency
 
 
@@ -189,4 +189,4 @@ def test_a_killed_run_keeps_its_attempts_and_its_budget(make_bench):
     assert second.trainer.wait(60) == 0
     summary = json.loads((second.out / "run.json").read_text())
     assert (summary["episodes"], len(list(second.bags.iterdir()))) == (2, 2)
-    assert read_policy(second.out).rig.task.rig.string_length == pytest.approx(0.44, abs=0.002)
+    assert read_policy(second.out).rig.settings.rig.string_length == pytest.approx(0.44, abs=0.002)

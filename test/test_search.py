@@ -10,24 +10,24 @@ import pytest
 from scipy.stats import rankdata
 
 import rl_robot
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Outcome
-from rl_robot.core.families.search import METHODS, SearchSettings
 from rl_robot.core.packing import Message, pack, unpack
-from rl_robot.core.settings import Settings
 from rl_robot.core.state import decode_state, encode_state
-from rl_robot.core.trials import OutOfStep, Trials
 from rl_robot.methods.search.cma_es import CmaEs
 from rl_robot.methods.search.es import EvolutionStrategy, centred_ranks
 from rl_robot.methods.search.ga import GeneticAlgorithm, RandomSearch
 from rl_robot.methods.search.method import SearchMethod, has_stalled
 from rl_robot.methods.search.on_model import GUIDES, ModelEpisodes
 from rl_robot.methods.search.runner import TrialRunner
+from rl_robot.methods.search.settings import METHODS, SearchSettings
 from rl_robot.methods.search.space import make_space
+from rl_robot.methods.trials import OutOfStep, Trials
 from rl_robot.planning.model import roll_out
+from rl_robot.problems.problem import make_problem
 from rl_robot.replay.buffer import make_replay
 from rl_robot.runtime.actor import Actor, Job
-from rl_robot.tasks.problem import make_problem
 from rl_robot.tasks.rewards import derive_rewards
 
 PEAK = np.array([1.0, -0.5, 0.25, 0.0, -1.0])
@@ -213,7 +213,7 @@ def test_the_kernel_repeats_a_policy_stepped_from_python_and_its_rewards(policy,
         seen = roll_out(problem.rig, conditions, lambda _, __, rows, act=act: act(rows))
         steps = seen.lengths[0]
         episode = seen.observations[: steps + 1, 0], seen.actions[:steps, 0], seen.misses[:steps, 0]
-        rewards = derive_rewards(settings.task, *episode, seen.ended[0], seen.caught[0])
+        rewards = derive_rewards(settings.task_settings, *episode, seen.ended[0], seen.caught[0])
         assert outcome.steps == steps
         assert outcome.total_reward == pytest.approx(rewards.sum(), abs=1e-3)
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from conftest import make_rig
 
-from rl_robot.robots.bullet import BulletRig
-from rl_robot.tasks.environment import BallInCup
+from rl_robot.simulation.bullet import BulletRig
+from rl_robot.simulation.environment import BallInCup
 
 
 def touches(rig, goal):

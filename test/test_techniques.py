@@ -10,11 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import welch
 
-from rl_robot.core.config import load_settings
+from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Batch, Episode, with_history
-from rl_robot.core.learner_settings import LearnerSettings
-from rl_robot.core.methods import METHODS
 from rl_robot.methods.actor_critic.sac import Sac
 from rl_robot.methods.actor_critic.td3 import Td3
 from rl_robot.methods.parts import device
@@ -24,15 +22,17 @@ from rl_robot.methods.parts.explorer import Explorer
 from rl_robot.methods.parts.heads import DistributionHead
 from rl_robot.methods.parts.memory import Memory
 from rl_robot.methods.q_learning.dqn import Dqn
+from rl_robot.methods.registry import METHODS
+from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.kinds import KINDS
 from rl_robot.policies.noise import coloured_noise
+from rl_robot.problems.problem import make_problem
 from rl_robot.replay.buffer import ReplayBuffer, make_replay
 from rl_robot.replay.priorities import SumTree
 from rl_robot.runtime.actor import Actor
 from rl_robot.runtime.local import LocalActors
 from rl_robot.runtime.trainer import Trainer
-from rl_robot.tasks.problem import make_problem
 
 CHOICES = np.arange(3, dtype=np.float32)[:, None]
 SEEN = np.zeros((2, 4), np.float32)

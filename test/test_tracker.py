@@ -5,9 +5,9 @@ from scipy.interpolate import CubicSpline
 
 from rl_robot.core.compiled import new_record
 from rl_robot.policies.policy_file import read_policy
+from rl_robot.simulation.environment import BallInCup
 from rl_robot.tasks.controller import CONTROLLER, start_controller
-from rl_robot.tasks.cup_path import path_end
-from rl_robot.tasks.environment import BallInCup
+from rl_robot.tasks.tool_path import path_end
 from rl_robot.tasks.tracker import add_sighting, predict_ball
 
 
@@ -15,18 +15,18 @@ class Watcher:
     """The tracker above a still cup. Positions are from the cup's floor."""
 
     def __init__(self, rig):
-        self.rig, self.cup = rig.record, rig.home_pose.cup
+        self.rig, self.tool = rig.record, rig.home_pose.tool
         controller = new_record(CONTROLLER)
         start_controller(controller, self.rig, rig.home)
         self.tracker, self.path = controller.tracker, controller.path
 
     def see(self, stamp, offset):
-        seen = tuple(self.cup + offset)
+        seen = tuple(self.tool + offset)
         return add_sighting(self.tracker, self.rig, self.path, float(stamp), seen, stamp + 0.015)
 
     def predict(self, now):
         position, velocity, is_in_cup = predict_ball(self.tracker, self.rig, self.path, now, now)
-        return position - self.cup, velocity, is_in_cup
+        return position - self.tool, velocity, is_in_cup
 
 
 def watch_a_fall(rig, x):
@@ -56,7 +56,7 @@ def test_predictions_match_pybullet_through_taut_and_slack(trained_run, true_len
                 break
             predictions.append((time, *np.concatenate(predicted)))
             truth.append(
-                (step * 0.02, *world.ball, np.linalg.norm(np.subtract(world.ball, world.cup)))
+                (step * 0.02, *world.ball, np.linalg.norm(np.subtract(world.ball, world.tool)))
             )
         assert controller.tracker.length == pytest.approx(world.string_length, abs=0.001)
     truth, predictions = np.array(truth), np.array(predictions)[10:-3]
@@ -77,7 +77,7 @@ def test_a_ball_that_vanishes_through_the_rim_is_caught(rig):
 
 def test_a_pose_that_freezes_at_the_rim_is_a_catch_too(rig):
     watcher = watch_a_fall(rig, 0.005)
-    frozen = watcher.tracker.last_seen - watcher.cup
+    frozen = watcher.tracker.last_seen - watcher.tool
     assert not any(watcher.see(stamp, frozen) for stamp in np.arange(0.22, 0.4, 1 / 120))
     assert watcher.predict(0.4)[2]
 

@@ -15,7 +15,7 @@ from driver_bench import Bench, LearningBench, RecorderBench, start_node
 from mujoco_rig import MujocoRig
 from sensor_msgs.msg import Joy
 
-from rl_robot.core.config import load_settings
+from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import Message
 from rl_robot.deploy.steering import Gamepad

@@ -19,20 +19,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rl_robot
-from rl_robot.core.config import load_settings
+from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError, LearningError
 from rl_robot.core.packing import Message, pack, unpack
-from rl_robot.core.scale_settings import ScaleSettings
 from rl_robot.policies.policy_file import read_policy
+from rl_robot.problems.problem import make_problem
+from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.runtime import actors, examination
-from rl_robot.runtime.answering import WorkerError, answer, checked
 from rl_robot.runtime.dispatch import GREETING, Dispatcher, Event, Work
-from rl_robot.runtime.examination import Exam, evaluate, examine, outcome_of, score_of
+from rl_robot.runtime.evaluator import Exam, evaluate, examine, outcome_of, score_of
 from rl_robot.runtime.process_pool import ProcessPool
+from rl_robot.runtime.rpc import WorkerError, answer, checked
+from rl_robot.runtime.settings import ScaleSettings
 from rl_robot.runtime.trainer import make_method
 from rl_robot.runtime.workers import map_on_workers
-from rl_robot.tasks.problem import make_problem
-from rl_robot.tasks.rig_problem import RigProblem
 
 SEARCH = ["env=Pendulum-v1", "method=es", "training.steps=20000", "search.population=8"]
 

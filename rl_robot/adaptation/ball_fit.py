@@ -14,9 +14,9 @@ from scipy.optimize import least_squares
 from rl_robot.adaptation.estimate import BEYOND_DOUBT, Estimate, is_determined, standard_errors
 from rl_robot.adaptation.swings import LoggedSwing
 from rl_robot.core.arrays import Array
-from rl_robot.recordings.cup_motion import cup_poses
+from rl_robot.recordings.tool_motion import tool_poses
 from rl_robot.robots.ball import DOWN, GRAVITY
-from rl_robot.robots.rig import Rig
+from rl_robot.tasks.rig import Rig
 
 KNOT_SPACING = 0.05  # s, of the spline through the sightings
 WINDOW = np.hanning(22)[1:-1] / 10.5  # moments are averaged over these many times
@@ -56,7 +56,7 @@ class BallFit:
 
 def fit_ball(swings: list[LoggedSwing], rig: Rig) -> BallFit:
     """The swings must be in order. A sensor's stamps may have another error after each restart."""
-    parts = rig.task.rig
+    parts = rig.settings.rig
     mounts = [_remounted(rig, NUDGE * axis) for axis in np.eye(3)]
     tracks = [_Track(swing, rig, mounts) for swing in swings]
     configured = np.array([parts.string_length, parts.ball_drag, *np.zeros(7)])
@@ -157,7 +157,9 @@ class _Problem:
 
 
 def _remounted(rig: Rig, shift: Array) -> Rig:
-    return rig.changed({"rig.arm.cup_position": (rig.task.rig.arm.cup_position + shift).tolist()})
+    return rig.changed(
+        {"rig.arm.cup_position": (rig.settings.rig.arm.cup_position + shift).tolist()}
+    )
 
 
 class _Track:
@@ -176,8 +178,8 @@ class _Track:
         margin = DELAYS_TRIED[-1]
         wider = np.arange(times[0] - margin, times[-1] + margin, WINDOW_STEP)
         positions = swing.joints.positions(wider)
-        cups = cup_poses(rig, positions)[0]
-        by_mount = [(cup_poses(each, positions)[0] - cups) / NUDGE for each in mounts]
+        cups = tool_poses(rig, positions)[0]
+        by_mount = [(tool_poses(each, positions)[0] - cups) / NUDGE for each in mounts]
         path = CubicSpline(wider, np.dstack([cups, *by_mount]))
         self._cup_at = functools.lru_cache(2)(lambda delay: path(times - delay))
         string = self._ball - path(times)[:, :, 0]

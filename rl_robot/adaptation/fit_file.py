@@ -5,9 +5,9 @@ from typing import Any
 import yaml
 
 from rl_robot.adaptation.identification import Identification
-from rl_robot.core.config import leaves
-from rl_robot.core.settings import Settings
-from rl_robot.core.task_settings import READY_ARMS
+from rl_robot.config.loader import leaves
+from rl_robot.config.settings import Settings
+from rl_robot.robots.settings import READY_ARMS
 
 RIG_SECTIONS = {"rig", "control", "sensing", "episode", "driver", "ball_sensor", "guards"}
 

@@ -10,9 +10,9 @@ from rl_robot.adaptation.swings import LoggedSwing
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import kernel
 from rl_robot.core.vectors import load, scale, store, subtract
-from rl_robot.recordings.cup_motion import cup_poses
+from rl_robot.recordings.tool_motion import tool_poses
 from rl_robot.robots.ball import advance_ball
-from rl_robot.robots.rig import Rig
+from rl_robot.tasks.rig import Rig
 
 STEP = 0.002  # s
 FIRST_SIGHT = 0.25  # s of sightings that give the ball's first state
@@ -23,14 +23,14 @@ def predict_ball(swing: LoggedSwing, rig: Rig, offset: Array, delay: float) -> t
     stamps, points = swing.sightings.stamps - delay, swing.sightings.positions + offset
     start = max(swing.start - FIRST_SIGHT, stamps[0] + FIRST_SIGHT)
     near = np.argsort(np.abs(stamps - start))[
-        : max(int(2 * FIRST_SIGHT * rig.task.sensing.rate), 8)
+        : max(int(2 * FIRST_SIGHT * rig.settings.sensing.rate), 8)
     ]
     position, velocity = np.polynomial.polynomial.polyfit(stamps[near] - start, points[near], 4)[:2]
     times = np.arange(start, max(stamps[-1], start + STEP), STEP)
-    cups = cup_poses(rig, swing.joints.positions(times))[0]
-    length, balls = rig.task.rig.string_length, np.empty_like(cups)
+    cups = tool_poses(rig, swing.joints.positions(times))[0]
+    length, balls = rig.settings.rig.string_length, np.empty_like(cups)
     balls[0] = cups[0] + (position - cups[0]) * length / np.linalg.norm(position - cups[0])
-    _swing(cups, balls, velocity.copy(), length, rig.task.rig.ball_drag)
+    _swing(cups, balls, velocity.copy(), length, rig.settings.rig.ball_drag)
     return times, balls
 
 
@@ -47,9 +47,9 @@ def plot_fit(found: Identification, configured: Rig, fitted: Rig, author: str) -
         _draw(axes[:, 0], times - swing.start, balls, label, style)
     if found.servos and swing.command is not None:
         times, predicted = found.servos.predictions[-1]
-        commanded = cup_poses(fitted, swing.command(times))[0]
+        commanded = tool_poses(fitted, swing.command(times))[0]
         for positions, style in ((swing.joints.positions(times), "k."), (predicted, "C0-")):
-            strays = 1000 * (cup_poses(fitted, positions)[0] - commanded)
+            strays = 1000 * (tool_poses(fitted, positions)[0] - commanded)
             _draw(axes[:, 1], times - swing.start, strays, None, style)
     for axis, (left, right) in zip("xyz", axes, strict=True):
         left.set_ylabel(f"ball {axis} (m)")

@@ -12,11 +12,11 @@ from rl_robot.adaptation.estimate import Estimate
 from rl_robot.adaptation.selection import select_swings
 from rl_robot.adaptation.servo_fit import ServoFit, fit_servos
 from rl_robot.adaptation.swings import LoggedSwing
-from rl_robot.core.config import changed
+from rl_robot.config.loader import changed
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError, LearningError
-from rl_robot.core.settings import Settings
-from rl_robot.core.task_settings import ControlSettings
-from rl_robot.robots.rig import Rig
+from rl_robot.robots.settings import ControlSettings
+from rl_robot.tasks.rig import Rig
 
 MAX_SWINGS = 40  # the newest
 WORST_FIT = 0.004  # m; with more left unexplained, the rig is not a ball on a string from this cup

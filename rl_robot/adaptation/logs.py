@@ -6,8 +6,8 @@ from pathlib import Path
 
 from rl_robot.adaptation.identification import MAX_SWINGS
 from rl_robot.adaptation.swings import LoggedSwing, logged_swings
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
-from rl_robot.core.settings import Settings
 from rl_robot.recordings.bag import read_bag
 from rl_robot.recordings.sources import find_recordings, is_bag, rig_of
 

@@ -9,27 +9,27 @@ from rl_robot.adaptation.fit_file import config_text
 from rl_robot.adaptation.identification import MAX_SWINGS, identify
 from rl_robot.adaptation.logs import ATTEMPTS_FOLDER
 from rl_robot.adaptation.swings import LoggedSwing, logged_swings
-from rl_robot.core.config import changed
+from rl_robot.config.loader import changed
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError, LearningError
 from rl_robot.core.experience import Episode, Replay
 from rl_robot.core.files import write_atomically
-from rl_robot.core.recording import Recording
 from rl_robot.core.seeds import Stream, episode_seeds, random_stream
-from rl_robot.core.settings import Settings
 from rl_robot.methods.guided.guided import Guided
 from rl_robot.methods.interface import Method
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
 from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.recordings.bag import CutShortError, read_bag
 from rl_robot.recordings.conversion import convert
+from rl_robot.recordings.recording import Recording
 from rl_robot.replay.buffer import make_replay
-from rl_robot.robots.rig import Rig
 from rl_robot.runtime.actor import Actor, Actors, Job
 from rl_robot.runtime.evaluation import Score
 from rl_robot.runtime.local import LocalActors
 from rl_robot.runtime.trainer import Progress, Trainer, Training
-from rl_robot.tasks.rig_problem import RigProblem
+from rl_robot.tasks.rig import Rig
 
 FIT_FILE = "identified.yaml"
 SIMULATED_EPISODES = 32  # which fill the other half of the critic's batches
@@ -120,7 +120,7 @@ class RobotTrainer(Training):
         for recording in self._new_recordings():
             self.episodes += bool(recording.swings)
             if all(swing.end < math.inf for swing in recording.swings or ()):  # or it is no miss
-                episodes += [each.episode(rig.task) for each in convert(recording, rig)[0]]
+                episodes += [each.episode(rig.settings) for each in convert(recording, rig)[0]]
         self.steps = sum(len(episode.actions) for episode in episodes)
         self._replay.add(episodes)
         return episodes
@@ -148,7 +148,7 @@ class RobotTrainer(Training):
         list(self._new_recordings())
         del self._swings[:-MAX_SWINGS]
         found = identify(self._swings, settings, rig)
-        self.problem = RigProblem(Rig(found.settings.task, rig.chain, rig.action_map))
+        self.problem = RigProblem(Rig(found.settings.task_settings, rig.chain, rig.action_map))
         self.settings = found.settings  # only now, since that rig may be refused
         write_atomically(self._folder / FIT_FILE, config_text(found).encode())
         return self._progress(

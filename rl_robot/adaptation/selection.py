@@ -9,7 +9,7 @@ import numpy as np
 from rl_robot.adaptation.stoppages import STEP, trailing_time
 from rl_robot.adaptation.swings import LoggedSwing
 from rl_robot.core.errors import LearningError
-from rl_robot.robots.rig import Rig
+from rl_robot.tasks.rig import Rig
 
 SAME_STRING = 0.008  # m
 SAME_TRAILING = 0.008  # s; a speed slider at half makes an arm trail by 0.01 s more

@@ -10,10 +10,10 @@ from rl_robot.adaptation.estimate import Estimate, is_determined, standard_error
 from rl_robot.adaptation.stoppages import LONGEST
 from rl_robot.adaptation.swings import LoggedSwing
 from rl_robot.core.arrays import Array
-from rl_robot.core.task_settings import LOADS, SoftnessSettings
-from rl_robot.recordings.cup_motion import cup_poses
-from rl_robot.robots.rig import Rig
+from rl_robot.recordings.tool_motion import tool_poses
+from rl_robot.robots.settings import LOADS, SoftnessSettings
 from rl_robot.robots.softness import find_loads
+from rl_robot.tasks.rig import Rig
 
 STEP = 0.01  # s
 SETTLED = 0.2  # s before a swing at which the arm is taken to rest
@@ -42,7 +42,9 @@ class ServoFit:
 def fit_servos(swings: list[LoggedSwing], rig: Rig) -> ServoFit:
     """The swings must have commands."""
     data = _Following(swings, rig)
-    configured = np.array([np.mean(rig.task.episode.command_delay), rig.task.rig.arm.servo_lag])
+    configured = np.array(
+        [np.mean(rig.settings.episode.command_delay), rig.settings.rig.arm.servo_lag]
+    )
 
     def fit_timing(springs: Array | None, is_free: Array) -> tuple[Array, Array]:
         timing, errors = configured.clip(0, LONGEST), np.full(2, np.inf)
@@ -135,7 +137,7 @@ class _Following:
 
     def cup_distance(self, errors: Array) -> float:
         """How far these joint errors move the cup, but for the worst few samples (m)."""
-        moved, actual = (cup_poses(self._rig, self.measured + each)[0] for each in (errors, 0))
+        moved, actual = (tool_poses(self._rig, self.measured + each)[0] for each in (errors, 0))
         return float(np.quantile(np.linalg.norm(moved - actual, axis=1), 0.99))
 
     def joint_estimates(

@@ -11,7 +11,7 @@ from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 from scipy.signal import lfilter
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.recording import Joints
+from rl_robot.recordings.recording import Joints
 from rl_robot.recordings.smoothing import SmoothJoints
 
 STEP = 0.005  # s

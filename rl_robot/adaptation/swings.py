@@ -7,11 +7,11 @@ from scipy.interpolate import CubicHermiteSpline
 from scipy.ndimage import median_filter
 
 from rl_robot.adaptation.stoppages import NOTICE_TIME, find_stoppage
-from rl_robot.core.recording import Joints, Recording, Sightings, Swing
-from rl_robot.recordings.cup_motion import cup_poses
+from rl_robot.recordings.recording import Joints, Recording, Sightings, Swing
 from rl_robot.recordings.smoothing import SmoothJoints
 from rl_robot.recordings.stretches import find_stretches
-from rl_robot.robots.rig import Rig
+from rl_robot.recordings.tool_motion import tool_poses
+from rl_robot.tasks.rig import Rig
 
 RUN_UP = 1.0  # s before a swing, in which the ball hangs
 SHORTEST, LONGEST = 0.3, 6.0  # s of a swing that are used
@@ -40,7 +40,7 @@ class LoggedSwing:
     def hanging_length(self, rig: Rig) -> float:
         """From the cup to the first sightings (m)."""
         stamps, _, points = (column[:LEAST_SIGHTINGS] for column in self.sightings)
-        cups = cup_poses(rig, self.joints.positions(stamps))[0]
+        cups = tool_poses(rig, self.joints.positions(stamps))[0]
         return float(np.median(np.linalg.norm(points - cups, axis=1)))
 
 
@@ -108,9 +108,9 @@ def _free_sightings(sightings: Sightings, joints: SmoothJoints, rig: Rig) -> Sig
     is_new = np.diff(points, axis=0, prepend=np.inf).any(axis=1)  # frozen poses repeat
     rows = rows[is_new & (np.linalg.norm(points - usual, axis=1) < OUTLIER_DISTANCE)]
     offsets = (
-        sightings.positions[rows] - cup_poses(rig, joints.positions(sightings.stamps[rows]))[0]
+        sightings.positions[rows] - tool_poses(rig, joints.positions(sightings.stamps[rows]))[0]
     )
-    parts = rig.task.rig
+    parts = rig.settings.rig
     reach = np.hypot(parts.cup_depth, parts.cup_radius) + 2 * parts.ball_radius
     has_flown = np.maximum.accumulate(offsets[:, 2]) > parts.cup_depth
     is_over = (np.linalg.norm(offsets, axis=1) < reach) | (has_flown & (offsets[:, 2] < 0))

@@ -6,10 +6,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from rl_robot.core.assignments import Changes, as_assignments, assignments_for
-from rl_robot.core.config import load_settings
+from rl_robot.config.assignments import Changes, as_assignments, assignments_for
+from rl_robot.config.loader import load_settings
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
-from rl_robot.core.settings import Settings
 
 Location = str | PathLike[str]
 Configs = Location | Sequence[Location]

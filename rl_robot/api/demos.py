@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rl_robot.api.arguments import Configs, Location, Result, as_paths, check_range, chosen_settings
-from rl_robot.core.assignments import Changes, as_assignments
+from rl_robot.config.assignments import Changes, as_assignments
 from rl_robot.core.errors import InputError
 from rl_robot.recordings.table_options import UNITS, TableOptions
 
@@ -32,9 +32,9 @@ def generate_demos(
 
     from rl_robot.methods.guided.scripted import generate_demonstrations
     from rl_robot.replay.demonstrations import read_demonstration, save_demonstrations
-    from rl_robot.robots.rig import Rig
+    from rl_robot.tasks.rig import Rig
 
-    rig = Rig(chosen.task)
+    rig = Rig(chosen.settings)
     made = generate_demonstrations(rig, episodes, failures, chosen.seed)
     paths = save_demonstrations(Path(out), made, rig)
     catches = sum(read_demonstration(path)[0].is_success for path in paths)

@@ -13,15 +13,15 @@ from rl_robot.api.arguments import (
     check_range,
     chosen_settings,
 )
-from rl_robot.core.assignments import Changes
+from rl_robot.config.assignments import Changes
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import check_new_file, write_new_files
-from rl_robot.core.settings import Settings
 
 if TYPE_CHECKING:
     from rl_robot.policies.interface import Policy
     from rl_robot.policies.policy_file import StoredPolicy
-    from rl_robot.tasks.problem import Problem
+    from rl_robot.problems.problem import Problem
 
 VIDEO_SUFFIXES = ".gif", ".mp4"
 
@@ -44,7 +44,7 @@ def evaluate(
     """Score a policy on fresh episodes of its task, as `settings` and `config` change it."""
     check_range("episodes", episodes, Integral, 1, MAX_EPISODES)
 
-    from rl_robot.runtime import examination
+    from rl_robot.runtime import evaluator as examination
 
     loaded, problem, chosen = _on_task(policy, settings, config, seed)
     score = examination.evaluate(loaded, problem, episodes, chosen.seed, chosen.scale.workers)

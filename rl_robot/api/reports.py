@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rl_robot.api.arguments import MAX_EPISODES, Configs, Location, Result, as_paths, check_range
-from rl_robot.core.assignments import Changes, as_assignments, assignments_for
+from rl_robot.config.assignments import Changes, as_assignments, assignments_for
 from rl_robot.core.errors import InputError
 from rl_robot.reports.variants import make_variants
 

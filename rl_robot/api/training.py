@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 from pydantic import create_model
 
 from rl_robot.api.arguments import Configs, Location, Result, as_paths
-from rl_robot.core.assignments import Changes, as_assignments, assignments_for
-from rl_robot.core.config import Schema, load_settings, validate
+from rl_robot.config.assignments import Changes, as_assignments, assignments_for
+from rl_robot.config.loader import Schema, load_settings, validate
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import check_new_file, write_new_files
-from rl_robot.core.methods import find_method, method_names
-from rl_robot.core.settings import Settings
+from rl_robot.methods.registry import find_method, method_names
 from rl_robot.runtime.run_folder import RunRequest
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from rl_robot.cli.command import Commands, add_command
 from rl_robot.deploy.finding import Finding
 
 if TYPE_CHECKING:
-    from rl_robot.core.settings import Settings
-    from rl_robot.robots.rig import Rig
+    from rl_robot.config.settings import Settings
+    from rl_robot.tasks.rig import Rig
 
 
 def add_commands(commands: Commands) -> None:
@@ -97,17 +97,21 @@ def _described_rig(
     policy: Path | None, files: Sequence[Path], assignments: Sequence[str]
 ) -> tuple["Settings", "Rig", Finding]:
     """As policy_node would see it."""
-    from rl_robot.core.config import load_settings
+    from rl_robot.config.loader import load_settings
     from rl_robot.policies.compatibility import MismatchError, configured_rig, rig_for_policy
     from rl_robot.policies.policy_file import read_policy
-    from rl_robot.robots.rig import Rig
+    from rl_robot.tasks.rig import Rig
 
     stored = read_policy(policy) if policy else None
     settings = load_settings(files, assignments, stored.settings if stored else None)
-    rig = configured_rig(stored.rig, settings.task) if stored else Rig(settings.task)
+    rig = (
+        configured_rig(stored.rig, settings.task_settings)
+        if stored
+        else Rig(settings.task_settings)
+    )
     if stored:
         try:
-            rig_for_policy(stored.rig, settings.task)
+            rig_for_policy(stored.rig, settings.task_settings)
         except MismatchError as error:
             what, _, fix = str(error).partition(". ")
             return settings, rig, Finding("config", "error", f"{what}.", fix)

@@ -36,7 +36,7 @@ class Attempt:
             yield from self._swing(motion, act)
 
     def _swing(self, motion: Motion, act: Act) -> Move:
-        station, task, verdict = self._station, self._rig.task, motion.verdict
+        station, task, verdict = self._station, self._rig.settings, motion.verdict
         station.state, start, has_flown = SWINGING, motion.time, False
         while not verdict.is_held(motion.time):
             observation, is_in = motion.observation, verdict.has_gone_in

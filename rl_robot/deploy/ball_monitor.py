@@ -7,10 +7,10 @@ from itertools import takewhile
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.deploy_settings import BallSensorSettings
 from rl_robot.core.vectors import Vector, dot
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.joint_monitor import MAX_CLOCK_LEAD
+from rl_robot.deploy.settings import BallSensorSettings
 from rl_robot.robots.urdf import rotation_of
 
 MAX_AGE = 0.2  # s from a sighting to its arrival

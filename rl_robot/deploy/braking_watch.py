@@ -17,7 +17,7 @@ from rl_robot.deploy.joint_monitor import JointMonitor
 from rl_robot.deploy.link import PAUSED, Link
 from rl_robot.deploy.motion import Trajectory
 from rl_robot.deploy.moves import minimum_jerk_time
-from rl_robot.robots.rig import Rig
+from rl_robot.tasks.rig import Rig
 
 SAME_PLACE = 0.002  # rad, within which the arm is where the command is
 SETTLING_TIME = 0.3  # s from the message's end, for a soft servo to arrive

@@ -15,7 +15,7 @@ from rl_robot.deploy.following import LAG_ALLOWANCE, SETTLED
 from rl_robot.deploy.hanging import sighting_noise
 from rl_robot.deploy.lookout import look_for_ball, make_room
 from rl_robot.deploy.motion import Motion
-from rl_robot.deploy.moves import Move, cup_jacobian, follow, hold
+from rl_robot.deploy.moves import Move, follow, hold, tool_jacobian
 from rl_robot.deploy.routine import Routine
 from rl_robot.deploy.shake import check_answer, shake
 from rl_robot.deploy.station import Station
@@ -53,7 +53,7 @@ class Calibration:
     def _run(self, motion: Motion) -> Move:
         station, rig = self._station, self._station.rig
         station.note_length((yield from look_for_ball(station, motion)))
-        if station.string_length > motion.measured.cup[2]:  # under the table: the sensor is wrong
+        if station.string_length > motion.measured.tool[2]:  # under the table: the sensor is wrong
             station.string_length = 0.0
         make_room(station, motion, station.string_length)
         yield from station.go_home(motion)
@@ -61,16 +61,18 @@ class Calibration:
         yield from hold(motion, SETTLED + LAG_ALLOWANCE)  # for the guard to see any static error
         time = np.arange(0, DURATION, rig.period)[:, None] + rig.period
         fade = np.sin(np.pi / 2 * (np.minimum(time, DURATION - time) / 3).clip(0, 1)) ** 2
-        shifts = REACH * np.sin(FREQUENCIES * time) + shake(time[:, 0], rig.task.rig.string_length)
-        offsets = np.linalg.solve(cup_jacobian(rig, rig.home_pose), (fade * shifts).T)
+        shifts = REACH * np.sin(FREQUENCIES * time) + shake(
+            time[:, 0], rig.settings.rig.string_length
+        )
+        offsets = np.linalg.solve(tool_jacobian(rig, rig.home_pose), (fade * shifts).T)
         for _ in follow(motion, rig.home + (rig.action_map.coupling @ offsets).T, "of calibration"):
-            self._cups.append((station.joints.stamp, *motion.measured.cup))
+            self._cups.append((station.joints.stamp, *motion.measured.tool))
             yield
         self.is_complete = True
 
     def config_text(self) -> str:
         """The `ball_sensor` settings, on one line. Raises `Fault` if nothing fits."""
-        task, cups = self._station.rig.task, np.array(self._cups)
+        task, cups = self._station.rig.settings, np.array(self._cups)
         length = task.rig.string_length
         sightings = _without_jumps(np.reshape(sorted(self._sightings), (-1, 4)))
         found = fit_sensor(cups, sightings, length)

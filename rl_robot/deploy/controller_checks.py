@@ -10,12 +10,12 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from rl_robot.core.settings import Settings
+from rl_robot.config.settings import Settings
 from rl_robot.deploy.finding import Finding
 from rl_robot.deploy.following import LAG_ALLOWANCE
 from rl_robot.deploy.joint_monitor import driver_joint_names
 from rl_robot.deploy.survey import Controller
-from rl_robot.robots.rig import Rig
+from rl_robot.tasks.rig import Rig
 
 RELEASE_STEP = 0.02  # rad that releasing the robot's stop may move a joint, at most
 PATH_TOLERANCE, GOAL_TOLERANCE = 0.2, 0.015  # rad
@@ -127,7 +127,7 @@ def _tolerance_problems(
         message = f"A tolerance that is set at run time is not in force: {changed}."
         yield _error(message, "Put it in the controller's file, and load the controller again.")
     # A healthy arm trails its command, and a tolerance that trips stops it dead.
-    lag = rig.task.rig.arm.servo_lag + rig.task.episode.command_delay[1]
+    lag = rig.settings.rig.arm.servo_lag + rig.settings.episode.command_delay[1]
     least = np.maximum(lag * rig.limits.velocity, settings.guards.tracking_error)
     wanted = max(PATH_TOLERANCE, np.ceil(15 * least.max()) / 10)
     if joints := outside("trajectory", least, wanted):

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from rl_robot.core.ros_parameters import OUR_NODES
-from rl_robot.core.settings import Settings
+from rl_robot.config.ros_parameters import OUR_NODES
+from rl_robot.config.settings import Settings
 from rl_robot.deploy.controller_checks import check_controller
 from rl_robot.deploy.finding import Finding
 from rl_robot.deploy.link import FULL_SPEED, describe_scaling
 from rl_robot.deploy.survey import Survey, Topic
-from rl_robot.robots.rig import Rig
+from rl_robot.tasks.rig import Rig
 
 
 def check_driver(survey: Survey, settings: Settings, rig: Rig) -> Iterator[Finding]:

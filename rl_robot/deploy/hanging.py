@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.task_settings import TaskSettings
 from rl_robot.robots.ball import swing_period
+from rl_robot.tasks.settings import TaskSettings
 from rl_robot.tasks.tracker import NOISE_FLOOR
 
 LENGTH_RANGE = (0.75, 1.3)  # shares of the string's length, outside which it will not swing

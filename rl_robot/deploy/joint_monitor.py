@@ -7,11 +7,11 @@ from itertools import pairwise, takewhile
 
 import numpy as np
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
-from rl_robot.core.settings import Settings
 from rl_robot.deploy.fault import Fault
-from rl_robot.robots.rig import Rig
+from rl_robot.tasks.rig import Rig
 
 MAX_CLOCK_LEAD = 0.025  # s by which a stamp may lie in this node's future
 HISTORY_TIME = 0.1  # s

@@ -14,7 +14,7 @@ GLANCE = 0.2  # s of sightings that may do
 
 def look_for_ball(station: Station, motion: Motion) -> Generator[None, None, Hanging | None]:
     """Holds the arm still for up to one swing of the ball. None if that is not in sight."""
-    task, cup = station.rig.task, motion.measured.cup
+    task, cup = station.rig.settings, motion.measured.tool
     since = motion.now - (GLANCE if motion.has_rested else 0)
     while True:
         watched = motion.now - since
@@ -33,7 +33,7 @@ def look_for_ball(station: Station, motion: Motion) -> Generator[None, None, Han
 def make_room(station: Station, motion: Motion, length: float) -> None:
     """From now on the limiter allows for a string of this length. Raises if it cannot."""
     motion.allow_for_string(length)
-    string = station.rig.task.rig.string_length
+    string = station.rig.settings.rig.string_length
     is_longer = motion.rig.record.space.ball_reach > station.rig.record.space.ball_reach
     if not is_longer or (room := motion.free_room()) > 0:
         return

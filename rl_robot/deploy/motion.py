@@ -14,14 +14,14 @@ from rl_robot.deploy.strangers import PlacedSighting, Strangers
 from rl_robot.deploy.verdict import Verdict
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.robots.command import COMMAND, HISTORY, newest_state, read_waypoint
-from rl_robot.robots.kinematics import POSE, place_arm
+from rl_robot.robots.kinematics import POSE, forward_kinematics
 from rl_robot.robots.limiter import extend_command
-from rl_robot.robots.rig import Rig
 from rl_robot.robots.workspace import TRAVEL, distance_to_arm, free_room
 from rl_robot.tasks.controller import CONTROLLER, accelerate, act_boxed, observe, start_controller
-from rl_robot.tasks.cup_path import correct_path, cup_at
 from rl_robot.tasks.observation import OBSERVATION_SIZE
 from rl_robot.tasks.referee import is_inside
+from rl_robot.tasks.rig import Rig
+from rl_robot.tasks.tool_path import correct_path, tool_at
 from rl_robot.tasks.tracker import OUTLIER_RUN, TRACKER, add_sighting, start_tracker
 
 RESENT_TIME = 0.14  # s of the past in each message; covers a driver's clock that is behind
@@ -46,10 +46,10 @@ class Motion:
         start_controller(self.controller, rig.record, _plain(positions))
         self.tracker = self.controller.tracker
         self.observation = np.zeros(OBSERVATION_SIZE, np.float32)
-        self.verdict, self._strangers = Verdict(rig.task), Strangers(rig.task)
+        self.verdict, self._strangers = Verdict(rig.settings), Strangers(rig.settings)
         self._refusals = 0  # of sightings, in a row
         self.measured = new_record(POSE)
-        place_arm(rig.record.arm, _plain(positions), self.measured)
+        forward_kinematics(rig.record.arm, _plain(positions), self.measured)
         self.brake_request = np.full(len(positions), np.nan)
         self._records = boxed(self.controller), boxed(self.rig.record)
         self._spare, self._measured = np.zeros(1, COMMAND), boxed(self.measured)
@@ -82,7 +82,7 @@ class Motion:
         return free_room(record.arm, record.space, self.controller.pose, np.zeros(TRAVEL[1]))
 
     def restart_tracker(self) -> None:
-        start_tracker(self.tracker, self.rig.record, load(self.measured.cup), self.time)
+        start_tracker(self.tracker, self.rig.record, load(self.measured.tool), self.time)
         self.verdict.has_gone_in = False
 
     def see(self, stamp: float, seen: Vector, now: float) -> bool:
@@ -104,7 +104,7 @@ class Motion:
     def _is_found(self, sighting: PlacedSighting) -> bool:
         """Whether the tracker has no ball, or a wrong one, and this is where the ball must be."""
         (x, y, z), last = sighting.offset, self.verdict.last
-        hangs = math.hypot(x, y) < PLUMB and is_string_length(-z, self.rig.task)
+        hangs = math.hypot(x, y) < PLUMB and is_string_length(-z, self.rig.settings)
         if not self.tracker.length_sightings:
             return hangs or (last is not None and sighting.can_follow(last))
         hung_there = last is not None and math.dist(sighting.point, last.point) < PLUMB
@@ -164,7 +164,7 @@ def with_string(rig: Rig, length: float) -> Rig:
 
 
 def _ball_reach(rig: Rig, length: float) -> float:
-    return float(max(length + rig.task.rig.ball_radius, rig.record.space.ball_reach))
+    return float(max(length + rig.settings.rig.ball_radius, rig.record.space.ball_reach))
 
 
 def compile_motion(rig: Rig) -> None:
@@ -191,13 +191,13 @@ def _locate(
 ) -> tuple[Vector, bool, bool]:
     """The offset from the cup's floor, and whether that is in the cup, or on cup or arm."""
     path, rig, pose = controllers[0].path, rigs[0], poses[0]
-    offset = subtract(seen, cup_at(path, stamp)[0])
+    offset = subtract(seen, tool_at(path, stamp)[0])
     # The pose is newer than the sighting. Since then a marker has moved at most as the cup has.
     gap = min(
         distance_to_arm(rig.arm, rig.space, pose, seen),
-        distance_to_arm(rig.arm, rig.space, pose, add(load(pose.cup), offset)),
+        distance_to_arm(rig.arm, rig.space, pose, add(load(pose.tool), offset)),
     )
-    return offset, is_inside(rig, offset, load(path.opening)), gap < ON_ARM or norm(offset) < ON_CUP
+    return offset, is_inside(rig, offset, load(path.normal)), gap < ON_ARM or norm(offset) < ON_CUP
 
 
 @kernel
@@ -222,7 +222,7 @@ def _perceive(
     now: float,
     observation: Array,
 ) -> None:
-    place_arm(rigs[0].arm, positions, poses[0])
+    forward_kinematics(rigs[0].arm, positions, poses[0])
     correct_path(controllers[0].path, stamp, poses[0])
     observe(controllers[0], rigs[0], now, observation)
 

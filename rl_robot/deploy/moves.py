@@ -11,8 +11,8 @@ from rl_robot.core.vectors import load
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.motion import Motion
 from rl_robot.robots.kinematics import motion_from_joint, pose_at
-from rl_robot.robots.rig import Rig
 from rl_robot.tasks.observation import BALL_VELOCITY, JOINT_OFFSET, JOINT_VELOCITY
+from rl_robot.tasks.rig import Rig
 
 Move = Iterator[None]
 
@@ -95,17 +95,17 @@ def tipping_poses(rig: Rig) -> list[Array]:
                 pose = pose_at(rig.record.arm, positions)
                 if (
                     limits.lower[joint] < positions[joint] < limits.upper[joint]
-                    and pose.opening[2] < TIPPED
+                    and pose.normal[2] < TIPPED
                 ):
-                    found.append((np.linalg.norm(pose.cup - rig.home_pose.cup), positions))
+                    found.append((np.linalg.norm(pose.tool - rig.home_pose.tool), positions))
                     break
     return [positions for _, positions in sorted(found, key=lambda each: each[0])]
 
 
-def cup_jacobian(rig: Rig, pose: Record) -> Array:
+def tool_jacobian(rig: Rig, pose: Record) -> Array:
     """(3, ACTIONS): the cup's motion for unit motion of each driven joint."""
     joints = range(len(rig.home))
-    columns = [motion_from_joint(rig.record.arm, pose, joint, load(pose.cup)) for joint in joints]
+    columns = [motion_from_joint(rig.record.arm, pose, joint, load(pose.tool)) for joint in joints]
     return np.asarray(np.transpose(columns) @ rig.action_map.coupling)
 
 
@@ -116,7 +116,7 @@ class Damper:
     """
 
     def __init__(self, rig: Rig) -> None:
-        self._inverse = np.linalg.inv(cup_jacobian(rig, rig.home_pose))
+        self._inverse = np.linalg.inv(tool_jacobian(rig, rig.home_pose))
         self._top_speed = rig.record.limits.velocity[rig.action_map.driven]
         self._top_acceleration = rig.record.limits.acceleration[rig.action_map.driven]
 

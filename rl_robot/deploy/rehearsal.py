@@ -12,9 +12,9 @@ from rl_robot.deploy.station import Station
 from rl_robot.planning.model import roll_out
 from rl_robot.policies.interface import Policy
 from rl_robot.robots.kinematics import pose_at
-from rl_robot.robots.rig import Rig
 from rl_robot.tasks.conditions import draw_conditions
 from rl_robot.tasks.observation import IN_CUP
+from rl_robot.tasks.rig import Rig
 
 SLOWDOWN = 5
 
@@ -26,7 +26,7 @@ class Rehearsal:
     def routine(self) -> Routine:
         """The swing is planned for the string as it is seen now, or else as last measured."""
         station, rig = self._station, self._station.rig
-        cup = pose_at(rig.record.arm, station.joints.positions).cup
+        cup = pose_at(rig.record.arm, station.joints.positions).tool
         station.note_length(
             station.find_ball(station.joints.stamp - GLANCE - station.ball.delay, cup)
         )
@@ -48,9 +48,9 @@ class Rehearsal:
 
 def _slow_swing(policy: Policy, rig: Rig) -> Array:
     """(steps, joints) control points."""
-    conditions = draw_conditions(rig.task, np.random.default_rng(0), 1)
-    conditions["string_length"] = rig.task.rig.string_length
-    conditions["ball_offset"] = 0, 0, -rig.task.rig.string_length
+    conditions = draw_conditions(rig.settings, np.random.default_rng(0), 1)
+    conditions["string_length"] = rig.settings.rig.string_length
+    conditions["ball_offset"] = 0, 0, -rig.settings.rig.string_length
     act = policy.start()
     rollouts = roll_out(rig, conditions, lambda _, __, seen: act(seen))
     # Observations hold only the driven joints, and the limiter may part the others from them.

@@ -32,9 +32,9 @@ class Reset:
     def __init__(self, station: Station) -> None:
         self._station, self._rig = station, station.rig
         self._damper, self._tipping_poses = Damper(self._rig), tipping_poses(self._rig)
-        self._length = self._rig.task.rig.string_length
+        self._length = self._rig.settings.rig.string_length
         self._swing_period = swing_period(self._length)
-        task = self._rig.task
+        task = self._rig.settings
         blur = NOISE_SLACK * sighting_noise(task)
         self._widest_swing = STILL_SLACK * task.episode.start_angle * self._length + blur
 
@@ -113,7 +113,7 @@ class Reset:
             station.state = "waiting"
             motion.restart_tracker()
             station.sightings.clear()
-            until, swing = motion.time + watch_time(self._rig.task), 0.0
+            until, swing = motion.time + watch_time(self._rig.settings), 0.0
             low, high = np.full(2, np.inf), np.full(2, -np.inf)
             while motion.time < until and swing <= widest:
                 yield from hold(motion, self._rig.period)
@@ -138,8 +138,8 @@ class Reset:
 
     def _judge(self, motion: Motion) -> str:
         """What stops the swing, if anything. Smaller errors only warn."""
-        station, task = self._station, self._rig.task
-        hanging = judge_hanging(np.array(station.sightings)[:, 1:] - motion.measured.cup, task)
+        station, task = self._station, self._rig.settings
+        hanging = judge_hanging(np.array(station.sightings)[:, 1:] - motion.measured.tool, task)
         self._measure(motion, hanging)
         if hanging.error:
             return hanging.error

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
-from rl_robot.core.settings import Settings
 from rl_robot.deploy.ball_monitor import BallMonitor
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.finding import Finding
@@ -15,7 +15,7 @@ from rl_robot.deploy.joint_monitor import MAX_CLOCK_LEAD, JointMonitor
 from rl_robot.deploy.survey import Survey
 from rl_robot.robots.ball import swing_period
 from rl_robot.robots.kinematics import pose_at
-from rl_robot.robots.rig import Rig
+from rl_robot.tasks.rig import Rig
 
 CLOCK_WARNING = 0.01  # s
 RATE_SLACK = 0.75  # the share of an expected rate below which it warns
@@ -26,7 +26,7 @@ CLOCK_FIX = (
 
 def listening_time(rig: Rig) -> float:
     """A whole swing of the ball, whose middle is where it would hang, and a little more (s)."""
-    return swing_period(rig.task.rig.string_length) + 0.2
+    return swing_period(rig.settings.rig.string_length) + 0.2
 
 
 def check_sensing(
@@ -40,7 +40,7 @@ def check_sensing(
     if np.isfinite(joints.positions).all():
         yield _check_distance(joints, settings, rig)
         if places:
-            cup = pose_at(rig.record.arm, joints.positions).cup
+            cup = pose_at(rig.record.arm, joints.positions).tool
             yield _check_hanging(np.array(places) - cup, rig)
 
 
@@ -146,7 +146,7 @@ def _check_distance(joints: JointMonitor, settings: Settings, rig: Rig) -> Findi
 
 def _check_hanging(offsets: Array, rig: Rig) -> Finding:
     """`offsets` are (sightings, 3), from the cup's floor."""
-    hanging = judge_hanging(offsets, rig.task)
+    hanging = judge_hanging(offsets, rig.settings)
     if hanging.error:
         return Finding("hanging ball", "error", *_what_and_fix(hanging.error))
     if hanging.warnings:

@@ -11,14 +11,14 @@ from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import boxed, kernel, new_record
 from rl_robot.core.vectors import Vector
 from rl_robot.deploy.trajectory_controller import TrajectoryController
-from rl_robot.robots.bullet import BulletRig
-from rl_robot.robots.rig import Rig
 from rl_robot.robots.servo import follow_input
-from rl_robot.tasks.attempt import ATTEMPT, start_attempt, witness
+from rl_robot.simulation.attempt import ATTEMPT, start_attempt, witness
+from rl_robot.simulation.bullet import BulletRig
+from rl_robot.simulation.environment import LONGEST_PHYSICS_STEP as STEP
+from rl_robot.simulation.sensor import has_arrival, take_arrival
 from rl_robot.tasks.conditions import draw_conditions
-from rl_robot.tasks.environment import LONGEST_PHYSICS_STEP as STEP
 from rl_robot.tasks.referee import is_held
-from rl_robot.tasks.sensor import has_arrival, take_arrival
+from rl_robot.tasks.rig import Rig
 
 
 class SimulatedDriver:
@@ -26,7 +26,7 @@ class SimulatedDriver:
 
     def __init__(self, rig: Rig, parameters: Mapping[str, Any], seed: int) -> None:
         """`parameters` are the controller's."""
-        drawn = draw_conditions(rig.task, np.random.default_rng(seed), 1)[0]
+        drawn = draw_conditions(rig.settings, np.random.default_rng(seed), 1)[0]
         self.world = BulletRig(rig, STEP)
         self.world.reset(
             rig.home, drawn.ball_offset, drawn.ball_velocity, drawn.string_length, drawn.ball_mass
@@ -62,7 +62,7 @@ class SimulatedDriver:
         positions = world.joint_positions()
         self.state = np.array([positions, (positions - self.state[0]) / STEP])
         count, self.is_holding_ball = _watch(
-            *self._records, self.time, world.ball, world.cup, world.opening, self._arrivals
+            *self._records, self.time, world.ball, world.tool, world.normal, self._arrivals
         )
         return self._arrivals[:count]
 

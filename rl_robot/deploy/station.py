@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
-from rl_robot.core.settings import Settings
 from rl_robot.core.vectors import Vector
 from rl_robot.deploy.ball_monitor import BallMonitor
 from rl_robot.deploy.hanging import LEAST_SIGHTINGS, LENGTH_RANGE, Hanging, judge_hanging
 from rl_robot.deploy.joint_monitor import JointMonitor
 from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import Move, go_to
-from rl_robot.robots.rig import Rig
+from rl_robot.tasks.rig import Rig
 
 SAME_MARKER, SAME_LENGTH = 0.01, 0.002  # m
 
@@ -38,10 +38,10 @@ class Station:
 
     def find_ball(self, since: float, cup: Array) -> Hanging | None:
         """What the sightings show of the ball, if the cup has stood there since that time."""
-        points = self.ball.seen_since(since, self.rig.task.sensing.noise)
+        points = self.ball.seen_since(since, self.rig.settings.sensing.noise)
         if len(points) < LEAST_SIGHTINGS or not np.isfinite(cup).all():
             return None
-        hanging = judge_hanging(points - cup, self.rig.task)
+        hanging = judge_hanging(points - cup, self.rig.settings)
         is_decoy = self.decoy and math.dist(np.median(points, axis=0), self.decoy) < SAME_MARKER
         return hanging if hanging.is_swinging or (hanging.is_ball and not is_decoy) else None
 
@@ -53,9 +53,9 @@ class Station:
         if hanging is None or not hanging.is_below:
             return
         # Or noise would refuse an arm that the limiter had stopped just short of a box.
-        if abs(hanging.length - self.string_length) < SAME_LENGTH + self.rig.task.sensing.noise:
+        if abs(hanging.length - self.string_length) < SAME_LENGTH + self.rig.settings.sensing.noise:
             return
-        configured = self.rig.task.rig.string_length
+        configured = self.rig.settings.rig.string_length
         is_sound = hanging.is_taut and hanging.length >= LENGTH_RANGE[0] * configured
         if is_sound or hanging.length > (self.string_length or configured):
             self.string_length = hanging.length

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.recorder_settings import RecorderSettings
 from rl_robot.core.vectors import Vector
 from rl_robot.deploy.joint_monitor import MAX_CLOCK_LEAD
+from rl_robot.deploy.recorder_settings import RecorderSettings
 
 
 class Steering:

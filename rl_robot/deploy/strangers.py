@@ -4,9 +4,9 @@ import math
 from collections import deque
 from typing import NamedTuple
 
-from rl_robot.core.task_settings import TaskSettings
 from rl_robot.core.vectors import Vector
 from rl_robot.deploy.hanging import LENGTH_RANGE, OFFSET_LIMIT, sighting_noise
+from rl_robot.tasks.settings import TaskSettings
 from rl_robot.tasks.tracker import OUTLIER_RUN
 
 TOP_SPEED = 5.0  # m/s of the ball

@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
-from rl_robot.core.settings import Settings
+from rl_robot.config.settings import Settings
 from rl_robot.core.vectors import Vector
 from rl_robot.deploy.ball_monitor import BallMonitor
 from rl_robot.deploy.braking_watch import SAME_PLACE, BrakingWatch, Hold
@@ -21,7 +21,7 @@ from rl_robot.deploy.motion import Motion, Trajectory, compile_motion
 from rl_robot.deploy.moves import Move
 from rl_robot.deploy.routine import RECORDING, Routine
 from rl_robot.deploy.station import Station
-from rl_robot.robots.rig import Rig
+from rl_robot.tasks.rig import Rig
 
 DELIVERY_TIME = 0.005  # s that a message may take to reach the controller
 BLEND_TIME = 0.2  # s for the controller to get from its own state to our first waypoint
@@ -173,7 +173,7 @@ class Supervisor:
         move = moves(motion)
         tracking_error = self.station.settings.guards.tracking_error
         guard = FollowingGuard(rig.period, tracking_error, self._link.goal_tolerance)
-        lead = rig.task.control.lead_steps
+        lead = rig.settings.control.lead_steps
         # One waypoint ahead of time lets the controller leave its own state smoothly.
         self._deadline = origin - BLEND_TIME / 2
         yield Trajectory(origin, -1, motion.end_state()[None])

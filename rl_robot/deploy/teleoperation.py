@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.recorder_settings import RecorderSettings
 from rl_robot.deploy.lookout import prepare_to_move
 from rl_robot.deploy.motion import Motion
-from rl_robot.deploy.moves import Move, brake, cup_jacobian, hold
+from rl_robot.deploy.moves import Move, brake, hold, tool_jacobian
+from rl_robot.deploy.recorder_settings import RecorderSettings
 from rl_robot.deploy.reset import Reset
 from rl_robot.deploy.routine import RECORDING
 from rl_robot.deploy.station import Station
@@ -20,7 +20,7 @@ SINGULAR_DAMPING = 0.03  # m/rad; the cup slows in a direction that the joints m
 def steering_action(motion: Motion, velocity: Array, settings: RecorderSettings) -> Array:
     """The action that brings the cup towards this velocity (m/s), within the settings' caps."""
     rig, driven = motion.rig, motion.rig.action_map.driven
-    jacobian = cup_jacobian(rig, motion.controller.pose)
+    jacobian = tool_jacobian(rig, motion.controller.pose)
     damped = jacobian @ jacobian.T + SINGULAR_DAMPING**2 * np.eye(3)
     wanted = jacobian.T @ np.linalg.solve(damped, velocity)  # rad/s of the driven joints
     # Each cap scales all joints alike, so that the cup keeps its direction.

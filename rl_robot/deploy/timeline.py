@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from rl_robot.core.recording import NANOSECONDS
 from rl_robot.deploy.fault import Fault
+from rl_robot.recordings.recording import NANOSECONDS
 
 Clock = Callable[[], int]  # ns
 

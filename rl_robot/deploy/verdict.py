@@ -4,9 +4,9 @@ import math
 from collections import deque
 
 from rl_robot.core.compiled import Record
-from rl_robot.core.task_settings import TaskSettings
 from rl_robot.deploy.hanging import sighting_noise
 from rl_robot.deploy.strangers import PlacedSighting
+from rl_robot.tasks.settings import TaskSettings
 from rl_robot.tasks.tracker import SILENT_SIGHTINGS
 
 NEAR_CUP = 0.13  # m beyond the cup's depth

@@ -7,13 +7,13 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import Header, Message
-from rl_robot.core.recorder_settings import GamepadSettings
+from rl_robot.deploy.recorder_settings import GamepadSettings
 from rl_robot.deploy.window_gamepad import Controls, WindowGamepad
-from rl_robot.robots.bullet import BulletRig
-from rl_robot.robots.scenery import Scenery
-from rl_robot.runtime.answering import Handler, checked, location_of, numbered, opening
+from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.runtime.process_pool import ProcessPool
-from rl_robot.tasks.rig_problem import RigProblem
+from rl_robot.runtime.rpc import Handler, checked, location_of, numbered, opening
+from rl_robot.simulation.bullet import BulletRig
+from rl_robot.simulation.scenery import Scenery
 
 START_PATIENCE = 120.0  # s
 NICENESS = 10
@@ -40,7 +40,7 @@ class Window:
                 self._pool.close()
                 return None
             world = self._world
-            state = {"joints": world.joint_positions(), "ball": np.subtract(world.ball, world.cup)}
+            state = {"joints": world.joint_positions(), "ball": np.subtract(world.ball, world.tool)}
             self._pool.send(worker, numbered(Message({"time": now}, state), 1))
             if controls := answer.header.get("controls"):
                 return answer.header["time"], controls
@@ -51,7 +51,7 @@ def _open(rig: Header, gamepad: Header | None, **arrays: Array) -> Handler:
     """The window's side."""
     os.nice(NICENESS)
     world = BulletRig(RigProblem.described(Message(rig, arrays)).rig, 1.0, gui=True)
-    scenery, parts = Scenery(world), world.rig.task.rig
+    scenery, parts = Scenery(world), world.rig.settings.rig
     keys = WindowGamepad(GamepadSettings(**gamepad)) if gamepad else None
     if keys:
         keys.take_over(world)

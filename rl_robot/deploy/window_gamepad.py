@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pybullet
 
-from rl_robot.core.recorder_settings import GamepadSettings
-from rl_robot.robots.bullet import BulletRig
+from rl_robot.deploy.recorder_settings import GamepadSettings
+from rl_robot.simulation.bullet import BulletRig
 
 # The camera looks along y, so that x points right and z up.
 AXIS_KEYS = (
@@ -42,7 +42,7 @@ class WindowGamepad:
         """Set the window up for steering."""
         for feature in UNWANTED:
             pybullet.configureDebugVisualizer(feature, 0, physicsClientId=world.client)
-        pybullet.resetDebugVisualizerCamera(1.2, 0, -10, world.cup, world.client)
+        pybullet.resetDebugVisualizerCamera(1.2, 0, -10, world.tool, world.client)
 
     def read(self, world: BulletRig) -> Controls:
         client = world.client

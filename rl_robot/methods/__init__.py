@@ -1,1 +1,1 @@
-"""The learning methods. `core/methods.py` lists them."""
+"""The learning methods. `methods/registry.py` lists them."""

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.experience import Outcome, Replay
-from rl_robot.core.settings import Settings
-from rl_robot.core.trials import Trials
+from rl_robot.methods.trials import Trials
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
-from rl_robot.tasks.problem import Problem
+from rl_robot.problems.problem import Problem
 
 if TYPE_CHECKING:
-    from rl_robot.robots.rig import Rig
+    from rl_robot.tasks.rig import Rig
 
 Metrics = dict[str, float]
 Stages = Iterator[tuple[str, Metrics]]

@@ -4,7 +4,7 @@ The state is the first part of an observation. That is already predicted over ev
 dynamics have none, and a plan's feedback applies to observations as they are. Limits are costs
 here, which leaves the feedback some room before the limiter steps in.
 
-With soft servos the state goes on with their bend, which no observation holds.
+With soft servos the state goes on with their deflection, which no observation holds.
 """
 
 import math
@@ -14,11 +14,10 @@ from rl_robot.core.compiled import Record, helper, kernel, layout
 from rl_robot.core.vectors import Vector, add, load, norm, subtract
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.robots.ball import GRAVITY, advance_ball, landing
-from rl_robot.robots.kinematics import MAX_JOINTS, POSE, cup_velocity, place_arm
+from rl_robot.robots.kinematics import MAX_JOINTS, POSE, forward_kinematics, tool_velocity
 from rl_robot.robots.limiter import LIMITER_SCRATCH, braking_distance, swept_room
-from rl_robot.robots.softness import advance_bend, apply_bend
+from rl_robot.robots.softness import advance_deflection, apply_deflection
 from rl_robot.robots.workspace import distance_to_arm
-from rl_robot.tasks.cup_path import between
 from rl_robot.tasks.observation import (
     BALL_OFFSET,
     BALL_VELOCITY,
@@ -28,6 +27,7 @@ from rl_robot.tasks.observation import (
     STATE_SIZE,
     STRING_LENGTH,
 )
+from rl_robot.tasks.tool_path import between
 
 SUBSTEPS = 2
 TAUT_BAND = 0.001  # m short of its length at which the string counts as taut
@@ -84,12 +84,12 @@ def plan_step(
     before, after = scratch.waypoints[0], scratch.waypoints[1]
     _read_waypoint(rig, state, before)
     _read_waypoint(rig, following, after)
-    bend = following[STATE_SIZE : len(state)]
-    for entry in range(len(bend)):
-        bend[entry] = state[STATE_SIZE + entry]
-    start, start_velocity = _place_cup(rig, before, bend, scratch)
-    advance_bend(rig.softness, bend, before, after, rig.period)
-    end, end_velocity = _place_cup(rig, after, bend, scratch)
+    deflection = following[STATE_SIZE : len(state)]
+    for entry in range(len(deflection)):
+        deflection[entry] = state[STATE_SIZE + entry]
+    start, start_velocity = _place_cup(rig, before, deflection, scratch)
+    advance_deflection(rig.softness, deflection, before, after, rig.period)
+    end, end_velocity = _place_cup(rig, after, deflection, scratch)
     cup, jolt, step = start, 0.0, rig.period / SUBSTEPS
     ball = add(start, load(state[BALL_OFFSET:]))
     ball_velocity = add(start_velocity, load(state[BALL_VELOCITY:]))
@@ -188,11 +188,13 @@ def _read_waypoint(rig: Record, state: Array, waypoint: Array) -> None:
 
 
 @helper
-def _place_cup(rig: Record, waypoint: Array, bend: Array, scratch: Record) -> tuple[Vector, Vector]:
+def _place_cup(
+    rig: Record, waypoint: Array, deflection: Array, scratch: Record
+) -> tuple[Vector, Vector]:
     """The cup's position and velocity."""
     actual = waypoint
-    if len(bend):
+    if len(deflection):
         actual = scratch.actual[:]
-        apply_bend(rig.arm.joints, waypoint, bend, actual)
-    place_arm(rig.arm, actual[0], scratch.pose)
-    return load(scratch.pose.cup), cup_velocity(rig.arm, scratch.pose, actual[1])
+        apply_deflection(rig.arm.joints, waypoint, deflection, actual)
+    forward_kinematics(rig.arm, actual[0], scratch.pose)
+    return load(scratch.pose.tool), tool_velocity(rig.arm, scratch.pose, actual[1])

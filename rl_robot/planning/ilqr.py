@@ -18,8 +18,8 @@ from rl_robot.planning.dynamics import (
 )
 from rl_robot.planning.riccati import solve_gains
 from rl_robot.robots.action_map import ACTIONS
-from rl_robot.robots.rig import Rig
 from rl_robot.tasks.observation import STATE_SIZE
+from rl_robot.tasks.rig import Rig
 
 NUDGE = 1e-6  # of finite differences
 STEP_SIZES = (1.0, 0.5, 0.2, 0.05)

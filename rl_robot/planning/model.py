@@ -14,15 +14,15 @@ from rl_robot.core.compiled import Record, helper, kernel, layout, map_on_cores
 from rl_robot.core.vectors import Vector, add, along, load, store, subtract
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.robots.ball import advance_ball
-from rl_robot.robots.kinematics import cup_velocity, place_arm
-from rl_robot.robots.rig import Rig
+from rl_robot.robots.kinematics import forward_kinematics, tool_velocity
 from rl_robot.robots.servo import advance_servo
 from rl_robot.robots.workspace import distance_to_arm
-from rl_robot.tasks.attempt import ATTEMPT, sense, start_attempt, witness
+from rl_robot.simulation.attempt import ATTEMPT, sense, start_attempt, witness
 from rl_robot.tasks.controller import act
-from rl_robot.tasks.cup_path import between
 from rl_robot.tasks.observation import OBSERVATION_SIZE
 from rl_robot.tasks.referee import cylindrical, is_held
+from rl_robot.tasks.rig import Rig
+from rl_robot.tasks.tool_path import between
 
 SUBSTEPS = 4
 GROUP = 64  # episodes that a core steps together; their state fits its cache
@@ -31,7 +31,7 @@ WORLD = layout(
     attempt=ATTEMPT,
     ball=(float, 3),
     ball_velocity=(float, 3),
-    cup_velocity=(float, 3),
+    tool_velocity=(float, 3),
     string_length=float,
     is_over=bool,
     is_caught=bool,
@@ -55,7 +55,7 @@ class Rollouts:
 
 def roll_out(rig: Rig, conditions: Array, behaviour: Behaviour) -> Rollouts:
     """Run one episode for each of `conditions`, on every core."""
-    count, steps = len(conditions), rig.task.episode_steps
+    count, steps = len(conditions), rig.settings.episode_steps
     worlds = np.zeros(count, WORLD)
     observations = np.zeros((steps + 1, count, OBSERVATION_SIZE), np.float32)
     actions = np.zeros((steps, count, ACTIONS), np.float32)
@@ -101,7 +101,7 @@ def _step_worlds(
 def start_world(world: Record, rig: Record, drawn: Record, observation: Array) -> None:
     """Begin an episode in a zeroed world, and write its first observation."""
     start_attempt(world.attempt, rig, drawn)
-    store(world.ball, add(load(world.attempt.measured.cup), load(drawn.ball_offset)))
+    store(world.ball, add(load(world.attempt.measured.tool), load(drawn.ball_offset)))
     store(world.ball_velocity, load(drawn.ball_velocity))
     world.string_length = drawn.string_length
     sense(world.attempt, rig, observation)
@@ -119,14 +119,14 @@ def step_world(world: Record, rig: Record, action: Array, observation: Array) ->
 def _advance(world: Record, rig: Record) -> None:
     attempt, pose = world.attempt, world.attempt.measured
     start_time, step = attempt.steps * rig.period, rig.period / SUBSTEPS
-    start, start_velocity = load(pose.cup), load(world.cup_velocity)
+    start, start_velocity = load(pose.tool), load(world.tool_velocity)
     advance_servo(
         attempt.servo, rig, attempt.controller.command, start_time + rig.period, rig.period
     )
-    place_arm(rig.arm, attempt.servo.output[0], pose)
-    end, end_velocity = load(pose.cup), cup_velocity(rig.arm, pose, attempt.servo.output[1])
+    forward_kinematics(rig.arm, attempt.servo.output[0], pose)
+    end, end_velocity = load(pose.tool), tool_velocity(rig.arm, pose, attempt.servo.output[1])
 
-    cup, opening = start, load(pose.opening)
+    cup, opening = start, load(pose.normal)
     ball, velocity = load(world.ball), load(world.ball_velocity)
     for substep in range(1, SUBSTEPS + 1):
         next_cup, carried = between(
@@ -148,7 +148,7 @@ def _advance(world: Record, rig: Record) -> None:
     world.is_over |= world.is_caught
     store(world.ball, ball)
     store(world.ball_velocity, velocity)
-    store(world.cup_velocity, end_velocity)
+    store(world.tool_velocity, end_velocity)
     attempt.steps += 1
 
 

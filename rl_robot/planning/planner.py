@@ -12,9 +12,9 @@ from rl_robot.planning.ilqr import Plan, optimise
 from rl_robot.planning.model import roll_out
 from rl_robot.planning.sampling import find_swing
 from rl_robot.robots.action_map import ACTIONS
-from rl_robot.robots.rig import Rig
 from rl_robot.tasks.conditions import draw_conditions
 from rl_robot.tasks.observation import BALL_OFFSET, STATE_SIZE, STRING_LENGTH
+from rl_robot.tasks.rig import Rig
 
 POLISH_ITERATIONS, REPLAN_ITERATIONS = 60, 2
 TRIM_STEPS = 6
@@ -56,9 +56,9 @@ def plan_swing(
     The first searches begin at demonstrations, which `shown` gives as their observations.
     """
     start = np.zeros(STATE_SIZE + 2 * rig.record.softness.joints)
-    start[STRING_LENGTH] = rig.task.rig.string_length
+    start[STRING_LENGTH] = rig.settings.rig.string_length
     start[BALL_OFFSET + 2] = -start[STRING_LENGTH]
-    trials = draw_conditions(rig.task, random, TRIAL_EPISODES, swinging=True)
+    trials = draw_conditions(rig.settings, random, TRIAL_EPISODES, swinging=True)
 
     def search(stream: np.random.Generator, seed: Array | None) -> tuple[Plan, float]:
         plan = optimise(
@@ -68,7 +68,7 @@ def plan_swing(
             POLISH_ITERATIONS,
         )
         plan = _best_duration(rig, plan)
-        table = PlanTable([plan], [0], rig.task.episode_steps)
+        table = PlanTable([plan], [0], rig.settings.episode_steps)
         return plan, float(roll_out(rig, trials, table.act).caught.mean())
 
     def merit(found: tuple[Plan, float]) -> tuple[float, float]:
@@ -115,4 +115,4 @@ def replan(rig: Rig, plan: Plan, steps: Array, observations: Array) -> PlanTable
         return optimise(rig, state, plan.from_step(steps[episode]), REPLAN_ITERATIONS)
 
     plans = map_on_cores(from_state, range(len(steps)))
-    return PlanTable(plans, steps.tolist(), rig.task.episode_steps)
+    return PlanTable(plans, steps.tolist(), rig.settings.episode_steps)

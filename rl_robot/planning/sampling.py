@@ -23,13 +23,13 @@ from rl_robot.planning.dynamics import (
 )
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.robots.ball import GRAVITY
-from rl_robot.robots.rig import Rig
 from rl_robot.tasks.observation import (
     BALL_OFFSET,
     BALL_VELOCITY,
     JOINT_VELOCITY,
     STRING_LENGTH,
 )
+from rl_robot.tasks.rig import Rig
 
 KNOT_SPACING = 0.2  # s
 SPARE_TIME = 0.2  # s left between the latest catch and the episode's end
@@ -49,7 +49,7 @@ def find_swing(
 
     Given the observations of a demonstration, it searches around that.
     """
-    episode = rig.task.episode
+    episode = rig.settings.episode
     horizon = episode.duration - episode.hold_time - SPARE_TIME
     mean: Array = np.zeros((math.ceil(horizon / KNOT_SPACING) + 1, ACTIONS))
     spread = np.full_like(mean, FIRST_SPREAD)

@@ -6,7 +6,7 @@ from typing import Literal, Protocol, runtime_checkable
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.learner_settings import LearnerSettings
+from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.discrete import DiscretePolicy
 from rl_robot.policies.interface import Act, Policy
 from rl_robot.policies.mlp import MlpPolicy

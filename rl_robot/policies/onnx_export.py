@@ -13,7 +13,7 @@ from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
 from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.policies.policy_file import StoredPolicy
-from rl_robot.tasks.problem import Problem
+from rl_robot.problems.problem import Problem
 
 OPSET, IR_VERSION = 17, 8
 
@@ -38,7 +38,7 @@ def export_onnx(stored: StoredPolicy) -> bytes:
         graph.add("MatMul", action, "joint_acceleration", (rig.action_map.coupling * top).T)
         sizes["joint_acceleration"] = len(rig.home)
         joints = json.dumps([joint.name for joint in rig.chain.joints])
-        return graph.model(sizes, {"task": rig.task.model_dump_json(), "joints": joints})
+        return graph.model(sizes, {"task": rig.settings.model_dump_json(), "joints": joints})
     low, high = _action_bounds(problem)
     spread = graph.add("Mul", graph.add("Tanh", sums, "shares"), "spread", (high - low) / 2)
     graph.add("Add", spread, "action", (high + low) / 2)

@@ -3,18 +3,18 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from rl_robot.core.config import validate
-from rl_robot.core.deploy_settings import BallSensorSettings
+from rl_robot.config.loader import validate
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.file_formats import POLICY
 from rl_robot.core.packing import Header, Message
-from rl_robot.core.settings import Settings
+from rl_robot.deploy.settings import BallSensorSettings
 from rl_robot.policies.interface import Policy
 from rl_robot.policies.kinds import KINDS
-from rl_robot.tasks.problem import Problem, described_problem
+from rl_robot.problems.problem import Problem, described_problem
 
 if TYPE_CHECKING:
-    from rl_robot.robots.rig import Rig
+    from rl_robot.tasks.rig import Rig
 
 FILE_NAME = "policy.safetensors"
 
@@ -54,4 +54,6 @@ def _decode(content: Message) -> StoredPolicy:
         return StoredPolicy(policy, problem, {"env": header["env"], "gym": header["gym"]})
     sensor = dict(header.get("ball_sensor", {}))
     validate(BallSensorSettings, sensor)
-    return StoredPolicy(policy, problem, problem.rig.task.model_dump() | {"ball_sensor": sensor})
+    return StoredPolicy(
+        policy, problem, problem.rig.settings.model_dump() | {"ball_sensor": sensor}
+    )

@@ -17,7 +17,7 @@ from rl_robot.policies.interface import Act
 from rl_robot.tasks import observation as index
 
 if TYPE_CHECKING:
-    from rl_robot.robots.rig import Rig
+    from rl_robot.tasks.rig import Rig
 
 ACTIONS = index.JOINT_VELOCITY - index.JOINT_OFFSET
 SPRING_RATE = 4.0  # rad/s, critically damped
@@ -67,7 +67,7 @@ class PrimitivePolicy:
             weights=np.zeros((round(steps * rig.period / basis_spacing) + 2, ACTIONS)),
             goal=np.zeros(ACTIONS),
             duration=np.array([steps * rig.period]),
-            string_length=np.array([rig.task.rig.string_length]),
+            string_length=np.array([rig.settings.rig.string_length]),
             period=np.array([rig.period]),
             top_speed=limits.velocity[driven],
             top_acceleration=limits.acceleration[driven],

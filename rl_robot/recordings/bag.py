@@ -10,15 +10,15 @@ import apsw
 import numpy as np
 from rosbags.rosbag2 import Reader, ReaderError
 
+from rl_robot.config.loader import load_settings
+from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
-from rl_robot.core.config import load_settings
 from rl_robot.core.errors import InputError, blamed_on
-from rl_robot.core.recording import NANOSECONDS, Recording, Swing
-from rl_robot.core.settings import Settings
 from rl_robot.deploy.attempt_log import decode
 from rl_robot.deploy.ball_monitor import MAX_AGE
 from rl_robot.deploy.joint_monitor import driver_joint_names
 from rl_robot.recordings import topics
+from rl_robot.recordings.recording import NANOSECONDS, Recording, Swing
 from rl_robot.recordings.signals import merge_joints, place_sightings
 from rl_robot.recordings.sources import bag_storage, rig_of
 

@@ -5,17 +5,17 @@ import math
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.recording import Recording, Sightings
 from rl_robot.deploy.hanging import is_string_length, judge_hanging
-from rl_robot.recordings.cup_motion import cup_poses
 from rl_robot.recordings.excess import audit
 from rl_robot.recordings.misses import find_misses
+from rl_robot.recordings.recording import Recording, Sightings
 from rl_robot.recordings.reenactment import FAITHFUL, WARM_UP_TIME, Reenactment, reenact
 from rl_robot.recordings.reference import Reference, find_reference
 from rl_robot.recordings.stretches import Stretch, find_stretches
+from rl_robot.recordings.tool_motion import tool_poses
 from rl_robot.replay.demonstrations import Demonstration
-from rl_robot.robots.rig import Rig
 from rl_robot.tasks import observation as index
+from rl_robot.tasks.rig import Rig
 
 FIRST_SIGHT = 0.25  # s into a demonstration by which the ball must have been seen
 LONGEST_GAP = 0.1  # s between joint states that needs no remark
@@ -66,12 +66,13 @@ def _judge_start(sightings: Sightings, reference: Reference, rig: Rig) -> str:
     early = _is_early(sightings, reference)
     if not early.any():
         return NOT_IN_SIGHT
-    cups = cup_poses(rig, reference.measured.positions(sightings.stamps[early]))[0]
-    hanging = judge_hanging(sightings.positions[early] - cups, rig.task)
-    if not is_string_length(hanging.length, rig.task):
+    cups = tool_poses(rig, reference.measured.positions(sightings.stamps[early]))[0]
+    hanging = judge_hanging(sightings.positions[early] - cups, rig.settings)
+    if not is_string_length(hanging.length, rig.settings):
         return (
             f"the ball starts {hanging.length:.3g} m from the cup, not "
-            f"{rig.task.rig.string_length:g} m. Check rig.string_length, ball_sensor and the units."
+            f"{rig.settings.rig.string_length:g} m. "
+            "Check rig.string_length, ball_sensor and the units."
         )
     return hanging.error if hanging.is_above else ""
 
@@ -116,7 +117,7 @@ def _derive(
 
 def _remarks(reference: Reference, run: Reenactment, steps: int, rig: Rig) -> list[str]:
     notes = []
-    shift = np.linalg.norm(cup_poses(rig, reference.waypoints[:1, 0])[0] - rig.home_pose.cup)
+    shift = np.linalg.norm(tool_poses(rig, reference.waypoints[:1, 0])[0] - rig.home_pose.tool)
     if shift > FAR_FROM_HOME:
         notes.append(f"The cup's path was shifted by {shift:.2f} m to start at home.")
     if run.stray > FAITHFUL:
@@ -125,6 +126,6 @@ def _remarks(reference: Reference, run: Reenactment, steps: int, rig: Rig) -> li
         )
     if reference.longest_gap > LONGEST_GAP:
         notes.append(f"Joint states are up to {reference.longest_gap:.2f} s apart.")
-    if steps * rig.period > rig.task.episode.duration + rig.task.episode.hold_time:
+    if steps * rig.period > rig.settings.episode.duration + rig.settings.episode.hold_time:
         notes.append("It lasts longer than episode.duration.")
     return notes

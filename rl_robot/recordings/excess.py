@@ -7,7 +7,7 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.recordings.reference import Reference
 from rl_robot.robots.audit import SAMPLE_PERIOD, count_violations, interpolate_waypoints
-from rl_robot.robots.rig import Rig
+from rl_robot.tasks.rig import Rig
 
 # A fit to measured joints overshoots where the acceleration jumps, and says nothing of jerk.
 ACCELERATION_DOUBT = 1.3

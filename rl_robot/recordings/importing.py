@@ -9,7 +9,7 @@ from pathlib import Path
 
 from threadpoolctl import ThreadpoolController
 
-from rl_robot.core.config import load_settings
+from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError
 from rl_robot.recordings.bag import CutShortError, read_bag
 from rl_robot.recordings.conversion import convert
@@ -22,7 +22,7 @@ from rl_robot.replay.demonstrations import (
     read_demonstration,
     save_demonstrations,
 )
-from rl_robot.robots.rig import Rig
+from rl_robot.tasks.rig import Rig
 
 REASONS_SHOWN = 10
 OPENING_STEPS = 50  # by which a recording is known, since settings can move its end

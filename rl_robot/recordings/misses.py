@@ -7,11 +7,11 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, kernel, new_record
 from rl_robot.core.vectors import load
-from rl_robot.recordings.cup_motion import cup_poses
 from rl_robot.recordings.smoothing import SmoothJoints
+from rl_robot.recordings.tool_motion import tool_poses
 from rl_robot.robots.ball import DOWN, GRAVITY
-from rl_robot.robots.rig import Rig
 from rl_robot.tasks.referee import REFEREE, start_referee, watch
+from rl_robot.tasks.rig import Rig
 
 SUBSTEPS = 5
 BLIND_FLIGHT = 0.04  # s that a ball flies on after it vanished, as it does at the rim
@@ -23,7 +23,7 @@ def find_misses(stamps: Array, points: Array, arm: SmoothJoints, times: Array, r
     if len(stamps) < 2:
         return misses
     stamps, points = _with_blind_flights(stamps, points)
-    cups, openings = cup_poses(rig, arm.positions(stamps))
+    cups, openings = tool_poses(rig, arm.positions(stamps))
     substeps = np.linspace(times[0], times[-1], SUBSTEPS * len(misses) + 1)
     columns = np.hstack([points - cups, openings]).T
     poses = np.column_stack([np.interp(substeps, stamps, column) for column in columns])

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from rl_robot.core.config import validate
+from rl_robot.config.loader import validate
 from rl_robot.core.errors import InputError, blamed_on
 from rl_robot.core.files import write_atomically
-from rl_robot.core.task_settings import TaskSettings
 from rl_robot.replay.demonstrations import read_demonstration
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.tasks import observation as index
+from rl_robot.tasks.settings import TaskSettings
 
 CURVES_SHOWN = 100
 COLOURS = {"catch": "tab:green", "no catch": "tab:red", "no ball": "tab:gray"}

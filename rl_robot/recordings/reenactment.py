@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.recording import Sightings
 from rl_robot.deploy.motion import Motion
-from rl_robot.recordings.cup_motion import cup_poses, driven_positions
+from rl_robot.recordings.recording import Sightings
 from rl_robot.recordings.reference import Reference
+from rl_robot.recordings.tool_motion import driven_positions, tool_poses
 from rl_robot.robots.action_map import ACTIONS, RECOVERY_RATE
-from rl_robot.robots.rig import Rig
 from rl_robot.tasks import observation as index
+from rl_robot.tasks.rig import Rig
 
 WARM_UP_TIME = 0.4  # s in which the tracker finds the ball before the first step
 AT_HOME = 0.02  # rad
@@ -40,13 +40,13 @@ class Reenactment:
 def reenact(reference: Reference, sightings: Sightings, rig: Rig) -> Reenactment:
     """The driven joints copy their recorded motion, unless that gives the cup another path."""
     start = reference.waypoints[0, 0]
-    shift = rig.home_pose.cup - cup_poses(rig, start[None])[0][0]
+    shift = rig.home_pose.tool - tool_poses(rig, start[None])[0][0]
 
     def copied(positions: Array) -> Array:
         return np.asarray(positions + (rig.home - start))
 
     def mapped(positions: Array) -> Array:
-        return driven_positions(rig, cup_poses(rig, positions)[0] + shift)
+        return driven_positions(rig, tool_poses(rig, positions)[0] + shift)
 
     tries = []
     for joint_map in (copied, mapped) if np.abs(start - rig.home).max() < AT_HOME else (mapped,):
@@ -59,7 +59,7 @@ def reenact(reference: Reference, sightings: Sightings, rig: Rig) -> Reenactment
 def _run(
     reference: Reference, joint_map: JointMap, sightings: Sightings, shift: Array, rig: Rig
 ) -> Reenactment:
-    times, lead, task = reference.times, rig.task.control.lead_steps, rig.task
+    times, lead, task = reference.times, rig.settings.control.lead_steps, rig.settings
     aims, gains = _steering(reference, joint_map, rig)
     measured = joint_map(reference.measured.positions(times))
     viewer = _Viewer(sightings, shift, times[0], rig)
@@ -80,8 +80,8 @@ def _run(
     longest = task.episode.duration + task.episode.hold_time  # no policy sees a later time
     observations[:, index.TIME] = np.minimum(rig.period * np.arange(step + 1), longest)
     free = int(np.append(observations[:-1, index.IN_CUP], 1).argmax())  # after that it brakes
-    wanted = cup_poses(rig, reference.waypoints[lead + 1 :, 0][:free])[0] + shift
-    errors = np.linalg.norm(cup_poses(rig, commanded[:free])[0] - wanted, axis=1)
+    wanted = tool_poses(rig, reference.waypoints[lead + 1 :, 0][:free])[0] + shift
+    errors = np.linalg.norm(tool_poses(rig, commanded[:free])[0] - wanted, axis=1)
     return Reenactment(observations, viewer.is_accepted, is_held, float(errors.max(initial=0)))
 
 
@@ -93,7 +93,7 @@ def _steering(reference: Reference, joint_map: JointMap, rig: Rig) -> tuple[Arra
     positions, _, accelerations = reference.waypoints.swapaxes(0, 1)
     control_points = joint_map(positions - accelerations * rig.period**2 / 6)
     driven, limits = rig.action_map.driven, rig.record.limits
-    points = (control_points - rig.home)[rig.task.control.lead_steps :, driven]
+    points = (control_points - rig.home)[rig.settings.control.lead_steps :, driven]
     points = np.vstack([points, 2 * points[-1] - points[-2]])
     velocities = np.diff(points, axis=0) / rig.period
     stiffness, damping = RECOVERY_RATE**2, 2 * RECOVERY_RATE

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.recording import Command, Joints, Recording
+from rl_robot.recordings.recording import Command, Joints, Recording
 from rl_robot.recordings.smoothing import SmoothJoints
 from rl_robot.recordings.stretches import IDLE_TIME, ONSET_STEPS, Stretch
-from rl_robot.robots.rig import Rig
+from rl_robot.tasks.rig import Rig
 
 ON_TIME = 1e-4  # s within which a waypoint counts as on a step
 FOLLOWING_ERROR = 0.25  # rad; an arm further than this from the command did not follow it
@@ -28,8 +28,8 @@ class Reference:
 
 
 def find_reference(recording: Recording, stretch: Stretch, rig: Rig) -> Reference:
-    lead, lag = rig.task.control.lead_steps, rig.record.expected_lag
-    end = min(stretch.end + rig.task.episode.hold_time, recording.joints.stamps[-1])
+    lead, lag = rig.settings.control.lead_steps, rig.record.expected_lag
+    end = min(stretch.end + rig.settings.episode.hold_time, recording.joints.stamps[-1])
 
     def waypoint_times(rest: float) -> Array:
         """The first action takes effect `lead` steps after the first observation."""

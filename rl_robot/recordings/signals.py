@@ -6,11 +6,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.deploy_settings import BallSensorSettings
 from rl_robot.core.errors import InputError
-from rl_robot.core.recording import Joints, Sightings
 from rl_robot.core.vectors import Vector
 from rl_robot.deploy.ball_monitor import BallMonitor
+from rl_robot.deploy.settings import BallSensorSettings
+from rl_robot.recordings.recording import Joints, Sightings
 
 MAX_HOURS = 6
 MIN_SAMPLES = 10

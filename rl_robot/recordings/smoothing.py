@@ -9,7 +9,7 @@ from scipy.interpolate import BSpline
 from scipy.linalg import solveh_banded
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.recording import Joints
+from rl_robot.recordings.recording import Joints
 
 TYPICAL_JERK = 50.0  # rad/s³; the fit weighs this against the noise
 NOISE_FLOOR = 1e-5  # rad; keeps the fit well posed between sparse samples

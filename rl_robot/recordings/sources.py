@@ -3,11 +3,11 @@
 import functools
 from pathlib import Path
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
-from rl_robot.core.settings import Settings
-from rl_robot.core.task_settings import TaskSettings
 from rl_robot.deploy.attempt_log import bag_file
-from rl_robot.robots.rig import Rig
+from rl_robot.tasks.rig import Rig
+from rl_robot.tasks.settings import TaskSettings
 
 BAG_SUFFIXES, TABLE_SUFFIXES = (".mcap", ".db3"), (".csv", ".tsv")
 
@@ -45,7 +45,7 @@ def find_recordings(path: Path) -> list[Path]:
 
 def rig_of(settings: Settings) -> Rig:
     """Built once for all the recordings that share it."""
-    return _build_rig(settings.task.model_dump_json())
+    return _build_rig(settings.task_settings.model_dump_json())
 
 
 @functools.lru_cache(maxsize=16)

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.recording import Joints, Recording, Swing
-from rl_robot.recordings.cup_motion import cup_poses
+from rl_robot.recordings.recording import Joints, Recording, Swing
 from rl_robot.recordings.smoothing import noise_level
-from rl_robot.robots.rig import Rig
+from rl_robot.recordings.tool_motion import tool_poses
+from rl_robot.tasks.rig import Rig
 
 MOVING_SPEED = 0.02  # m/s of the cup, unless noise calls for more
 NOISE_MULTIPLE = 4.0
@@ -52,4 +52,4 @@ def _cup_path(joints: Joints, rig: Rig) -> tuple[Array, Array]:
     times = np.arange(stamps[0], stamps[-1] + 1.5 * rig.period, rig.period)
     width = round(len(stamps) / len(times)) | 1  # odd, so that it does not shift
     columns = [np.interp(times, stamps, uniform_filter1d(joint, width)) for joint in positions.T]
-    return times, cup_poses(rig, np.transpose(columns))[0]
+    return times, tool_poses(rig, np.transpose(columns))[0]

@@ -5,19 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError, blamed_on
-from rl_robot.core.recording import Joints, Recording, Sightings
-from rl_robot.core.settings import Settings
 from rl_robot.deploy.ball_monitor import MAX_AGE
 from rl_robot.deploy.hanging import LENGTH_RANGE
 from rl_robot.deploy.joint_monitor import driver_joint_names
 from rl_robot.recordings import headings
 from rl_robot.recordings.columns import read_columns
-from rl_robot.recordings.cup_motion import cup_poses
+from rl_robot.recordings.recording import Joints, Recording, Sightings
 from rl_robot.recordings.signals import merge_joints, place_sightings
 from rl_robot.recordings.sources import rig_of
 from rl_robot.recordings.table_options import TableOptions
+from rl_robot.recordings.tool_motion import tool_poses
 
 SAMPLE_PERIODS = 0.0002, 0.11  # s; less than a factor of 1000, so that at most one unit fits
 RANGE_SLACK = 0.01  # rad beyond a joint's ends that still looks like the right unit
@@ -95,7 +95,7 @@ class _Reader:
         def hangs_from_cup(size: float) -> bool:
             some = place(size, 1 + len(points) // UNIT_SAMPLES)
             nearest = joints.stamps[:-1].searchsorted(some.stamps)
-            offsets = some.positions - cup_poses(self._rig, joints.positions[nearest])[0]
+            offsets = some.positions - tool_poses(self._rig, joints.positions[nearest])[0]
             reach = LENGTH_RANGE[1] * self._settings.rig.string_length
             return _mostly(np.linalg.norm(offsets, axis=1) < reach)
 

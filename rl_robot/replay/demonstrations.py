@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, Field
 
+from rl_robot.config.loader import validate
 from rl_robot.core.arrays import Array
-from rl_robot.core.config import validate
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Episode
 from rl_robot.core.file_formats import DEMONSTRATION
 from rl_robot.core.packing import Header, Message
-from rl_robot.core.task_settings import TaskSettings
 from rl_robot.robots.action_map import ACTIONS
-from rl_robot.robots.rig import Rig
 from rl_robot.tasks.observation import OBSERVATION_SIZE
 from rl_robot.tasks.rewards import derive_rewards
+from rl_robot.tasks.rig import Rig
+from rl_robot.tasks.settings import TaskSettings
 
 PATTERN = "demonstration-*.safetensors"
 ARRAYS = ("positions", "observations", "actions", "misses")
@@ -84,7 +84,7 @@ def save_demonstrations(
         _check_meaning(existing[0], read_demonstration(existing[0])[1], rig)
     names = (PATTERN.replace("*", f"{number:06}") for number in itertools.count(len(existing)))
     free = (folder / name for name in names if not (folder / name).exists())
-    about = {"meaning": _meaning(rig), "task": rig.task.model_dump(mode="json")}
+    about = {"meaning": _meaning(rig), "task": rig.settings.model_dump(mode="json")}
     for demonstration, path in zip(demonstrations, free, strict=False):
         values = dict(vars(demonstration))
         arrays = {name: values.pop(name).astype(np.float32) for name in ARRAYS}
@@ -132,7 +132,7 @@ def load_demonstrations(path: Path, rig: Rig) -> Iterator[Demonstration]:
 def _meaning(rig: Rig) -> dict[str, Any]:
     limits, driven = rig.record.limits, rig.action_map.driven
     values = {
-        "control rate": rig.task.control.rate,
+        "control rate": rig.settings.control.rate,
         "home pose": rig.home,
         "arm": rig.action_map.coupling,
         "speed limit": limits.velocity[driven],

@@ -6,22 +6,22 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from rl_robot.core.config import leaves, validate
+from rl_robot.config.loader import leaves, validate
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError, LearningError, blamed_on
 from rl_robot.core.files import lock_folder, read_json, write_atomically
-from rl_robot.core.settings import Settings
+from rl_robot.problems.problem import make_problem
 from rl_robot.reports.comparison_page import write_comparison_page
 from rl_robot.reports.entry import PLAN_FILE, Entry, run_entry
 from rl_robot.reports.page import check_replaceable
 from rl_robot.reports.standings import standings
 from rl_robot.reports.stored import Result
 from rl_robot.reports.variants import Variant
-from rl_robot.runtime.answering import location_of
 from rl_robot.runtime.moved_inputs import lost_inputs
+from rl_robot.runtime.rpc import location_of
 from rl_robot.runtime.run_folder import has_learned_nothing
 from rl_robot.runtime.trainer import make_method
 from rl_robot.runtime.workers import map_on_workers
-from rl_robot.tasks.problem import make_problem
 
 FORMAT_VERSION = 1
 PAGE_FILE = "comparison.html"

@@ -8,20 +8,20 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel
 
+from rl_robot.config.assignments import as_assignments
 from rl_robot.core.arrays import Array
-from rl_robot.core.assignments import as_assignments
 from rl_robot.core.errors import InputError, LearningError
 from rl_robot.core.files import read_json, write_atomically
 from rl_robot.core.seeds import unseen_seeds
 from rl_robot.policies.policy_file import read_policy
+from rl_robot.problems.problem import Problem
 from rl_robot.reports.stored import Result, read_run
 from rl_robot.reports.variants import Variant
 from rl_robot.runtime.actor import Actor
 from rl_robot.runtime.evaluation import Score
-from rl_robot.runtime.examination import evaluate
+from rl_robot.runtime.evaluator import evaluate
 from rl_robot.runtime.local_run import train_here
 from rl_robot.runtime.run_folder import CONFIG, RunRequest, has_learned_nothing, read_summary
-from rl_robot.tasks.problem import Problem
 
 FORMAT_VERSION = 1
 PLAN_FILE = "comparison.json"

@@ -14,12 +14,12 @@ from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Outcome
 from rl_robot.core.files import write_atomically
 from rl_robot.policies.interface import Policy
+from rl_robot.problems.problem import Problem
 from rl_robot.reports.stored import Result
-from rl_robot.robots.scenery import Scenery
 from rl_robot.runtime.evaluation import Score
 from rl_robot.runtime.film import Movie, drawing, film, has_display, step_time, watch_episodes
-from rl_robot.tasks.environment import BallInCup
-from rl_robot.tasks.problem import Problem
+from rl_robot.simulation.environment import BallInCup
+from rl_robot.simulation.scenery import Scenery
 
 
 def play(policy: Policy, problem: Problem, episodes: int, seed: int, video: Path | None) -> Result:

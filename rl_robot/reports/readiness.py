@@ -9,16 +9,16 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Outcome
-from rl_robot.core.task_settings import TaskSettings
 from rl_robot.policies.interface import Policy
+from rl_robot.problems.problem import Environment
+from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.robots.audit import SAMPLE_PERIOD, JointLimits, interpolate_waypoints
-from rl_robot.robots.rig import Rig
 from rl_robot.runtime.evaluation import Score
-from rl_robot.runtime.examination import Exam, examine, outcome_of, score_of
+from rl_robot.runtime.evaluator import Exam, examine, outcome_of, score_of
 from rl_robot.runtime.film import Watched
-from rl_robot.tasks.environment import BallInCup
-from rl_robot.tasks.problem import Environment
-from rl_robot.tasks.rig_problem import RigProblem
+from rl_robot.simulation.environment import BallInCup
+from rl_robot.tasks.rig import Rig
+from rl_robot.tasks.settings import TaskSettings
 
 KINDS_OF_LIMIT = "position", "velocity", "acceleration", "jerk"
 
@@ -41,7 +41,7 @@ class Inspection(NamedTuple):
 
 def inspect(policy: Policy, rig: Rig, episodes: int, sweep_episodes: int, seed: int) -> Inspection:
     """Follow the episodes of `evaluate`, on this rig and at each point of each sweep."""
-    points = [(sweep, *each) for sweep in _sweeps(rig.task) for each in _rigs_along(sweep, rig)]
+    points = [(sweep, *each) for sweep in _sweeps(rig.settings) for each in _rigs_along(sweep, rig)]
     exams = [Exam(RigProblem(other), sweep_episodes) for _, _, other in points]
     figures, *swept = examine(policy, [Exam(RigProblem(rig), episodes), *exams], seed, _follow)
     rates: dict[Sweep, dict[float, float]] = {}
@@ -60,12 +60,12 @@ def _follow(policy: Policy, environment: Environment, seed: int) -> list[float]:
     world, rig, states, ending = environment.world, environment.rig, [], {}
 
     def look(info: dict[str, Any]) -> None:
-        states.append((world.ball, world.cup, world.opening))
+        states.append((world.ball, world.tool, world.normal))
         ending.update(info)
 
     outcome = outcome_of(policy, Watched(environment, look), seed)
     balls, cups, openings = np.swapaxes(states, 0, 1)
-    crossing = rim_crossing(balls - cups - rig.task.rig.cup_depth * openings)
+    crossing = rim_crossing(balls - cups - rig.settings.rig.cup_depth * openings)
     use = joint_use(interpolate_waypoints(ending["waypoints"], rig.period), rig.limits)
     return [*outcome, *crossing, *use.flat]
 

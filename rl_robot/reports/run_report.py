@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rl_robot.core.config import load_settings
+from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError
 from rl_robot.policies.compatibility import problem_for_policy
 from rl_robot.policies.policy_file import FILE_NAME, StoredPolicy, read_policy
@@ -16,10 +16,10 @@ from rl_robot.reports.curves import Curve, curve_of, rate_interval
 from rl_robot.reports.page import check_replaceable, write_page
 from rl_robot.reports.stored import Result, Run, read_run
 from rl_robot.reports.tables import NOTHING, Table, shown
-from rl_robot.robots.rig import Rig
 from rl_robot.runtime.evaluation import Score
-from rl_robot.runtime.examination import evaluate
+from rl_robot.runtime.evaluator import evaluate
 from rl_robot.runtime.film import film
+from rl_robot.tasks.rig import Rig
 
 READY_CATCH_RATE = 0.95
 LEAST_EPISODES = 50  # of a test that can call a policy ready
@@ -122,7 +122,7 @@ def _judge_catches(section: Section, found: readiness.Inspection, rig: Rig) -> N
         f"The bar is {READY_CATCH_RATE:.0%} and none."
     )
     section.figures["joint_use"] = joint_use
-    has_crossed, parts = np.isfinite(crossings[:, 0]), rig.task.rig
+    has_crossed, parts = np.isfinite(crossings[:, 0]), rig.settings.rig
     if not has_crossed.all():
         section.notes.append(f"In {(~has_crossed).sum()} episodes the ball never passed the rim.")
     points, is_caught = crossings[has_crossed], is_caught[has_crossed]

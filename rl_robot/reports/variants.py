@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rl_robot.core.assignments import as_assignment
-from rl_robot.core.config import load_settings
+from rl_robot.config.assignments import as_assignment
+from rl_robot.config.loader import load_settings
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError, blamed_on
-from rl_robot.core.settings import Settings
 
 MAX_VARIANTS = 100
 DEFAULTS = {"training": {"gif": False}}

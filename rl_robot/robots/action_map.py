@@ -40,8 +40,8 @@ class ActionMap:
 def find_action_map(arm: Record, home: Array, max_acceleration: Array) -> ActionMap:
     """Of the joint triples that tilt the cup least, the one that accelerates it best."""
     pose, joints = pose_at(arm, home), range(len(home))
-    shift = np.array([motion_from_joint(arm, pose, joint, load(pose.cup)) for joint in joints]).T
-    tilt = (np.cross(pose.axes, pose.opening) * (1 - arm.slides[:, None]))[: len(home)].T
+    shift = np.array([motion_from_joint(arm, pose, joint, load(pose.tool)) for joint in joints]).T
+    tilt = (np.cross(pose.axes, pose.normal) * (1 - arm.slides[:, None]))[: len(home)].T
     corners = PROBE_SWING * np.array(list(product((-1, 1), repeat=ACTIONS)))
     candidates = []
     for triple in combinations(joints, ACTIONS):
@@ -53,8 +53,8 @@ def find_action_map(arm: Record, home: Array, max_acceleration: Array) -> Action
         overload = (np.abs(reach).sum(axis=1) / max_acceleration).max()
         volume = abs(np.linalg.det(shift @ reach / overload))  # (m/s²)³
         if abs(np.linalg.det(shift @ coupling)) > SINGULAR:
-            openings = [pose_at(arm, home + coupling @ corner).opening for corner in corners]
-            worst_tilt = np.linalg.norm(openings - pose.opening, axis=1).max()
+            openings = [pose_at(arm, home + coupling @ corner).normal for corner in corners]
+            worst_tilt = np.linalg.norm(openings - pose.normal, axis=1).max()
             candidates.append((worst_tilt, volume, ActionMap(np.array(driven), coupling)))
     if not candidates:
         raise InputError("rig.arm.home: the cup cannot move in every direction. Bend the elbow.")

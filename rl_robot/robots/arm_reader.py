@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from rl_robot.core.config import validate
+from rl_robot.config.loader import validate
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import Header
-from rl_robot.core.task_settings import ArmSettings
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.robots.arm_shape import ArmShape
 from rl_robot.robots.capsule_fit import best_shifts, measure
@@ -18,6 +17,7 @@ from rl_robot.robots.kinematics import MAX_JOINTS
 from rl_robot.robots.mount import mount_fault
 from rl_robot.robots.ready_shapes import READY_SHAPES
 from rl_robot.robots.same_arm import has_same_frames
+from rl_robot.robots.settings import ArmSettings
 from rl_robot.robots.urdf import (
     Chain,
     Tree,

@@ -11,7 +11,8 @@ from pydantic import NonNegativeFloat, model_validator
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
-from rl_robot.core.task_settings import ArmSettings, Section
+from rl_robot.core.section import Section
+from rl_robot.robots.settings import ArmSettings
 
 GUESSED_RADIUS = 0.08  # m, for simulating a body of unknown shape
 THINNEST_RADIUS = 0.001  # m

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from rl_robot.config.loader import validate
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, new_record
-from rl_robot.core.config import validate
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import MEBIBYTE, read_bytes
-from rl_robot.core.task_settings import ArmSettings, ControlSettings
 from rl_robot.core.yaml_text import parse_yaml
 from rl_robot.robots.audit import JointLimits
 from rl_robot.robots.limiter import LIMITS
+from rl_robot.robots.settings import ArmSettings, ControlSettings
 from rl_robot.robots.urdf import Chain, locate
 
 UNLIMITED = 1e9  # settings hold only finite numbers

@@ -23,13 +23,13 @@ ARM = layout(
     offsets=(float, (MAX_JOINTS, 3)),  # each joint's origin, in the previous joint's frame
     turns=(float, (MAX_JOINTS, 3, 3)),  # each joint's x, y and z axes, likewise
     tool=(float, (3, 3)),  # flange, cup floor and rim, in the last joint's frame
-    opening=(float, 3),
+    normal=(float, 3),
 )
 POSE = layout(
     points=(float, (MAX_POINTS, 3)),
     axes=(float, (MAX_JOINTS, 3)),
-    cup=(float, 3),  # the centre of its floor
-    opening=(float, 3),  # a unit vector
+    tool=(float, 3),  # the centre of its floor
+    normal=(float, 3),  # a unit vector
 )
 
 
@@ -51,19 +51,19 @@ def build_arm(chain: Chain, cup_position: Array, cup_opening: Array, cup_depth: 
         offsets=offsets,
         turns=turns,
         tool=[flange, floor, floor + cup_depth * opening],
-        opening=opening,
+        normal=opening,
     )
 
 
 def pose_at(arm: Record, positions: Array) -> Record:
     """A new POSE record for these joint positions."""
     pose = new_record(POSE)
-    place_arm(arm, np.array(positions, float), pose)
+    forward_kinematics(arm, np.array(positions, float), pose)
     return pose
 
 
 @kernel
-def place_arm(arm: Record, positions: Array, pose: Record) -> None:
+def forward_kinematics(arm: Record, positions: Array, pose: Record) -> None:
     """Write the pose for these joint positions."""
     x, y, z = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
     origin = (0.0, 0.0, 0.0)
@@ -80,8 +80,8 @@ def place_arm(arm: Record, positions: Array, pose: Record) -> None:
             x, y = along(scale(x, cosine), y, sine), along(scale(y, cosine), x, -sine)
     for part in range(3):
         store(pose.points[arm.joints + 1 + part], add(origin, _turned(x, y, z, arm.tool[part])))
-    store(pose.cup, load(pose.points[arm.joints + 2]))
-    store(pose.opening, _turned(x, y, z, arm.opening[:]))
+    store(pose.tool, load(pose.points[arm.joints + 2]))
+    store(pose.normal, _turned(x, y, z, arm.normal[:]))
 
 
 @helper
@@ -94,11 +94,13 @@ def motion_from_joint(arm: Record, pose: Record, joint: int, point: Vector) -> V
 
 
 @helper
-def cup_velocity(arm: Record, pose: Record, velocities: Array) -> Vector:
+def tool_velocity(arm: Record, pose: Record, velocities: Array) -> Vector:
     """The velocity of the cup's floor for these joint velocities."""
     total = (0.0, 0.0, 0.0)
     for joint in range(arm.joints):
-        total = along(total, motion_from_joint(arm, pose, joint, load(pose.cup)), velocities[joint])
+        total = along(
+            total, motion_from_joint(arm, pose, joint, load(pose.tool)), velocities[joint]
+        )
     return total
 
 

@@ -10,7 +10,7 @@ from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, helper, kernel, layout
 from rl_robot.core.vectors import clip
 from rl_robot.robots.command import HISTORY, newest_state
-from rl_robot.robots.kinematics import PER_JOINT, POSE, place_arm
+from rl_robot.robots.kinematics import PER_JOINT, POSE, forward_kinematics
 from rl_robot.robots.workspace import TRAVEL, bound_travel, free_room
 
 # With margins taken off. Acceleration is low enough that reversing it keeps the jerk limit.
@@ -59,7 +59,7 @@ def extend_command(rig: Record, command: Record, request: Array, scratch: Record
 @helper
 def swept_room(rig: Record, scratch: Record) -> float:
     """The least free room while each joint is within `scratch.swing` of `scratch.centre` (m)."""
-    place_arm(rig.arm, scratch.centre[:], scratch.pose)
+    forward_kinematics(rig.arm, scratch.centre[:], scratch.pose)
     bound_travel(rig.arm, scratch.pose, scratch.swing, scratch.travel)
     return free_room(rig.arm, rig.space, scratch.pose, scratch.travel[:])
 

@@ -6,14 +6,14 @@ from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, helper, layout
 from rl_robot.robots.command import sample_command
 from rl_robot.robots.kinematics import MAX_JOINTS
-from rl_robot.robots.softness import BEND, advance_bend, apply_bend
+from rl_robot.robots.softness import DEFLECTION, advance_deflection, apply_deflection
 
 SERVO = layout(
     delay=float,
     input=(float, (3, MAX_JOINTS)),  # positions, velocities and accelerations
     before=(float, (3, MAX_JOINTS)),  # the input one step ago
     lagged=(float, (3, MAX_JOINTS)),
-    bend=BEND,
+    deflection=DEFLECTION,
     output=(float, (2, MAX_JOINTS)),
 )
 
@@ -22,10 +22,10 @@ SERVO = layout(
 def start_servo(servo: Record, positions: Array, delay: float) -> None:
     servo.delay = delay
     for joint in range(len(positions)):
-        servo.bend[2 * joint] = servo.bend[2 * joint + 1] = 0.0
+        servo.deflection[2 * joint] = servo.deflection[2 * joint + 1] = 0.0
         for row in range(3):
             servo.lagged[row, joint] = servo.before[row, joint] = 0.0 if row else positions[joint]
-    apply_bend(len(positions), servo.lagged[:], servo.bend[:], servo.output[:])
+    apply_deflection(len(positions), servo.lagged[:], servo.deflection[:], servo.output[:])
 
 
 @helper
@@ -38,7 +38,7 @@ def advance_servo(servo: Record, rig: Record, command: Record, time: float, step
 @helper
 def follow_input(servo: Record, rig: Record, step: float) -> None:
     """The lag is exact for input that is linear over the step."""
-    advance_bend(rig.softness, servo.bend[:], servo.before[:], servo.input[:], step)
+    advance_deflection(rig.softness, servo.deflection[:], servo.before[:], servo.input[:], step)
     decay = math.exp(-step / rig.servo_lag) if rig.servo_lag > 0.0 else 0.0
     trailing = rig.servo_lag * (1 - decay) / step
     for row in range(3):
@@ -46,4 +46,4 @@ def follow_input(servo: Record, rig: Record, step: float) -> None:
             now, before = servo.input[row, joint], servo.before[row, joint]
             behind = decay * (before - servo.lagged[row, joint]) + trailing * (now - before)
             servo.lagged[row, joint], servo.before[row, joint] = now - behind, now
-    apply_bend(rig.arm.joints, servo.lagged[:], servo.bend[:], servo.output[:])
+    apply_deflection(rig.arm.joints, servo.lagged[:], servo.deflection[:], servo.output[:])

@@ -10,10 +10,10 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, helper, kernel, layout, new_record
 from rl_robot.core.errors import InputError
-from rl_robot.core.task_settings import LOADS, SoftnessSettings
 from rl_robot.robots.kinematics import MAX_JOINTS, PER_JOINT
+from rl_robot.robots.settings import LOADS, SoftnessSettings
 
-BEND = (float, 2 * MAX_JOINTS)
+DEFLECTION = (float, 2 * MAX_JOINTS)
 PAIRS = np.array(list(combinations_with_replacement(range(3), 2)))
 
 SOFTNESS = layout(
@@ -44,7 +44,9 @@ def find_loads(moving: Array, waypoints: Array, loads: Array) -> None:
 
 
 @kernel
-def advance_bend(softness: Record, bend: Array, before: Array, after: Array, step: float) -> None:
+def advance_deflection(
+    softness: Record, deflection: Array, before: Array, after: Array, step: float
+) -> None:
     """By the trapezoidal rule, while the command goes from one waypoint to another."""
     for joint in range(softness.joints):
         balance = 0.0  # where the spring would rest under the step's mean load
@@ -53,19 +55,22 @@ def advance_bend(softness: Record, bend: Array, before: Array, after: Array, ste
                 softness.moving[:], after, index
             )
             balance += softness.compliance[joint, index] * load / 2
-        offset, rate = bend[2 * joint], bend[2 * joint + 1]
+        offset, rate = deflection[2 * joint], deflection[2 * joint + 1]
         angle = softness.frequency[joint] * step / 2
         mean_rate = rate + angle * softness.frequency[joint] * (balance - offset)
         mean_rate /= 1 + angle * (2 * softness.damping[joint] + angle)
-        bend[2 * joint], bend[2 * joint + 1] = offset + step * mean_rate, 2 * mean_rate - rate
+        deflection[2 * joint], deflection[2 * joint + 1] = (
+            offset + step * mean_rate,
+            2 * mean_rate - rate,
+        )
 
 
 @helper
-def apply_bend(joints: int, commanded: Array, bend: Array, actual: Array) -> None:
+def apply_deflection(joints: int, commanded: Array, deflection: Array, actual: Array) -> None:
     """Write the first two rows of `actual`: positions and velocities."""
     for joint in range(joints):
         for row in range(2):
-            actual[row, joint] = commanded[row, joint] - bend[2 * joint + row]
+            actual[row, joint] = commanded[row, joint] - deflection[2 * joint + row]
 
 
 @helper

@@ -12,8 +12,8 @@ from xml.etree.ElementTree import Element
 import numpy as np
 import pybullet_data
 
+from rl_robot.config.loader import expand_home
 from rl_robot.core.arrays import Array
-from rl_robot.core.config import expand_home
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import MEBIBYTE, read_bytes
 from rl_robot.robots.arm_shape import ArmShape

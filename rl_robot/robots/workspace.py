@@ -11,9 +11,9 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, helper, kernel, layout, new_record
-from rl_robot.core.task_settings import TaskSettings
 from rl_robot.core.vectors import Vector, along, clip, dot, load, norm, subtract
 from rl_robot.robots.kinematics import MAX_JOINTS, MAX_POINTS, motion_from_joint
+from rl_robot.tasks.settings import TaskSettings
 
 MAX_BOXES = 16
 BOX_SAMPLES = 8  # stretches that a capsule is cut into, for its distance to a box
@@ -76,9 +76,9 @@ def free_room(arm: Record, space: Record, pose: Record, travel: Array) -> float:
     ball_reach = space.ball_reach + travel[floor, 0]
     # A first joint that turns about the vertical moves nothing towards the table.
     lifting = 1 if abs(pose.axes[0, 2]) > 1 - 1e-12 and not arm.slides[0] else 0
-    room = pose.cup[2] - space.ball_reach - travel[floor, lifting]
+    room = pose.tool[2] - space.ball_reach - travel[floor, lifting]
     for box in range(space.box_count):
-        room = min(room, _box_distance(space.boxes[box], load(pose.cup)) - ball_reach)
+        room = min(room, _box_distance(space.boxes[box], load(pose.tool)) - ball_reach)
     for capsule in range(1, arm.joints + 3):  # the first stands on the table and never moves
         start, end = load(pose.points[capsule]), load(pose.points[capsule + 1])
         radius = space.radii[capsule] + max(travel[capsule, 0], travel[capsule + 1, 0])

@@ -6,12 +6,12 @@ from typing import NoReturn
 
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import Message
+from rl_robot.problems.problem import make_problem
 from rl_robot.ros.messages import EPISODES, JOBS, folder_id
 from rl_robot.ros.numbering import Answerer
 from rl_robot.ros.process import path_parameter, switch
 from rl_robot.ros.training_node import TrainingNode, run_training_node
 from rl_robot.runtime.local import Performer
-from rl_robot.tasks.problem import make_problem
 
 
 def main() -> int:
@@ -24,8 +24,8 @@ def _act(node: TrainingNode) -> int:
 
 def _drive_arm(node: TrainingNode) -> int:
     from rl_robot.adaptation.logs import ATTEMPTS_FOLDER
+    from rl_robot.problems.rig_problem import RigProblem
     from rl_robot.ros.robot_actor import RobotActor
-    from rl_robot.tasks.rig_problem import RigProblem
 
     folder = path_parameter(node, "out") or path_parameter(node, "resume")
     if folder is None:

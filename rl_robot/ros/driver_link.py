@@ -14,7 +14,6 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 from trajectory_msgs.msg import JointTrajectory
 
-from rl_robot.core.recording import NANOSECONDS
 from rl_robot.deploy.attempt_log import AttemptLog, decode, type_name
 from rl_robot.deploy.braking_watch import Hold
 from rl_robot.deploy.controller_checks import controller_problem, goal_tolerance
@@ -24,6 +23,7 @@ from rl_robot.deploy.motion import Trajectory
 from rl_robot.deploy.supervisor import Supervisor
 from rl_robot.deploy.survey import Controller
 from rl_robot.deploy.timeline import Timeline
+from rl_robot.recordings.recording import NANOSECONDS
 from rl_robot.ros.controller_reader import ControllerReader
 from rl_robot.ros.process import confined
 from rl_robot.ros.trajectory_encoder import TrajectoryEncoder

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from rl_robot.core.packing import Message
-from rl_robot.runtime.answering import Handler, answer
+from rl_robot.runtime.rpc import Handler, answer
 
 Send = Callable[[Message], None]
 

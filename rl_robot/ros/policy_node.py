@@ -7,7 +7,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 from rclpy.node import Node
 
-from rl_robot.core.config import load_settings
+from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import write_atomically
 from rl_robot.deploy.attempt import Attempt
@@ -47,7 +47,7 @@ class Deployment:
         settings = load_settings(files, base=stored.settings)
         self._refusal = ""
         try:
-            rig = rig_for_policy(trained, settings.task)
+            rig = rig_for_policy(trained, settings.task_settings)
         except MismatchError as error:  # the node stays up, to say why it will not start
             self._refusal = str(error)
             rig, settings = trained, load_settings(base=stored.settings)

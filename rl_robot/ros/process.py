@@ -16,9 +16,9 @@ from rclpy.logging import get_logger
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from rl_robot.core.config import config_paths, expand_home, read_config
+from rl_robot.config.loader import config_paths, expand_home, read_config
+from rl_robot.config.ros_parameters import SHORT_OPTIONS, is_meant_as_setting
 from rl_robot.core.errors import InputError, run_program
-from rl_robot.core.ros_parameters import SHORT_OPTIONS, is_meant_as_setting
 from rl_robot.core.user_folders import provide_ros_log_folder
 from rl_robot.ros.local_sockets import hold_locally
 from rl_robot.ros.name_claim import ANSWER_TIME, DISCOVERY_TIME, NameClaim

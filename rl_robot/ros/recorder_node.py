@@ -8,16 +8,16 @@ from geometry_msgs.msg import TwistStamped
 from rclpy.node import Node
 from sensor_msgs.msg import Joy
 
-from rl_robot.core.config import load_settings
+from rl_robot.config.loader import load_settings
 from rl_robot.deploy.attempt_log import AttemptLog
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.routine import RECORDING, Routine
 from rl_robot.deploy.steering import Gamepad, Steering, TwistSteering
 from rl_robot.deploy.supervisor import Supervisor
 from rl_robot.deploy.teleoperation import Teleoperation
-from rl_robot.robots.rig import Rig
 from rl_robot.ros.process import choice, config_files, path_parameter, run_node
 from rl_robot.ros.routine_runner import Command, RoutineRunner
+from rl_robot.tasks.rig import Rig
 
 COUNTED = {"kept": "kept", "discarded": "discarded"}
 NO_BALL = "The ball was not seen. Only some methods can learn from such a demonstration."
@@ -43,7 +43,7 @@ class Recorder:
 
     def __init__(self, node: Node) -> None:
         settings = load_settings(config_files(node))
-        teleop, rig = choice(node, "teleop", "none", "joy", "twist"), Rig(settings.task)
+        teleop, rig = choice(node, "teleop", "none", "joy", "twist"), Rig(settings.task_settings)
         out = (path_parameter(node, "out") or Path("recordings")).absolute()
         log = AttemptLog(out, "out", is_hidden=True)
         supervisor = Supervisor(settings, rig, is_dry=teleop == "none")

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Batch, Episode, Outcome
 from rl_robot.core.file_formats import CHECKPOINT
 from rl_robot.core.packing import Message, pack, unpack
-from rl_robot.core.settings import Settings
-from rl_robot.core.trials import Trials
+from rl_robot.methods.trials import Trials
 from rl_robot.replay.buffer import replay_file
 from rl_robot.ros.actor_pool import ActorPool
 from rl_robot.ros.messages import JOBS, MAX_ACTORS, PIECE_SIZE, RECEIPTS, REPLIES, REQUESTS
@@ -17,11 +17,11 @@ from rl_robot.ros.numbering import OpenRequest
 from rl_robot.ros.process import POLL_TIME
 from rl_robot.ros.training_node import TrainingNode
 from rl_robot.runtime.actor import Actors, Job
-from rl_robot.runtime.answering import checked, numbered
 from rl_robot.runtime.dispatch import Dispatcher
+from rl_robot.runtime.distribution import SpreadActors, Store
 from rl_robot.runtime.episode_messages import decode_episodes, encode_episodes, outcomes_in
 from rl_robot.runtime.job_messages import encode_job
-from rl_robot.runtime.spread import SpreadActors, Store
+from rl_robot.runtime.rpc import checked, numbered
 
 
 class Remote:

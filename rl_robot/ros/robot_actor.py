@@ -8,20 +8,19 @@ from typing import Any
 import numpy as np
 from sensor_msgs.msg import Joy
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError, LearningError
 from rl_robot.core.experience import Episode
-from rl_robot.core.settings import Settings
-from rl_robot.core.trials import Trials
 from rl_robot.deploy.attempt import Attempt
 from rl_robot.deploy.attempt_log import AttemptLog
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.practice import Practice
 from rl_robot.deploy.steering import Gamepad
 from rl_robot.deploy.supervisor import Supervisor
+from rl_robot.methods.trials import Trials
 from rl_robot.policies.compatibility import rig_for_policy
 from rl_robot.recordings.bag import read_bag
 from rl_robot.recordings.conversion import convert
-from rl_robot.robots.rig import Rig
 from rl_robot.ros.clocks import repeat
 from rl_robot.ros.messages import EPISODES, JOBS
 from rl_robot.ros.policy_node import COUNTED
@@ -29,9 +28,10 @@ from rl_robot.ros.recorder_node import refuse_second_publisher
 from rl_robot.ros.routine_runner import RoutineRunner
 from rl_robot.ros.training_node import TrainingNode
 from rl_robot.runtime.actor import Job
-from rl_robot.runtime.answering import numbered
 from rl_robot.runtime.episode_messages import encode_results
 from rl_robot.runtime.job_messages import decode_job
+from rl_robot.runtime.rpc import numbered
+from rl_robot.tasks.rig import Rig
 
 POLL_PERIOD = 0.1  # s
 PATIENCE = 120.0  # s at rest, after which a `~/start` has lapsed
@@ -45,7 +45,9 @@ class RobotActor:
 
     def __init__(self, node: TrainingNode, settings: Settings, trained: Rig, logs: Path) -> None:
         self._node, self._trained = node, trained
-        self._supervisor = Supervisor(settings, rig_for_policy(self._trained, settings.task))
+        self._supervisor = Supervisor(
+            settings, rig_for_policy(self._trained, settings.task_settings)
+        )
         self._station, self._gamepad = self._supervisor.station, Gamepad(settings.recorder)
         self._job: Job | None = None
         self._number = 0  # of the last job
@@ -95,7 +97,9 @@ class RobotActor:
     def _take(self, job: Job | Trials) -> None:
         assert isinstance(job, Job)
         assert job.settings
-        self._supervisor.reconfigure(job.settings, rig_for_policy(self._trained, job.settings.task))
+        self._supervisor.reconfigure(
+            job.settings, rig_for_policy(self._trained, job.settings.task_settings)
+        )
         self._job, self._attempt = job, Attempt(self._station, job.policy)
         self._ready_at = time.monotonic() + POLL_PERIOD  # for the measurements to catch up
         self.runner.note_awake()
@@ -144,7 +148,7 @@ class RobotActor:
         except InputError as error:
             self._station.warn(str(error))
             return []
-        return [each.episode(rig.task) for each in demonstrations]
+        return [each.episode(rig.settings) for each in demonstrations]
 
     def _on_joy(self, message: Any, stamp: float, now: float) -> bool:
         is_sound = self._gamepad.add(message.axes, message.buttons, stamp, now)

@@ -11,12 +11,12 @@ from std_msgs.msg import Float64
 from std_srvs.srv import SetBool
 from trajectory_msgs.msg import JointTrajectory
 
-from rl_robot.core.deploy_settings import DriverSettings
 from rl_robot.core.errors import InputError
-from rl_robot.core.recording import NANOSECONDS
 from rl_robot.deploy.controller_checks import safe_parameters
+from rl_robot.deploy.settings import DriverSettings
 from rl_robot.deploy.simulated_driver import SimulatedDriver
 from rl_robot.deploy.timeline import Timeline
+from rl_robot.recordings.recording import NANOSECONDS
 from rl_robot.ros.clocks import repeat
 
 SCALING_PERIOD = 0.01  # s, as a UR's broadcaster

@@ -8,16 +8,15 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState, Joy
 from visualization_msgs.msg import MarkerArray
 
-from rl_robot.core.assignments import assignments_for
-from rl_robot.core.config import load_settings
+from rl_robot.config.assignments import assignments_for
+from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError
-from rl_robot.core.recording import NANOSECONDS
 from rl_robot.deploy.joint_monitor import driver_joint_names
 from rl_robot.deploy.simulated_driver import SimulatedDriver
 from rl_robot.deploy.window import Window
 from rl_robot.policies.compatibility import configured_rig
 from rl_robot.policies.policy_file import read_policy
-from rl_robot.robots.rig import Rig
+from rl_robot.recordings.recording import NANOSECONDS
 from rl_robot.robots.urdf import rotation_of
 from rl_robot.ros.clocks import repeat, set_time, timeline_of
 from rl_robot.ros.driver_link import SIGHTING_TYPES
@@ -32,7 +31,8 @@ from rl_robot.ros.process import (
     switch,
 )
 from rl_robot.ros.sim_controller import ControllerFace, controller_parameters
-from rl_robot.tasks.environment import LONGEST_PHYSICS_STEP as STEP
+from rl_robot.simulation.environment import LONGEST_PHYSICS_STEP as STEP
+from rl_robot.tasks.rig import Rig
 
 MARKER_PERIOD = 0.04  # s
 WINDOW_PERIOD = 0.02  # s
@@ -58,7 +58,11 @@ class Simulation:
         stored = read_policy(policy_path) if policy_path else None
         seed = assignments_for(seed=parameter(node, "seed", ""))
         settings = load_settings(config_files(node), seed, stored.settings if stored else {})
-        rig = configured_rig(stored.rig, settings.task) if stored else Rig(settings.task)
+        rig = (
+            configured_rig(stored.rig, settings.task_settings)
+            if stored
+            else Rig(settings.task_settings)
+        )
         names = driver_joint_names(settings, rig)
         self._node, self._sensor, self._base = node, settings.ball_sensor, rig.chain.base
         has_window, has_joy = switch(node, "gui"), switch(node, "joy")

@@ -19,7 +19,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 from trajectory_msgs.msg import JointTrajectory
 
-from rl_robot.core.settings import Settings
+from rl_robot.config.settings import Settings
 from rl_robot.deploy.attempt_log import type_name
 from rl_robot.deploy.survey import Endpoint, JointMessage, Sighting, Survey, Topic
 from rl_robot.ros.clocks import timeline_of

@@ -5,11 +5,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rl_robot import __version__
-from rl_robot.core.assignments import assignments_for
+from rl_robot.config.assignments import assignments_for
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import Message
 from rl_robot.policies.compatibility import rig_for_policy
 from rl_robot.policies.policy_file import FILE_NAME, read_policy
+from rl_robot.problems.problem import make_problem
 from rl_robot.ros.local_sockets import hold_locally
 from rl_robot.ros.messages import SETUP, folder_id
 from rl_robot.ros.process import config_files, parameter, path_parameter
@@ -18,7 +19,6 @@ from rl_robot.ros.training_node import TrainingNode, run_training_node
 from rl_robot.runtime.run import run_training
 from rl_robot.runtime.run_folder import RunRequest, describe_ending, exit_status
 from rl_robot.runtime.trainer import Progress, Trainer, Training
-from rl_robot.tasks.problem import make_problem
 
 Run = tuple[Training, Path, Message]  # with its folder, and what actors need beside the settings
 
@@ -83,7 +83,7 @@ def _on_the_robot(request: RunRequest, start: Path, remote: Remote) -> Iterator[
             "robot.dead_man: no gamepad is named. "
             "Give recorder.gamepad.topic in a config file, or take robot.dead_man out."
         )
-    rig, trained = rig_for_policy(stored.rig, settings.task), stored.problem.description()
+    rig, trained = rig_for_policy(stored.rig, settings.task_settings), stored.problem.description()
     with request.hold(settings) as folder:
         trainer = RobotTrainer(
             settings, rig, stored.policy, folder, remote.actors(settings), remote

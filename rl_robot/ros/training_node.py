@@ -10,10 +10,10 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from rl_robot.core.config import validate
+from rl_robot.config.loader import validate
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError, LearningError
 from rl_robot.core.packing import Message, pack, unpack
-from rl_robot.core.settings import Settings
 from rl_robot.ros.local_topics import LocalTopics
 from rl_robot.ros.messages import SETUP
 from rl_robot.ros.process import (
@@ -26,7 +26,7 @@ from rl_robot.ros.process import (
     switch,
 )
 from rl_robot.ros.ros_topics import RosTopics
-from rl_robot.runtime.answering import check_version
+from rl_robot.runtime.rpc import check_version
 
 START_PATIENCE = 120.0  # s for a peer to appear
 

@@ -6,10 +6,10 @@ from typing import Protocol
 import gymnasium
 import numpy as np
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Episode, Outcome
-from rl_robot.core.settings import Settings
-from rl_robot.core.trials import Trials
+from rl_robot.methods.trials import Trials
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Act, Policy
 

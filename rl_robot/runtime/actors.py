@@ -4,18 +4,18 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Outcome, Replay
-from rl_robot.core.settings import Settings
-from rl_robot.core.trials import Trials
+from rl_robot.methods.trials import Trials
+from rl_robot.problems.problem import Problem
 from rl_robot.runtime.actor import Actor, Actors, Job
-from rl_robot.runtime.answering import WorkerError, location_of, opening
 from rl_robot.runtime.dispatch import Dispatcher
+from rl_robot.runtime.distribution import SpreadActors, is_stored, storing_in
 from rl_robot.runtime.local import LocalActors, worker_for
 from rl_robot.runtime.process_pool import ProcessPool
-from rl_robot.runtime.spread import SpreadActors, is_stored, storing_in
+from rl_robot.runtime.rpc import WorkerError, location_of, opening
 from rl_robot.runtime.workers import most_workers, open_pool, usable
-from rl_robot.tasks.problem import Problem
 
 WORTH_STARTING = 4.0  # s of work that could have been shared; a worker takes about 1 s to start
 WORTH_A_MESSAGE = 0.003  # s of work for each process, below which sharing costs more than it saves

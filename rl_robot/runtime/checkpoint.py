@@ -7,8 +7,8 @@ from typing import Any
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.file_formats import CHECKPOINT
-from rl_robot.core.methods import find_method
 from rl_robot.core.state import decode_state, encode_state
+from rl_robot.methods.registry import find_method
 from rl_robot.runtime.trainer import Trainer
 
 FOLDER, FILE_NAME = "checkpoint", "trainer.safetensors"

@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 
 from rl_robot.core.errors import LearningError
 from rl_robot.core.packing import Message
-from rl_robot.runtime.answering import checked, numbered
+from rl_robot.runtime.rpc import checked, numbered
 
 GREETING = 0  # the number of a worker's first answer, which says that it is ready
 POLL_TIME = 0.2  # s

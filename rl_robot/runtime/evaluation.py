@@ -5,9 +5,9 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rl_robot.config.settings import TrainingSettings
 from rl_robot.core.experience import Outcome
-from rl_robot.core.settings import TrainingSettings
-from rl_robot.tasks.problem import Problem
+from rl_robot.problems.problem import Problem
 
 HOPELESS_GAP = 0.21  # below the target catch rate, at which an evaluation is cut short
 AIMLESS_EPISODES = 10  # of an evaluation that has no target

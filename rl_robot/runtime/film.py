@@ -16,8 +16,8 @@ from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Outcome
 from rl_robot.core.seeds import unseen_seeds
 from rl_robot.policies.interface import Policy
+from rl_robot.problems.problem import Environment, Problem
 from rl_robot.runtime.actor import Actor
-from rl_robot.tasks.problem import Environment, Problem
 
 FRAME_TIME = 0.06  # s
 LONGEST_MOVIE = 120.0  # s; its frames are held in memory

@@ -2,11 +2,11 @@
 
 from dataclasses import asdict
 
+from rl_robot.config.loader import validate
+from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
-from rl_robot.core.config import validate
 from rl_robot.core.packing import Message
-from rl_robot.core.settings import Settings
-from rl_robot.core.trials import Trials
+from rl_robot.methods.trials import Trials
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.kinds import KINDS
 from rl_robot.runtime.actor import Job

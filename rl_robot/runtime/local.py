@@ -2,16 +2,16 @@
 
 from typing import TYPE_CHECKING
 
-from rl_robot.core.config import validate
+from rl_robot.config.loader import validate
+from rl_robot.config.settings import Settings
 from rl_robot.core.experience import Episode, Outcome, Replay
 from rl_robot.core.packing import Header, Message
-from rl_robot.core.settings import Settings
-from rl_robot.core.trials import OutOfStep, Trials
+from rl_robot.methods.trials import OutOfStep, Trials
+from rl_robot.problems.problem import Problem, make_problem
 from rl_robot.runtime.actor import Actor, Job
-from rl_robot.runtime.answering import Handler
 from rl_robot.runtime.episode_messages import encode_results
 from rl_robot.runtime.job_messages import decode_job
-from rl_robot.tasks.problem import Problem, make_problem
+from rl_robot.runtime.rpc import Handler
 
 if TYPE_CHECKING:
     from rl_robot.methods.search.runner import TrialRunner

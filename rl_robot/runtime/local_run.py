@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from rl_robot.core.settings import Settings
+from rl_robot.config.settings import Settings
+from rl_robot.problems.problem import make_problem
 from rl_robot.replay.buffer import make_replay
 from rl_robot.runtime.actors import open_actors
 from rl_robot.runtime.run import run_training
 from rl_robot.runtime.run_folder import RunRequest, Summary
 from rl_robot.runtime.trainer import Progress, Trainer
-from rl_robot.tasks.problem import make_problem
 
 
 def train_here(

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from rl_robot.core.config import PATHS, changed, leaves
+from rl_robot.config.loader import PATHS, changed, leaves
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
-from rl_robot.core.settings import Settings
 
 
 def _input_paths(settings: Settings) -> dict[str, str]:

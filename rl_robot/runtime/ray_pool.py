@@ -14,9 +14,9 @@ from typing import Any
 
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import Message, pack, unpack
-from rl_robot.runtime.answering import Server, numbered
 from rl_robot.runtime.dispatch import GREETING, Event
 from rl_robot.runtime.process_pool import IN_WORKER
+from rl_robot.runtime.rpc import Server, numbered
 
 CONNECT_TIME = 5.0  # s
 CENSUS_PERIOD = 2.0  # s between looks for cores that have joined

@@ -15,10 +15,10 @@ from typing import Any
 import yaml
 
 from rl_robot import __version__
-from rl_robot.core.config import leaves, load_settings
+from rl_robot.config.loader import leaves, load_settings
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import MEBIBYTE, lock_folder, read_bytes, read_json, write_atomically
-from rl_robot.core.settings import Settings
 from rl_robot.runtime.moved_inputs import lost_inputs, with_inputs_found
 
 FORMAT_VERSION = 1

@@ -7,17 +7,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.experience import Outcome, Replay
-from rl_robot.core.methods import find_method
 from rl_robot.core.seeds import Stream, episode_seeds, random_stream
-from rl_robot.core.settings import Settings
-from rl_robot.core.trials import Trials
 from rl_robot.methods.interface import Method, Metrics
+from rl_robot.methods.registry import find_method
+from rl_robot.methods.trials import Trials
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
+from rl_robot.problems.problem import Problem
 from rl_robot.runtime.actor import Actors, Job
 from rl_robot.runtime.evaluation import CatchGoal, ReturnGoal, Score
-from rl_robot.tasks.problem import Problem
 
 
 class Progress(NamedTuple):

@@ -8,11 +8,11 @@ from contextlib import closing
 import numpy as np
 
 from rl_robot.core.packing import Message
-from rl_robot.core.scale_settings import MAX_WORKERS, ScaleSettings
-from rl_robot.runtime.answering import Handler, location_of, opening
 from rl_robot.runtime.dispatch import Dispatcher, Work
 from rl_robot.runtime.process_pool import IN_WORKER, ProcessPool
 from rl_robot.runtime.ray_pool import RayPool
+from rl_robot.runtime.rpc import Handler, location_of, opening
+from rl_robot.runtime.settings import MAX_WORKERS, ScaleSettings
 
 
 def usable(scale: ScaleSettings) -> ScaleSettings:

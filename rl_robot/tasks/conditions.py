@@ -4,8 +4,8 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import layout
-from rl_robot.core.task_settings import TaskSettings
 from rl_robot.robots.ball import GRAVITY
+from rl_robot.tasks.settings import TaskSettings
 
 CONDITIONS = layout(
     string_length=float,

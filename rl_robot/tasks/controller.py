@@ -17,21 +17,27 @@ from rl_robot.robots.command import (
     sample_command,
     start_command,
 )
-from rl_robot.robots.kinematics import MAX_JOINTS, PER_JOINT, POSE, cup_velocity, place_arm
+from rl_robot.robots.kinematics import (
+    MAX_JOINTS,
+    PER_JOINT,
+    POSE,
+    forward_kinematics,
+    tool_velocity,
+)
 from rl_robot.robots.limiter import LIMITER_SCRATCH, extend_command
-from rl_robot.robots.softness import BEND, advance_bend, apply_bend
+from rl_robot.robots.softness import DEFLECTION, advance_deflection, apply_deflection
 from rl_robot.tasks import observation as index
-from rl_robot.tasks.cup_path import CUP_PATH, cup_at, extend_path, path_end, start_path
+from rl_robot.tasks.tool_path import TOOL_PATH, extend_path, path_end, start_path, tool_at
 from rl_robot.tasks.tracker import TRACKER, predict_ball, start_tracker
 
 CONTROLLER = layout(
     command=COMMAND,
-    path=CUP_PATH,
+    path=TOOL_PATH,
     tracker=TRACKER,
     is_in_cup=bool,
     waypoint=(float, (3, MAX_JOINTS)),  # position, velocity and acceleration at the command's end
     before=(float, (3, MAX_JOINTS)),  # the waypoint before that
-    bend=BEND,
+    deflection=DEFLECTION,
     expected=(float, (2, MAX_JOINTS)),  # where soft joints will be at the waypoint
     action=(float, ACTIONS),
     request=PER_JOINT,
@@ -45,12 +51,12 @@ def start_controller(controller: Record, rig: Record, positions: Array) -> None:
     """Begin at rest, at time zero."""
     start_command(controller.command, positions, rig.period, rig.lead_steps)
     sample_command(controller.command, 0.0, controller.waypoint[:])
-    place_arm(rig.arm, positions, controller.pose)
+    forward_kinematics(rig.arm, positions, controller.pose)
     start_path(controller.path, rig, controller.pose)
-    start_tracker(controller.tracker, rig, load(controller.pose.cup), 0.0)
+    start_tracker(controller.tracker, rig, load(controller.pose.tool), 0.0)
     controller.is_in_cup = False
-    for entry in range(len(controller.bend)):
-        controller.bend[entry] = 0.0
+    for entry in range(len(controller.deflection)):
+        controller.deflection[entry] = 0.0
 
 
 @helper
@@ -68,7 +74,7 @@ def observe(controller: Record, rig: Record, now: float, observation: Array) -> 
     ball, ball_velocity, is_in_cup = predict_ball(
         controller.tracker, rig, path, now, path_end(path)
     )
-    cup, carried = cup_at(path, path_end(path))
+    cup, carried = tool_at(path, path_end(path))
     offset, relative = subtract(ball, cup), subtract(ball_velocity, carried)
     for axis in range(3):
         observation[index.BALL_OFFSET + axis] = offset[axis]
@@ -109,11 +115,11 @@ def accelerate(controller: Record, rig: Record, request: Array) -> None:
     command = controller.command
     extend_command(rig, command, request, controller.scratch)
     sample_command(command, fixed_until(command), controller.waypoint[:])
-    waypoint, bend = controller.waypoint[:], controller.bend[:]
+    waypoint, deflection = controller.waypoint[:], controller.deflection[:]
     if rig.softness.joints:
         sample_command(command, fixed_until(command) - rig.period, controller.before[:])
-        advance_bend(rig.softness, bend, controller.before[:], waypoint, rig.period)
-    apply_bend(command.joints, waypoint, bend, controller.expected[:])
-    place_arm(rig.arm, controller.expected[0], controller.pose)
-    velocity = cup_velocity(rig.arm, controller.pose, controller.expected[1])
-    extend_path(controller.path, load(controller.pose.cup), velocity)
+        advance_deflection(rig.softness, deflection, controller.before[:], waypoint, rig.period)
+    apply_deflection(command.joints, waypoint, deflection, controller.expected[:])
+    forward_kinematics(rig.arm, controller.expected[0], controller.pose)
+    velocity = tool_velocity(rig.arm, controller.pose, controller.expected[1])
+    extend_path(controller.path, load(controller.pose.tool), velocity)

@@ -8,9 +8,9 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import helper
-from rl_robot.core.task_settings import TaskSettings
 from rl_robot.robots.ball import GRAVITY
 from rl_robot.tasks.observation import AIM, BALL_OFFSET, BALL_VELOCITY, IN_CUP
+from rl_robot.tasks.settings import TaskSettings
 
 KOBER_PETERS_ALPHA = 100.0  # 1/m²
 # A ball that leaves its circle to fall through the centre has the energy of 0.87 lengths above it.

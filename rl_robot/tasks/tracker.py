@@ -9,8 +9,8 @@ import math
 from rl_robot.core.compiled import Record, helper, kernel, layout
 from rl_robot.core.vectors import Vector, along, dot, load, norm, store, subtract
 from rl_robot.robots.ball import DOWN, advance_ball
-from rl_robot.tasks.cup_path import cup_at
 from rl_robot.tasks.referee import rim_crossing
+from rl_robot.tasks.tool_path import tool_at
 
 LONGEST_STEP = 0.02  # s, of prediction
 LONGEST_GAP = 0.2  # s; an older estimate is moved on without a sighting
@@ -80,7 +80,7 @@ def add_sighting(
     store(tracker.covariance, (p - gain * p, mixed - gain * mixed, v - velocity_gain * mixed))
     tracker.seen_at, tracker.heard_at, tracker.outliers, tracker.is_caught = stamp, now, 0, False
 
-    distance = norm(subtract(seen, cup_at(path, stamp)[0]))
+    distance = norm(subtract(seen, tool_at(path, stamp)[0]))
     if tracker.length_sightings > 0 and distance < tracker.length - OUTLIER_DISTANCE:
         tracker.is_taut = False
     if tracker.is_taut:
@@ -106,13 +106,13 @@ def predict_ball(
         silence = now - tracker.heard_at
         is_missed = silence > SILENT_SIGHTINGS * rig.sighting_period
         tracker.is_caught = is_missed and tracker.seen_at + silence > entry
-    cup, cup_velocity = cup_at(path, time)
-    return along(cup, load(path.opening), rig.ball_radius), cup_velocity, True
+    cup, tool_velocity = tool_at(path, time)
+    return along(cup, load(path.normal), rig.ball_radius), tool_velocity, True
 
 
 @helper
 def _hangs_still(tracker: Record, path: Record, time: float) -> bool:
-    speed = norm(load(tracker.velocity)) + norm(cup_at(path, time)[1])
+    speed = norm(load(tracker.velocity)) + norm(tool_at(path, time)[1])
     return bool(tracker.is_taut and speed < STILL_SPEED)
 
 
@@ -120,7 +120,7 @@ def _hangs_still(tracker: Record, path: Record, time: float) -> bool:
 def _move_estimate(tracker: Record, rig: Record, path: Record, time: float) -> None:
     """The filter's prediction step."""
     if tracker.is_caught:  # the estimate rides in the cup
-        position, velocity = cup_at(path, time)
+        position, velocity = tool_at(path, time)
         is_taut, pulled = False, 0.0
     else:
         position, velocity, is_taut, pulled, _ = _fly(tracker, rig, path, time)
@@ -142,17 +142,17 @@ def _fly(
     total_pull, entry = 0.0, math.inf
     span = min(time - tracker.time, 4 * LONGEST_GAP)
     steps = math.ceil(span / LONGEST_STEP - 1e-6)
-    cup = cup_at(path, time - span)[0]
+    cup = tool_at(path, time - span)[0]
     for index in range(steps):
         step = span / steps
         end = time - (steps - 1 - index) * step
-        next_cup, cup_velocity = cup_at(path, end)
+        next_cup, tool_velocity = tool_at(path, end)
         before = subtract(position, cup)
         length = norm(before) if is_taut else max(norm(before), tracker.length)
         position, velocity, pulled = advance_ball(
-            position, velocity, cup, next_cup, cup_velocity, length, step, rig.ball_drag
+            position, velocity, cup, next_cup, tool_velocity, length, step, rig.ball_drag
         )
         is_taut, total_pull, cup = pulled > 0.0, total_pull + pulled, next_cup
-        if rim_crossing(rig, before, subtract(position, cup), load(path.opening)) < rig.cup_radius:
+        if rim_crossing(rig, before, subtract(position, cup), load(path.normal)) < rig.cup_radius:
             entry = min(entry, end)
     return position, velocity, is_taut, total_pull, entry

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rl_robot.core.families.entry import MethodEntry
+from rl_robot.methods.entry import MethodEntry
 
 DESK_ARM = Path(__file__).with_name("desk.yaml")
 

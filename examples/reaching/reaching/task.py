@@ -5,15 +5,15 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from rl_robot.config.loader import validate
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import boxed, new_record
-from rl_robot.core.config import validate
-from rl_robot.core.task_settings import TaskSettings
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.robots.audit import count_violations, interpolate_waypoints
 from rl_robot.robots.kinematics import pose_at
-from rl_robot.robots.rig import Rig
 from rl_robot.tasks.controller import CONTROLLER, act_boxed, start_controller
+from rl_robot.tasks.rig import Rig
+from rl_robot.tasks.settings import TaskSettings
 
 HOLD = 3  # control steps for which an action lasts
 TOP_SPEED = 1.0  # rad/s, that an action of 1 asks for

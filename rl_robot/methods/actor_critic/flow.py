@@ -11,13 +11,13 @@ from torch import Tensor
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Batch
-from rl_robot.core.learner_settings import LearnerSettings
 from rl_robot.methods.actor_critic.method import continuous_sizes
 from rl_robot.methods.parts.device import as_tensor
 from rl_robot.methods.parts.networks import Mlp
 from rl_robot.methods.parts.off_policy import OffPolicy
 from rl_robot.methods.parts.optimiser import Optimiser
 from rl_robot.methods.parts.value_learner import ValueLearner
+from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.skills import SkillPolicy
 
 CONSISTENCY = 0.1  # the weight on a flow's distance from the change that it really gets

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from rl_robot.core.experience import Batch
-from rl_robot.core.learner_settings import LearnerSettings
 from rl_robot.methods.actor_critic.learner import ActorCritic, q_outputs
 from rl_robot.methods.parts.networks import Mlp
+from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.mlp import MlpPolicy
 
 NOISE_CLIP = 2.5  # standard deviations

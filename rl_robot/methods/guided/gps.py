@@ -7,9 +7,9 @@ import numpy as np
 import scipy.optimize
 from torch import Tensor
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Episode, Replay
-from rl_robot.core.settings import Settings
 from rl_robot.methods.guided.guides import (
     Guide,
     NoisyPolicy,
@@ -17,16 +17,16 @@ from rl_robot.methods.guided.guides import (
     standard_log_density,
 )
 from rl_robot.methods.guided.teacher import Teacher, episodes_of
+from rl_robot.methods.imitation.demos import shown_motions
 from rl_robot.methods.imitation.regression import fresh_policy, imitate
-from rl_robot.methods.imitation.shown import shown_motions
 from rl_robot.methods.interface import Method, Metrics, Stages
 from rl_robot.methods.parts.device import as_array, as_tensor, use_device
 from rl_robot.methods.parts.networks import Mlp
 from rl_robot.planning.ilqr import Tether, optimise
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.problems.problem import Problem
 from rl_robot.robots.action_map import ACTIONS
-from rl_robot.tasks.problem import Problem
 
 REGULARISER_RANGE = (1e-6, 1e-2)  # the paper's; it moves in factors of ten
 ACTIVE_SAMPLES = 256  # the newest, which the objective uses beside the first guide's
@@ -86,7 +86,7 @@ class GuidedPolicySearch(Method):
 
     def _add_guiding_samples(self, guide: Guide, count: int) -> None:
         rollouts = guide.sample(self.rig, self._teacher.conditions(count), self.random)
-        self._samples.append((guide, episodes_of(self.rig.task, rollouts, count)))
+        self._samples.append((guide, episodes_of(self.rig.settings, rollouts, count)))
 
     def _adapted_guide(self) -> Guide:
         """The optimiser's answer to the cost less the policy's log-likelihood."""

@@ -4,17 +4,17 @@ from functools import cached_property
 
 import numpy as np
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Replay
-from rl_robot.core.settings import Settings
-from rl_robot.core.trials import Trials
 from rl_robot.methods.guided.teacher import Teacher
+from rl_robot.methods.imitation.demos import shown_motions
 from rl_robot.methods.imitation.regression import fresh_policy, imitate
-from rl_robot.methods.imitation.shown import shown_motions
 from rl_robot.methods.interface import Method, Metrics, Stages
+from rl_robot.methods.trials import Trials
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
-from rl_robot.tasks.problem import Problem
+from rl_robot.problems.problem import Problem
 
 
 class Guided(Method):
@@ -67,5 +67,5 @@ class Guided(Method):
     def _refinement(self) -> Method:
         from rl_robot.methods.actor_critic.refinement import Refinement  # imports PyTorch
 
-        shown = [each.episode(self.rig.task) for each in self._shown if each.has_ball]
+        shown = [each.episode(self.rig.settings) for each in self._shown if each.has_ball]
         return Refinement(self.settings, self.problem, self.random, self._imitator, shown)

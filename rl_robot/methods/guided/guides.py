@@ -12,8 +12,8 @@ from rl_robot.planning.model import Rollouts, roll_out
 from rl_robot.planning.planner import PlanTable
 from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.robots.action_map import ACTIONS
-from rl_robot.robots.rig import Rig
 from rl_robot.tasks.observation import STATE_SIZE
+from rl_robot.tasks.rig import Rig
 
 RIDGE = 1e-3  # keeps a policy's linearisation flat along directions that the samples do not span
 
@@ -28,10 +28,12 @@ class Guide:
     @classmethod
     def of(cls, rig: Rig, plan: Plan, temperature: float, tether: Tether | None = None) -> "Guide":
         covariances = temperature * action_covariances(rig, plan, tether)
-        return cls(PlanTable([plan], [0], rig.task.episode_steps), np.linalg.cholesky(covariances))
+        return cls(
+            PlanTable([plan], [0], rig.settings.episode_steps), np.linalg.cholesky(covariances)
+        )
 
     def sample(self, rig: Rig, conditions: Array, random: np.random.Generator) -> Rollouts:
-        noise = np.zeros((rig.task.episode_steps, len(conditions), ACTIONS))
+        noise = np.zeros((rig.settings.episode_steps, len(conditions), ACTIONS))
         steps = len(self.factors)
         noise[:steps] = random.standard_normal(noise[:steps].shape) @ self.factors.swapaxes(1, 2)
         return roll_out(

@@ -12,9 +12,9 @@ from rl_robot.planning.model import Behaviour, Rollouts, roll_out
 from rl_robot.planning.planner import PlanTable, plan_swing
 from rl_robot.replay.demonstrations import Demonstration
 from rl_robot.robots.action_map import ACTIONS
-from rl_robot.robots.rig import Rig
 from rl_robot.tasks.conditions import draw_conditions
 from rl_robot.tasks.observation import JOINT_ACCELERATION, JOINT_OFFSET, JOINT_VELOCITY
+from rl_robot.tasks.rig import Rig
 
 SEARCHES = 2
 BATCH = 128
@@ -52,7 +52,7 @@ def generate_demonstrations(
 
 
 def _attentive(rig: Rig, plan: Plan, random: np.random.Generator) -> Behaviour:
-    table = PlanTable([plan], [0], rig.task.episode_steps)
+    table = PlanTable([plan], [0], rig.settings.episode_steps)
     sizes = TREMOR * random.random((BATCH, 1))
     tremor = sizes * random.standard_normal((len(plan.actions), BATCH, ACTIONS))
     return lambda step, group, seen: table.act(step, group, seen) + tremor[step, group]
@@ -69,7 +69,7 @@ def _perform(rig: Rig, swing: Behaviour, steps: int, random: np.random.Generator
             return swing(step, group, seen)
         return -BRAKING * seen[:, JOINT_VELOCITY : JOINT_VELOCITY + ACTIONS]
 
-    return roll_out(rig, draw_conditions(rig.task, random, BATCH), act)
+    return roll_out(rig, draw_conditions(rig.settings, random, BATCH), act)
 
 
 def _demonstration(rig: Rig, shown: Rollouts, index: int, source: str) -> Demonstration:

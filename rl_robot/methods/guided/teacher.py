@@ -7,15 +7,15 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Episode
-from rl_robot.core.task_settings import TaskSettings
 from rl_robot.planning.model import Rollouts, roll_out
 from rl_robot.planning.planner import PlanTable, plan_swing, replan
 from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.robots.action_map import ACTIONS
-from rl_robot.robots.rig import Rig
 from rl_robot.tasks.conditions import draw_conditions
 from rl_robot.tasks.observation import IN_CUP
 from rl_robot.tasks.rewards import derive_rewards
+from rl_robot.tasks.rig import Rig
+from rl_robot.tasks.settings import TaskSettings
 
 NOISE = 0.15  # at most, on actions, so that the data shows how to recover
 NOISE_HOLD = 4  # steps for which a draw of noise lasts
@@ -44,14 +44,14 @@ class Teacher:
 
     def demonstrate(self, count: int) -> Lesson:
         """Run the swing from `count` random starts."""
-        table = PlanTable([self.plan], [0], self._rig.task.episode_steps)
+        table = PlanTable([self.plan], [0], self._rig.settings.episode_steps)
         noise = self._noise(count)
         shown = roll_out(
             self._rig,
             self.conditions(count),
             lambda step, group, seen: table.act(step, group, seen) + noise[step, group],
         )
-        return Lesson(*_label(table, shown), episodes_of(self._rig.task, shown, KEPT_EPISODES))
+        return Lesson(*_label(table, shown), episodes_of(self._rig.settings, shown, KEPT_EPISODES))
 
     def correct(self, policy: MlpPolicy, count: int) -> Lesson:
         """Let the policy act, plan again from one state of each episode, and take over there."""
@@ -72,7 +72,7 @@ class Teacher:
         observations, actions = map(
             np.concatenate, zip(_label(table, tried), _label(table, shown), strict=True)
         )
-        return Lesson(observations, actions, episodes_of(rig.task, shown, KEPT_EPISODES))
+        return Lesson(observations, actions, episodes_of(rig.settings, shown, KEPT_EPISODES))
 
     def examine(self, policy: MlpPolicy, count: int) -> float:
         """The policy's catch rate on the model."""
@@ -81,13 +81,13 @@ class Teacher:
 
     def conditions(self, count: int) -> Array:
         # On a robot the ball is never quite still, so half of the starts are in mid-swing.
-        task, random = self._rig.task, self._random
+        task, random = self._rig.settings, self._random
         drawn = draw_conditions(task, random, count)
         drawn[::2] = draw_conditions(task, random, len(drawn[::2]), swinging=True)
         return drawn
 
     def _noise(self, count: int) -> Array:
-        draws = self._rig.task.episode_steps // NOISE_HOLD + 1
+        draws = self._rig.settings.episode_steps // NOISE_HOLD + 1
         sizes = NOISE * self._random.random((count, 1))
         return (sizes * self._random.standard_normal((draws, count, ACTIONS))).repeat(NOISE_HOLD, 0)
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from rl_robot.core.families.imitation import ImitationSettings
+from rl_robot.methods.imitation.settings import ImitationSettings
 from rl_robot.methods.parts.device import normal
 from rl_robot.methods.parts.learner import Learner
 from rl_robot.methods.parts.networks import Mlp

@@ -6,24 +6,24 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Batch, Replay
-from rl_robot.core.families.imitation import ImitationSettings
-from rl_robot.core.learner_settings import LearnerSettings
-from rl_robot.core.settings import Settings
 from rl_robot.methods.actor_critic.learner import ActorCritic, q_outputs
+from rl_robot.methods.imitation.demos import shown_episodes
 from rl_robot.methods.imitation.regression import HUBER_WIDTH, cosine_decay
-from rl_robot.methods.imitation.shown import shown_episodes
+from rl_robot.methods.imitation.settings import ImitationSettings
 from rl_robot.methods.interface import Method, Stages
 from rl_robot.methods.parts.device import as_tensor, use_device
 from rl_robot.methods.parts.networks import Mlp
 from rl_robot.methods.parts.off_policy import SAMPLE_SIZE, replay_updates
 from rl_robot.methods.parts.optimiser import Optimiser
+from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.interface import Policy
+from rl_robot.problems.problem import Problem
 from rl_robot.replay.buffer import replay_of
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.tasks.observation import OBSERVATION_SIZE
-from rl_robot.tasks.problem import Problem
 
 LARGEST_WEIGHT = 100.0
 STAGE_UPDATES = 4000

@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Replay
-from rl_robot.core.settings import Settings
-from rl_robot.methods.imitation.shown import shown_motions
+from rl_robot.methods.imitation.demos import shown_motions
 from rl_robot.methods.interface import Method, Metrics, Stages
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.primitive import PrimitivePolicy
+from rl_robot.problems.problem import Problem
 from rl_robot.replay.demonstrations import Demonstration
 from rl_robot.robots.action_map import ACTIONS
-from rl_robot.robots.rig import Rig
 from rl_robot.tasks.observation import JOINT_OFFSET, STRING_LENGTH
-from rl_robot.tasks.problem import Problem
 from rl_robot.tasks.rewards import KOBER_PETERS_ALPHA
+from rl_robot.tasks.rig import Rig
 
 MISS_RANGE = (0.01, 0.15)  # m, within which the noise is in proportion to the miss
 
@@ -56,13 +56,15 @@ class Power(Method):
 
 
 def fit_primitive(shown: Demonstration, rig: Rig, basis_spacing: float) -> PrimitivePolicy:
-    steps = min(len(shown.actions), rig.task.episode_steps)
+    steps = min(len(shown.actions), rig.settings.episode_steps)
     if np.isfinite(shown.misses[:steps]).any():
         steps = min(steps, int(shown.misses[:steps].argmin()) + 1)
     length = np.median(shown.observations[:steps, STRING_LENGTH])
     blank = replace(
         PrimitivePolicy.blank(rig, steps, basis_spacing),
         goal=shown.observations[steps, JOINT_OFFSET:][:ACTIONS].astype(float),
-        string_length=np.array([length if shown.has_ball else rig.task.rig.string_length], float),
+        string_length=np.array(
+            [length if shown.has_ball else rig.settings.rig.string_length], float
+        ),
     )
     return blank.fitted(shown.observations[:steps], shown.actions[:steps])

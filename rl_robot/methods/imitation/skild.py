@@ -11,13 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Episode, Replay
-from rl_robot.core.settings import Settings
 from rl_robot.methods.actor_critic.sac import Sac
+from rl_robot.methods.imitation.demos import shown_episodes
 from rl_robot.methods.imitation.discriminator import Discriminator
 from rl_robot.methods.imitation.regression import BATCH, cosine_decay
-from rl_robot.methods.imitation.shown import shown_episodes
 from rl_robot.methods.imitation.skill_model import SkillModel, Stretches, plain_code
 from rl_robot.methods.interface import Method, Metrics, Stages
 from rl_robot.methods.parts.device import as_array, as_tensor, use_device
@@ -29,10 +29,10 @@ from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
 from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.policies.skills import SkillPolicy
+from rl_robot.problems.problem import Problem
 from rl_robot.replay.buffer import ReplayBuffer
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.tasks.observation import OBSERVATION_SIZE
-from rl_robot.tasks.problem import Problem
 
 LEARNING_RATE = 3e-3  # before RL
 DISCRIMINATOR_REWARD = 0.002  # a step, for each nat by which a state looks demonstrated

@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Episode
-from rl_robot.core.settings import Settings
 from rl_robot.methods.imitation.regression import HUBER_WIDTH
 from rl_robot.methods.parts.gaussian import Gaussian, gaussian_of
 from rl_robot.methods.parts.networks import Mlp

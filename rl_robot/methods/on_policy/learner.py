@@ -6,7 +6,6 @@ from torch import Tensor
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Episode, with_history
-from rl_robot.core.learner_settings import LearnerSettings
 from rl_robot.methods.on_policy.distributions import Categorical, Distribution, Normal
 from rl_robot.methods.on_policy.moments import Moments
 from rl_robot.methods.on_policy.rollout import Rollout
@@ -14,10 +13,11 @@ from rl_robot.methods.parts.device import as_array, as_tensor
 from rl_robot.methods.parts.learner import Learner, NeuralPolicy
 from rl_robot.methods.parts.networks import Mlp
 from rl_robot.methods.parts.optimiser import Optimiser
+from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.discrete import DiscretePolicy, nearest_choices
 from rl_robot.policies.exploration import LOG_STD_RANGE
 from rl_robot.policies.recurrent import RecurrentPolicy
-from rl_robot.tasks.problem import Problem
+from rl_robot.problems.problem import Problem
 
 FIRST_OUTPUT_SCALE = 0.01  # so that the first policy favours no action
 RETURN_HORIZON = 10_000  # steps

@@ -3,8 +3,8 @@
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.learner_settings import LearnerSettings
 from rl_robot.methods.parts.value_learner import ValueLearner
+from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.exploration import Choosing, Exploration
 from rl_robot.policies.interface import Policy
 from rl_robot.policies.recurrent import RecurrentPolicy

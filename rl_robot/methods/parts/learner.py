@@ -6,10 +6,10 @@ import numpy as np
 from torch import Tensor
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.learner_settings import LearnerSettings
 from rl_robot.methods.parts.device import as_array, as_tensor, normal
 from rl_robot.methods.parts.memory import Memory
 from rl_robot.methods.parts.networks import Mlp, NoisyMlp
+from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.discrete import DiscretePolicy
 from rl_robot.policies.mlp import MlpPolicy, fit_normaliser
 from rl_robot.policies.recurrent import RecurrentPolicy

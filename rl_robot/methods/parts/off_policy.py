@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.experience import Batch, Episode, Replay
-from rl_robot.core.settings import Settings
 from rl_robot.methods.interface import Method, Metrics
 from rl_robot.methods.parts.device import use_device
 from rl_robot.methods.parts.disagreement import Disagreement
@@ -15,8 +15,8 @@ from rl_robot.methods.parts.explorer import Explorer
 from rl_robot.methods.parts.value_learner import ValueLearner
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
+from rl_robot.problems.problem import Problem
 from rl_robot.replay.buffer import replay_of
-from rl_robot.tasks.problem import Problem
 
 SAMPLE_SIZE = 2048  # transitions fetched at a time, since the replay may be in another process
 SCALE_SAMPLE = 1024
@@ -43,7 +43,7 @@ class OffPolicy(Method):
     def demonstrations(self) -> list[Episode]:
         if self.settings.demos is None:
             return []
-        from rl_robot.methods.imitation.shown import shown_episodes  # imports the rig's kernels
+        from rl_robot.methods.imitation.demos import shown_episodes  # imports the rig's kernels
 
         return shown_episodes(self.settings, self.rig)
 

@@ -5,12 +5,12 @@ import torch
 from torch import Tensor
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.learner_settings import LearnerSettings
 from rl_robot.methods.parts.device import as_tensor
 from rl_robot.methods.parts.learner import NeuralPolicy
 from rl_robot.methods.parts.networks import Mlp
 from rl_robot.methods.parts.off_policy import OffPolicy
 from rl_robot.methods.parts.value_learner import ValueLearner
+from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.discrete import DiscretePolicy, nearest_choices
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.families.search import SearchSettings
+from rl_robot.methods.search.settings import SearchSettings
 from rl_robot.methods.search.strategy import Strategy
 
 with warnings.catch_warnings(action="ignore"):  # that it cannot plot without Matplotlib

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.families.search import SearchSettings
 from rl_robot.methods.parts.adam import Adam
+from rl_robot.methods.search.settings import SearchSettings
 from rl_robot.methods.search.strategy import Strategy
 
 

@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.families.search import SearchSettings
+from rl_robot.methods.search.settings import SearchSettings
 from rl_robot.methods.search.strategy import Strategy
 
 

@@ -17,11 +17,11 @@ from rl_robot.planning.model import GROUP, WORLD, start_world, step_world
 from rl_robot.policies.mlp import forward
 from rl_robot.policies.primitive import move
 from rl_robot.robots.action_map import ACTIONS
-from rl_robot.robots.rig import Rig
 from rl_robot.tasks.conditions import draw_conditions
 from rl_robot.tasks.observation import JOINT_OFFSET, OBSERVATION_SIZE
 from rl_robot.tasks.referee import cylindrical
 from rl_robot.tasks.rewards import closeness, mean_square, swing_potential
+from rl_robot.tasks.rig import Rig
 
 CONDITION_COUNT = 2**15  # a seed picks one. To draw each anew would take as long as its episode
 
@@ -54,7 +54,9 @@ class ModelEpisodes:
 
     def __init__(self, rig: Rig, space: Space, seed: int) -> None:
         self._rig, self._space = rig, space
-        self.conditions = draw_conditions(rig.task, np.random.default_rng(seed), CONDITION_COUNT)
+        self.conditions = draw_conditions(
+            rig.settings, np.random.default_rng(seed), CONDITION_COUNT
+        )
 
     def run(self, vectors: Array, normaliser: Array, seeds: list[int], limit: int) -> list[Outcome]:
         conditions = self.conditions[np.array(seeds) % CONDITION_COUNT]
@@ -79,7 +81,7 @@ class ModelEpisodes:
         else:
             weights = vectors.reshape(-1, *space.blank.weights.shape).astype(float)
             _run_primitives(*episodes, weights, space.blank.record())
-        reward, worlds = self._rig.task.reward, trials["world"]
+        reward, worlds = self._rig.settings.reward, trials["world"]
         terms = {name: getattr(reward, name) for name in MODEL_TERMS} | GUIDES
         returns = sum(weight * trials[name] for name, weight in terms.items())
         columns = worlds["attempt"]["steps"], np.asarray(returns), worlds["is_caught"]
@@ -144,7 +146,7 @@ def _step(trial: Record, rig: Record) -> None:
 @helper
 def _guide(trial: Record, rig: Record, miss: float) -> None:
     attempt, length = trial.world.attempt, rig.string_length
-    radius, height = cylindrical(load(attempt.referee.offset), load(attempt.measured.opening))
+    radius, height = cylindrical(load(attempt.referee.offset), load(attempt.measured.normal))
     above = height - rig.cup_depth
     from_centre = math.sqrt(radius**2 + (above - OVERHEAD_HEIGHT * length) ** 2)
     from_overhead = max(from_centre - OVERHEAD_RADIUS * length, 0.0)

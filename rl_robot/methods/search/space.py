@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
-from rl_robot.core.settings import Settings
 from rl_robot.policies.discrete import DiscretePolicy
 from rl_robot.policies.interface import Policy
 from rl_robot.policies.mlp import MlpPolicy, initial_parameters
 from rl_robot.policies.primitive import PrimitivePolicy
-from rl_robot.tasks.problem import Problem
+from rl_robot.problems.problem import Problem
 
 
 class NetworkSpace:

@@ -5,13 +5,13 @@ import zlib
 
 import numpy as np
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.packing import Header, Message
 from rl_robot.core.seeds import Stream
-from rl_robot.core.settings import Settings
 from rl_robot.methods.search.space import Space
 from rl_robot.methods.search.strategy import Strategy
-from rl_robot.tasks.problem import Problem
+from rl_robot.problems.problem import Problem
 
 STRATEGIES = {  # by name, since `cma` is slow to import
     "es": "es:EvolutionStrategy",

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.families.search import SearchSettings
+from rl_robot.methods.search.settings import SearchSettings
 
 
 class Strategy(ABC):

@@ -4,11 +4,11 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
-from rl_robot.core.families.tabular import TabularSettings
+from rl_robot.methods.tabular.settings import TabularSettings
 from rl_robot.policies.table import Grid
-from rl_robot.tasks.gym_problem import GymProblem
+from rl_robot.problems.gym_problem import GymProblem
+from rl_robot.problems.problem import Problem
 from rl_robot.tasks.observation import BALL_OFFSET, BALL_VELOCITY, STRING_LENGTH
-from rl_robot.tasks.problem import Problem
 
 MAX_PAIRS = 2_000_000  # of cells and choices
 NO_BOUND = 1e6  # a range this wide stands for none

@@ -4,10 +4,10 @@ from abc import abstractmethod
 
 import numpy as np
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
 from rl_robot.core.experience import Episode, Replay
-from rl_robot.core.settings import Settings
 from rl_robot.methods.interface import Method, Metrics
 from rl_robot.methods.tabular.dynamic_programming import q_iteration
 from rl_robot.methods.tabular.grids import make_grid
@@ -15,7 +15,7 @@ from rl_robot.methods.tabular.model import ENDED, Counts, Model, Steps
 from rl_robot.policies.discrete import nearest_choices
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.table import TablePolicy
-from rl_robot.tasks.problem import Problem
+from rl_robot.problems.problem import Problem
 
 
 class TabularMethod(Method):

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
-from rl_robot.core.settings import Settings
 from rl_robot.methods.tabular.method import TabularMethod, are_best
 from rl_robot.methods.tabular.model import ENDED, Steps
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.table import TablePolicy
-from rl_robot.tasks.problem import Problem
+from rl_robot.problems.problem import Problem
 
 
 class QTable:

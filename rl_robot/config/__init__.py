@@ -1,0 +1,1 @@
+"""The loader of settings. Each package keeps its own beside its code."""

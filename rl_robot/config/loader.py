@@ -1,0 +1,243 @@
+"""Settings from files and `KEY=VALUE` pairs. Each lists what it changes; later ones win.
+
+Keep-out boxes add up instead.
+"""
+
+import difflib
+import functools
+import operator
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from rl_robot.config.keep_out import KeepOutBoxes
+from rl_robot.config.ros_parameters import MARK, Content, Key, Leaf, sort_out
+from rl_robot.config.settings import Settings
+from rl_robot.core.errors import InputError
+from rl_robot.core.files import MEBIBYTE, read_bytes
+from rl_robot.core.yaml_text import parse_yaml
+from rl_robot.robots.settings import (
+    NO_CAPSULES,
+    KeepOutSettings,
+    arm_name,
+    doubting_radii,
+    has_former_capsules,
+    ready_values,
+)
+
+Schema = TypeVar("Schema", bound=BaseModel)
+
+ARM = ("rig", "arm")
+PATHS = (*ARM, "urdf"), (*ARM, "joint_limits"), ("demos",)
+KEEP_OUT = {("rig", name) for name in KeepOutSettings.model_fields}
+MAX_ERRORS = 5
+
+
+def load_settings(
+    files: Sequence[Path] = (),
+    assignments: Sequence[str] = (),
+    base: Mapping[str, Any] | None = None,
+) -> Settings:
+    """Apply files, then assignments, to `base` or the defaults."""
+    changes = _Changes()
+    changes.apply_together([_without_former_capsules(leaves((), base or {}))])
+    for path in files:
+        content = read_config(path)
+        _check_nothing_is_left_out(path, content, files)
+        changes.apply_together([_without_former_capsules(content.settings)], str(path), path.parent)
+    changes.apply_together(map(_assigned, assignments))
+    return validate(Settings, changes.total(), changes.sources)
+
+
+def _without_former_capsules(source: Iterable[Leaf]) -> list[Leaf]:
+    """Before sources are merged, since the same radii in a later one are the user's."""
+    given = list(source)
+    if not has_former_capsules({key[-1]: value for key, value in given if key[:-1] == ARM}):
+        return given
+    return [(key, NO_CAPSULES.get(key[-1], value)) for key, value in given]
+
+
+def _assigned(assignment: str) -> Iterator[Leaf]:
+    key, equals, text = assignment.partition("=")
+    if not (equals and key.strip()):
+        raise InputError(
+            f"{assignment!r} is no setting: write KEY=VALUE, as in rig.string_length=0.5."
+        )
+    return leaves((), {key.strip(): parse_yaml(text, key.strip())})
+
+
+def read_config(path: Path) -> Content:
+    """The keys of a plain file, or of one in ROS's `ros__parameters` form."""
+    tree = parse_yaml(read_bytes(path, MEBIBYTE // 16), str(path))
+    if not isinstance(tree, dict):  # an empty file may have lost its keep-out boxes
+        raise InputError(f"{path}: it holds no settings. Write `key: value` lines.")
+    return sort_out(leaves((), tree), str(path))
+
+
+def config_paths(value: object) -> list[Path]:
+    """Of a node's `config` parameter: a file, several with colons between them, or a list."""
+    names = value if isinstance(value, list) else str(value or "").split(os.pathsep)
+    return [expand_home(str(name)) for name in names if name]
+
+
+def expand_home(name: str) -> Path:
+    """`Path.expanduser` would raise for a `~name` that is no user's."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
+
+def changed(settings: Schema, values: Mapping[str, Any]) -> Schema:
+    """A checked copy, with other values for these dotted keys."""
+    tree = settings.model_dump()
+    for key, value in values.items():
+        *sections, name = key.split(".")
+        functools.reduce(operator.getitem, sections, tree)[name] = value
+    return validate(type(settings), tree)
+
+
+def validate(
+    schema: type[Schema], values: Mapping[str, Any], sources: Mapping[Key, str] | None = None
+) -> Schema:
+    """Check values against a schema. An error names the key, its source and what to change."""
+    try:
+        return schema.model_validate(values)
+    except ValidationError as error:
+        lines = [
+            _explain(schema, problem, sources or {}) for problem in error.errors()[:MAX_ERRORS]
+        ]
+        raise InputError("\n".join(lines)) from error
+
+
+def setting_fields(schema: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Every dotted key of a schema with its pydantic field, sections included."""
+    for name, field in schema.model_fields.items():
+        yield prefix + name, field
+        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
+            yield from setting_fields(field.annotation, f"{prefix}{name}.")
+
+
+SECTIONS = {tuple(key.split("."))[:-1] for key, _ in setting_fields(Settings)}
+
+
+def _check_nothing_is_left_out(path: Path, content: Content, files: Sequence[Path]) -> None:
+    if content.other_nodes and not (content.settings or content.node_parameters):
+        nodes = ", ".join(content.other_nodes[:MAX_ERRORS])
+        raise InputError(f"{path}: it holds no settings, only parameters for {nodes}.")
+    given = {file.absolute() for file in files}
+    for name, value in content.node_parameters:
+        for named in config_paths(value) if name == "config" else ():
+            if named.absolute() not in given:
+                raise InputError(f"{path}: config: it names {named}. Give that file as well.")
+
+
+class _KeepOutKeys(BaseModel):
+    rig: KeepOutSettings = KeepOutSettings()  # so that errors give whole keys
+
+
+class _Changes:
+    """A tree of values, and where each came from."""
+
+    def __init__(self) -> None:
+        self.sources: dict[Key, str] = {}
+        self._tree: dict[str, Any] = {}
+        self._boxes = KeepOutBoxes()
+
+    def apply_together(
+        self, groups: Iterable[Iterable[Leaf]], source: str = "", folder: Path = Path()
+    ) -> None:
+        """One file's values, or those of all assignments. A key appears once in a group."""
+        arm, boxes, keys = dict(self._arm()), [], set[Key]()
+        for group in groups:
+            seen, keep_out = set[Key](), dict[str, Any]()
+            for key, value in group:
+                if key in seen:
+                    raise InputError(_labelled(source, f"{'.'.join(key)} appears twice. Keep one."))
+                seen.add(key)
+                tree = keep_out if key[:2] in KEEP_OUT else self._tree
+                _put(tree, key, self._resolved(key, value, folder))
+                self.sources.pop(key, None)
+                self.sources[key] = source
+            boxes.append(validate(_KeepOutKeys, keep_out, {(): source}).rig)
+            keys |= seen
+        self._boxes.change(boxes, source)
+        has_earlier_radii = self._arm().get("link_radius") and (*ARM, "link_radius") not in keys
+        if has_earlier_radii and _is_other_arm(arm, self._arm()):
+            _put(self._tree, ARM, doubting_radii(self._arm()))
+
+    def total(self) -> dict[str, Any]:
+        if (boxes := self._boxes.total()) and isinstance(self._tree.get("rig", {}), dict):
+            _put(self._tree, ("rig", "keep_out"), boxes)
+        if has_former_capsules(self._arm()):  # a user gave them, so they must not look stored
+            self._arm()["min_link_radius"] = None
+        return self._tree
+
+    def _resolved(self, key: Key, value: Any, folder: Path) -> Any:
+        if key == ARM and isinstance(value, str):
+            # A name stands for all of an arm's keys, but naming it again takes no margin away.
+            arm = self._arm() if arm_name(self._arm()) == value else {}
+            return {name: arm[name] for name in arm if "link_" in name} | {"name": value}
+        if key in PATHS and isinstance(value, str) and "://" not in value:
+            return str((folder / expand_home(value)).absolute())
+        return value
+
+    def _arm(self) -> dict[str, Any]:
+        rig = self._tree.get("rig")
+        arm = rig.get("arm") if isinstance(rig, dict) else None
+        return arm if isinstance(arm, dict) else {}
+
+
+def _is_other_arm(before: dict[str, Any], after: dict[str, Any]) -> bool:
+    """A URDF that is gone from its earlier place was only moved."""
+    before, after = (ready_values(arm) | arm for arm in (before, after))
+    old, new = (str(arm.get("urdf") or arm.get("name")) for arm in (before, after))
+    is_gone = "urdf" in before and "://" not in old and not os.path.exists(old)  # noqa: PTH110
+    return (old != new and not is_gone) or before.get("flange") != after.get("flange")
+
+
+def _put(tree: dict[str, Any], key: Key, value: Any) -> None:
+    for name in key[:-1]:
+        if not isinstance(tree.get(name), dict):
+            tree[name] = {}
+        tree = tree[name]
+    tree[key[-1]] = value
+
+
+def leaves(prefix: Key, values: Mapping[str, Any]) -> Iterator[Leaf]:
+    """Each value of a tree, with its key."""
+    for name, value in values.items():
+        key = (*prefix, *str(name).split("."))
+        if isinstance(value, Mapping):
+            yield from leaves(key, value)
+        elif value is not None or not _is_section(key):  # whose lines may be commented out
+            yield key, value
+
+
+def _is_section(key: Key) -> bool:
+    return key[key.index(MARK) + 1 if MARK in key else 0 :] in SECTIONS
+
+
+def _explain(schema: type[BaseModel], problem: Any, sources: Mapping[Key, str]) -> str:
+    key = tuple(map(str, problem["loc"]))
+    dotted = ".".join(key)
+    message = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "extra_forbidden":
+        known = dict(setting_fields(schema))
+        same_name = [name for name in known if name.rpartition(".")[2] == key[-1]]
+        nearest = same_name or difflib.get_close_matches(dotted, known, 1, cutoff=0)
+        message = f"unknown key; the nearest is {nearest[0]}"
+    elif problem["type"] == "model_type":
+        message = "this is a section; give keys below it"
+    elif problem["input"] is None and problem["type"] != "value_error":
+        message = "it has no value; give one, or leave the key out"
+    elif isinstance(problem["input"], str) and problem["type"] != "value_error":
+        message += (
+            f", not {problem['input'][:40]!r} (numbers are in SI units, with a decimal point)"
+        )
+    related = [source for at, source in sources.items() if at[: len(key)] == key[: len(at)]]
+    return _labelled(*related[-1:], dotted, f"{message.rstrip('.')}.")
+
+
+def _labelled(*parts: str) -> str:
+    return ": ".join(filter(None, parts))

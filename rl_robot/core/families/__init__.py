@@ -1,1 +1,0 @@
-"""Each family of methods: its settings, and its entries in the list of methods."""

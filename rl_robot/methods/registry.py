@@ -1,0 +1,66 @@
+"""The learning methods. Listing them imports none."""
+
+from typing import Any
+
+from rl_robot.core.plugins import load_plugin, plugin_names
+from rl_robot.methods.actor_critic import settings as off_policy
+from rl_robot.methods.entry import Defaults, MethodEntry
+from rl_robot.methods.guided import settings as guided
+from rl_robot.methods.imitation import settings as imitation
+from rl_robot.methods.on_policy import settings as on_policy
+from rl_robot.methods.search import settings as search
+from rl_robot.methods.tabular import settings as tabular
+
+METHODS = (
+    guided.METHODS
+    | off_policy.METHODS
+    | on_policy.METHODS
+    | imitation.METHODS
+    | tabular.METHODS
+    | search.METHODS
+)
+GYM_DEFAULTS: Defaults = {
+    "reward": {"discount": 0.99},
+    "training": {"evaluation_episodes": 100, "patience": 300_000},
+}
+# These tasks take very short steps, so each action is held for two. Their episodes are long, and
+# a sparse reward is found sooner from many starts.
+DM_CONTROL_DEFAULTS: Defaults = {
+    "gym": {"action_repeat": 2},
+    "reward": {"discount": 0.98},
+    "learner": {
+        "warm_up_steps": 6000,
+        "exploration_noise": 0.4,
+        "temperature": 0.1,
+        "updates_per_step": 0.5,
+    },
+    "training": {"evaluation_interval": 2500, "evaluation_episodes": 20, "exploring_steps": 50},
+}
+
+
+def method_names() -> list[str]:
+    return list(METHODS | dict.fromkeys(plugin_names("methods")))
+
+
+def find_method(name: str) -> MethodEntry:
+    """Ours, or another package's. Raises ValueError if there is none."""
+    entry = METHODS.get(name) or load_plugin("methods", name)
+    if not isinstance(entry, MethodEntry):
+        raise ValueError(f"no method is called {name!r}; choose from {', '.join(method_names())}")
+    return entry
+
+
+def default_values(name: str, env: str | None) -> dict[str, dict[str, Any]]:
+    """By section, where this method and kind of task have their own."""
+    try:
+        entry = find_method(name)
+    except ValueError:  # which the key's own check reports
+        return {}
+    values: dict[str, dict[str, Any]] = {}
+    layers = [GYM_DEFAULTS, entry.defaults, entry.gym_defaults] if env else [entry.defaults]
+    for layer in layers + [DM_CONTROL_DEFAULTS] * str(env).startswith("dm_control/"):
+        for section, keys in layer.items():
+            values.setdefault(section, {}).update(keys)
+    if str(env).startswith("dm_control/") and "pink" in entry.explorations:
+        values["learner"].setdefault("exploration", "pink")
+    return values

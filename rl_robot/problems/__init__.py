@@ -1,0 +1,1 @@
+"""Arm tasks and Gymnasium tasks, as learners see them."""

@@ -1,0 +1,1 @@
+"""An arm task in PyBullet, with its sensor and its Gymnasium environment."""
