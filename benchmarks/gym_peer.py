@@ -92,7 +92,7 @@ def main() -> None:
     }.items():
         parser.add_argument(f"--{name}", type=kind, required=True)
     arguments = parser.parse_args()
-    model = make_model(arguments.library, arguments.method, arguments.settings, arguments.seed)
+    model = make_model(arguments.library, arguments.method, arguments.task, arguments.seed)
     is_off_policy = hasattr(model, "learning_starts")
     interval = 1000 if is_off_policy else 5000
     due = getattr(model, "learning_starts", 0) + interval
@@ -101,7 +101,7 @@ def main() -> None:
         nonlocal due
         if model.num_timesteps >= due:
             due += interval
-            if passes(model, arguments.settings, arguments.target):
+            if passes(model, arguments.task, arguments.target):
                 print(json.dumps({"steps": model.num_timesteps}))
                 sys.exit()
         return True

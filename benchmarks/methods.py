@@ -78,7 +78,7 @@ def timed(command: list[str], limit: float | None = None) -> tuple[Result | None
 def ours(row: Row, seed: int) -> Result:
     changes = row.changes + ((f"training.target_return={row.target}",) if row.target else ())
     options = [
-        f"--env={row.settings}",
+        f"--env={row.task}",
         f"--method={row.method}",
         f"--steps={row.steps}",
         f"--seed={seed}",
@@ -93,7 +93,7 @@ def ours(row: Row, seed: int) -> Result:
         values = {
             "library": library,
             "method": row.method,
-            "task": row.settings,
+            "task": row.task,
             "target": row.target,
             "seed": seed,
         }

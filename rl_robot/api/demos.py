@@ -34,7 +34,7 @@ def generate_demos(
     from rl_robot.replay.demonstrations import read_demonstration, save_demonstrations
     from rl_robot.tasks.rig import Rig
 
-    rig = Rig(chosen.settings)
+    rig = Rig(chosen.task_settings)
     made = generate_demonstrations(rig, episodes, failures, chosen.seed)
     paths = save_demonstrations(Path(out), made, rig)
     catches = sum(read_demonstration(path)[0].is_success for path in paths)
