@@ -9,7 +9,9 @@ import pytest
 from conftest import PROJECT
 
 import rl_robot
+from rl_robot.config.loader import load_settings
 from rl_robot.policies.kinds import KINDS
+from rl_robot.robots.urdf import read_chain
 from rl_robot.runtime.run_folder import read_curve
 
 STORED = PROJECT / "test" / "data" / "stored"
@@ -54,3 +56,13 @@ def test_an_attempts_log_imports(tmp_path):
     (imported,) = rl_robot.import_demos(STORED / "0.1.0" / "attempt", tmp_path)["imported"]
     assert imported["ball"]
     assert imported["seconds"] == pytest.approx(0.7, abs=0.15)
+
+
+@pytest.mark.parametrize("arm", ["fr3", "ur5e"])
+def test_settings_that_name_a_ready_arms_former_place_give_that_arm(arm):
+    today = load_settings([], [f"rig.arm={arm}"])
+    stored = today.model_dump(mode="json")
+    stored["rig"]["arm"]["urdf"] = f"package://rl_robot/core/arms/{arm}.urdf"
+    opened = load_settings(base=stored)
+    assert opened == today
+    assert len(read_chain(*opened.rig.arm.chain_keys).joints) == {"fr3": 7, "ur5e": 6}[arm]

@@ -63,6 +63,11 @@ FORMER_RADII = {
 # Stored settings list every key of their version, even those without a value.
 ALWAYS_STORED = {"urdf", "base", "min_position", "max_effort", "joint_limits", "link_shift"}
 NO_CAPSULES = {"link_radius": None, "link_shift": None}
+# Stored settings of version 0.2.0 or earlier name a ready arm's URDF where it then was.
+MOVED_URDFS = {
+    f"package://rl_robot/core/arms/{name}.urdf": f"package://rl_robot/robots/arms/{name}.urdf"
+    for name in ("fr3", "ur5e")
+}
 
 
 def has_former_capsules(arm: dict[str, Any]) -> bool:
@@ -141,6 +146,8 @@ class ArmSettings(Section):
         values = {"name": values} if isinstance(values, str) else values
         if isinstance(values, dict) and has_former_capsules(values):
             values = values | NO_CAPSULES
+        if isinstance(values, dict) and (moved := MOVED_URDFS.get(str(values.get("urdf")))):
+            values = values | {"urdf": moved}
         # A policy file gives every key, so it needs no package and imports none.
         if not isinstance(values, dict) or values.keys() >= cls.model_fields.keys() - LATER_KEYS:
             return values
