@@ -20,9 +20,9 @@ import numpy as np
 from ball_in_cup import HERE, RL_ROBOT, Result
 
 import rl_robot
-from rl_robot.core.experience import Episode
 from rl_robot.recordings.bag import read_bag
 from rl_robot.replay.buffer import ReplayBuffer
+from rl_robot.replay.experience import Episode
 
 sys.path.append(str(HERE.parent / "test"))
 ROLES = "trainer", "replay", "actor"

@@ -15,9 +15,9 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
 
 from rl_robot.config.settings import Settings
-from rl_robot.core.experience import Episode
 from rl_robot.methods.guided.teacher import KEPT_EPISODES, Teacher
 from rl_robot.policies.mlp import fit_normaliser
+from rl_robot.replay.experience import Episode
 from rl_robot.tasks.observation import LEAST_SPREAD
 from rl_robot.tasks.rig import Rig
 

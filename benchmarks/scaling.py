@@ -18,7 +18,7 @@ from rl_robot.config.loader import load_settings
 from rl_robot.config.settings import Settings
 from rl_robot.core.packing import Message, pack
 from rl_robot.methods.trials import Trials
-from rl_robot.problems.problem import make_problem
+from rl_robot.problems.factory import make_problem
 from rl_robot.replay.buffer import make_replay
 from rl_robot.runtime.actor import Actor, Job
 from rl_robot.runtime.distribution import PARTS_EACH

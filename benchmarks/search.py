@@ -16,12 +16,12 @@ from ball_in_cup import RL_ROBOT, Result, Runs, run_parts
 from methods import timed
 
 from rl_robot.config.settings import Settings
-from rl_robot.core.experience import Outcome
 from rl_robot.methods.search.method import SearchMethod
 from rl_robot.methods.search.runner import TrialRunner
 from rl_robot.methods.trials import Trials
-from rl_robot.problems.problem import make_problem
+from rl_robot.problems.factory import make_problem
 from rl_robot.replay.buffer import make_replay
+from rl_robot.replay.experience import Outcome
 from rl_robot.runtime.actor import Actor, Job
 
 FIRST_SEED = 10  # nothing was tuned on these

@@ -6,8 +6,8 @@ import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from rl_robot.core.experience import Episode
 from rl_robot.recordings.recording import Command, Joints, Recording, Sightings
+from rl_robot.replay.experience import Episode
 from rl_robot.simulation.environment import BallInCup
 from rl_robot.simulation.sensor import QUEUE
 

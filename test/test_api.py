@@ -91,10 +91,11 @@ def test_importing_and_refusing_are_light():
     program = """
 import sys, rl_robot
 assert "pydantic" not in sys.modules
-assert all(callable(getattr(rl_robot, name)) for name in rl_robot.__all__)
+assert rl_robot.train and rl_robot.evaluate and rl_robot.MethodEntry and rl_robot.Section
 from rl_robot.cli.main import main
 assert main(["train", "--set", "seed=-1"]) == 2
 assert not {"numba", "torch", "pybullet"} & set(sys.modules)
+assert all(getattr(rl_robot, name) for name in rl_robot.__all__)
 """
     subprocess.run([sys.executable, "-c", program], check=True, timeout=60)
 

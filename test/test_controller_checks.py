@@ -6,7 +6,8 @@ import yaml
 from conftest import PROJECT
 from stand_in_controller import DEFAULTS, NAMES, STEP, Controller, set_up_well, tolerances
 
-from rl_robot.config.loader import leaves, load_settings
+from rl_robot.config.loader import load_settings
+from rl_robot.core.trees import leaves
 from rl_robot.deploy import survey
 from rl_robot.deploy.controller_checks import controller_problem
 from rl_robot.deploy.trajectory_controller import TrajectoryController
@@ -54,7 +55,7 @@ def test_the_shipped_file_is_for_the_configs_controller_and_passes(arm):
     sections = yaml.safe_load((PROJECT / "config" / "controllers" / f"{arm}.yaml").read_text())
     assert f"/**/{settings.driver.trajectory.split('/')[-2]}" in sections
     for section in sections.values():
-        given = {".".join(key): value for key, value in leaves((), section["ros__parameters"])}
+        given = {".".join(key): value for key, value in leaves(section["ros__parameters"])}
         for defaults in DEFAULTS.values():
             assert not problem(Rig(settings.task_settings), defaults | given, settings=settings)
 

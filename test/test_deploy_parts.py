@@ -100,7 +100,7 @@ def test_calibration_refuses_a_mirrored_sensor():
 def test_the_default_policy_catches_at_other_sensor_rates(trained_run, rate):
     policy = read_policy(trained_run[0]).policy
     problem = RigProblem(make_rig(f"sensing.rate={rate}"))
-    assert evaluate(policy, problem, 20, seed=0).catch_rate >= 0.9
+    assert evaluate(policy, problem, 20, seed=0).success_rate >= 0.9
 
 
 def test_onnx_gives_the_same_actions(trained_run, tmp_path):

@@ -13,7 +13,6 @@ from scipy.stats import multivariate_normal
 from rl_robot.config.loader import load_settings
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
-from rl_robot.core.experience import Batch, Episode
 from rl_robot.methods.actor_critic.method import SacMethod
 from rl_robot.methods.guided.gps import objective
 from rl_robot.methods.guided.guides import Guide
@@ -32,6 +31,7 @@ from rl_robot.policies.policy_file import read_policy
 from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.replay.buffer import ReplayBuffer, make_replay
 from rl_robot.replay.demonstrations import load_demonstrations, save_demonstrations
+from rl_robot.replay.experience import Batch, Episode
 from rl_robot.runtime.evaluator import evaluate
 from rl_robot.tasks.conditions import draw_conditions
 
@@ -208,7 +208,7 @@ def test_offline_beats_cloning_on_half_failures(mixed, tmp_path):
         options = f"--method={method}", f"--demos={mixed}", "--set=imitation.updates=5000"
         summary = train(tmp_path / method, *options)
         assert summary["steps"] == 0
-        rates[method] = evaluate(*read_policy(summary["run"])[:2], 30, seed=0).catch_rate
+        rates[method] = evaluate(*read_policy(summary["run"])[:2], 30, seed=0).success_rate
     assert rates["offline"] > rates["bc"] + 0.3
 
 

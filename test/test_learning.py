@@ -5,7 +5,6 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rl_robot.core.experience import Batch, Episode
 from rl_robot.methods.actor_critic.refinement import AnchoredTd3
 from rl_robot.methods.actor_critic.sac import Sac
 from rl_robot.methods.actor_critic.td3 import Td3
@@ -15,6 +14,7 @@ from rl_robot.methods.parts.networks import Mlp
 from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.exploration import Exploration
 from rl_robot.replay.buffer import ReplayBuffer
+from rl_robot.replay.experience import Batch, Episode
 from rl_robot.runtime.actor import Actor, Job
 
 

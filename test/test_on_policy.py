@@ -10,7 +10,6 @@ from torch import distributions
 
 from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError
-from rl_robot.core.experience import Episode
 from rl_robot.methods.on_policy.advantages import advantages_of
 from rl_robot.methods.on_policy.distributions import Categorical, Normal
 from rl_robot.methods.on_policy.method import Evidence
@@ -19,8 +18,9 @@ from rl_robot.methods.on_policy.rollout import Rollout
 from rl_robot.methods.on_policy.trpo import conjugate_gradient
 from rl_robot.methods.parts.device import as_array, as_tensor
 from rl_robot.policies.policy_file import read_policy, save_policy
-from rl_robot.problems.problem import make_problem
+from rl_robot.problems.factory import make_problem
 from rl_robot.replay.buffer import make_replay
+from rl_robot.replay.experience import Episode
 from rl_robot.runtime.actor import Actor, Job
 from rl_robot.runtime.evaluator import evaluate
 from rl_robot.runtime.local import LocalActors

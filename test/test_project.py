@@ -1,31 +1,74 @@
 """Rules that the tree itself keeps."""
 
 import ast
+import functools
 import re
 import runpy
+from graphlib import TopologicalSorter
 from xml.etree import ElementTree
 
 from conftest import PROJECT
 
 import rl_robot
 
-LAYERS = ["core", "robots", "tasks", "simulation", "problems", "planning", "policies", "replay"]
-LAYERS += ["methods", "runtime", "deploy", "recordings", "adaptation", "reports", "api", "ros"]
-LAYERS += ["cli"]
+LAYERS = ["core", "config", "robots", "tasks", "simulation", "problems", "planning", "policies"]
+LAYERS += ["replay", "methods", "runtime", "deploy", "recordings", "adaptation", "reports", "api"]
+LAYERS += ["ros", "cli"]
 ONLY_IN = {"torch": "methods", "rclpy": "ros"}
+HEAVY = {"numba", "pybullet", "scipy", "torch", "rclpy"}
+# What `config` gathers from every layer, and any layer may therefore import.
+LEAF = re.compile(r".*[._]settings|.*\.registry|rl_robot\.methods\.entry")
+
+FILES = {
+    ".".join(path.relative_to(PROJECT).with_suffix("").parts): path
+    for path in (PROJECT / "rl_robot").glob("*/**/*.py")
+}
+
+
+@functools.cache
+def imports_of(module):
+    """Those inside functions too, but for a type checker's."""
+    found, nodes = set(), [ast.parse(FILES[module].read_text())]
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            found |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            members = (f"{node.module}.{alias.name}" for alias in node.names)
+            found |= {member if member in FILES else node.module for member in members}
+        elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+            nodes += ast.iter_child_nodes(node)
+    return found
+
+
+def layer_of(module):
+    return module.split(".")[1]
 
 
 def test_imports_point_one_way():
-    for layer in LAYERS:
-        for path in (PROJECT / "rl_robot" / layer).rglob("*.py"):
-            for node in ast.walk(ast.parse(path.read_text())):
-                if isinstance(node, ast.Import | ast.ImportFrom):
-                    top, *below = (getattr(node, "module", None) or node.names[0].name).split(".")
-                    assert ONLY_IN.get(top, layer) == layer, path
-                    if path.parent.parent.name == "tasks":
-                        continue  # a task plugs into every layer, as one from outside does
-                    if top == "rl_robot" and (below := below or [node.names[0].name])[0] in LAYERS:
-                        assert LAYERS.index(below[0]) <= LAYERS.index(layer), path
+    for module in FILES:
+        is_in_a_task = layer_of(module) == "tasks" and module.count(".") > 2
+        for imported in imports_of(module):
+            assert ONLY_IN.get(imported.partition(".")[0]) in (None, layer_of(module)), module
+            # A task's folder plugs into every layer, as one from outside does.
+            if imported in FILES and not is_in_a_task:
+                points_down = LAYERS.index(layer_of(imported)) <= LAYERS.index(layer_of(module))
+                is_gathered = LEAF.fullmatch(imported) and layer_of(module) != "core"
+                assert points_down or is_gathered, f"{module} imports {imported}"
+
+
+def test_what_config_gathers_is_light():
+    """So that help, and an error in the settings, come at once."""
+    reached = [module for module in FILES if LEAF.fullmatch(module) or layer_of(module) == "config"]
+    for module in reached:
+        for imported in imports_of(module):
+            assert imported.partition(".")[0] not in HEAVY, f"{module} imports {imported}"
+            if imported in FILES and imported not in reached:
+                assert layer_of(imported) == "core", f"{module} imports {imported}"
+                reached.append(imported)
+
+
+def test_no_modules_import_each_other():
+    TopologicalSorter({module: imports_of(module) for module in FILES}).prepare()
 
 
 def test_the_settings_page_is_current():

@@ -12,10 +12,11 @@ from conftest import SIX_JOINTS, make_rig
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rl_robot.config.loader import leaves, load_settings
+from rl_robot.config.loader import load_settings
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import pack, unpack
+from rl_robot.core.trees import leaves
 from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.policies.policy_file import read_policy, save_policy
 from rl_robot.problems.rig_problem import RigProblem
@@ -183,7 +184,7 @@ def test_any_damage_to_the_bytes_is_harmless_or_refused(sound, path, kind, data)
 @given(data=st.data())
 def test_any_value_in_a_header_is_harmless_or_refused(sound, path, kind, data):
     header, arrays = copy.deepcopy(unpack(sound[kind]))
-    keys = {key[:end] for key, _ in leaves((), header) for end in range(1, len(key) + 1)}
+    keys = {key[:end] for key, _ in leaves(header) for end in range(1, len(key) + 1)}
     *sections, name = data.draw(st.sampled_from(sorted(keys)))
     section = header
     for each in sections:

@@ -12,7 +12,6 @@ from scipy.stats import rankdata
 import rl_robot
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
-from rl_robot.core.experience import Outcome
 from rl_robot.core.packing import Message, pack, unpack
 from rl_robot.core.state import decode_state, encode_state
 from rl_robot.methods.search.cma_es import CmaEs
@@ -25,8 +24,9 @@ from rl_robot.methods.search.settings import METHODS, SearchSettings
 from rl_robot.methods.search.space import make_space
 from rl_robot.methods.trials import OutOfStep, Trials
 from rl_robot.planning.model import roll_out
-from rl_robot.problems.problem import make_problem
+from rl_robot.problems.factory import make_problem
 from rl_robot.replay.buffer import make_replay
+from rl_robot.replay.experience import Outcome
 from rl_robot.runtime.actor import Actor, Job
 from rl_robot.tasks.rewards import derive_rewards
 

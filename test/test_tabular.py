@@ -13,15 +13,15 @@ from scipy.optimize import linprog
 
 from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError
-from rl_robot.core.experience import Episode
 from rl_robot.methods.tabular.dynamic_programming import policy_iteration, q_iteration
 from rl_robot.methods.tabular.model import ENDED, Counts, Model, Steps
 from rl_robot.methods.tabular.q_learning import QTable
 from rl_robot.methods.tabular.settings import METHODS
 from rl_robot.policies.policy_file import read_policy, save_policy
 from rl_robot.policies.table import Grid, TablePolicy
-from rl_robot.problems.problem import make_problem
+from rl_robot.problems.factory import make_problem
 from rl_robot.replay.buffer import make_replay
+from rl_robot.replay.experience import Episode
 from rl_robot.runtime.actor import Actor
 from rl_robot.runtime.evaluator import evaluate
 from rl_robot.runtime.local import LocalActors

@@ -12,7 +12,6 @@ from scipy.signal import welch
 
 from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError
-from rl_robot.core.experience import Batch, Episode, with_history
 from rl_robot.methods.actor_critic.sac import Sac
 from rl_robot.methods.actor_critic.td3 import Td3
 from rl_robot.methods.parts import device
@@ -27,8 +26,9 @@ from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.kinds import KINDS
 from rl_robot.policies.noise import coloured_noise
-from rl_robot.problems.problem import make_problem
+from rl_robot.problems.factory import make_problem
 from rl_robot.replay.buffer import ReplayBuffer, make_replay
+from rl_robot.replay.experience import Batch, Episode, with_history
 from rl_robot.replay.priorities import SumTree
 from rl_robot.runtime.actor import Actor
 from rl_robot.runtime.local import LocalActors

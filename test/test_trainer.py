@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from rl_robot.config.settings import Settings
-from rl_robot.core.experience import Outcome
 from rl_robot.methods.actor_critic import refinement
 from rl_robot.methods.guided.guided import Guided
 from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.replay.buffer import make_replay
+from rl_robot.replay.experience import Outcome
 from rl_robot.runtime.trainer import Trainer
 
 

@@ -19,8 +19,8 @@ from hypothesis import strategies as st
 
 from rl_robot import __version__
 from rl_robot.config.loader import load_settings
-from rl_robot.core.experience import Episode
 from rl_robot.core.packing import Message
+from rl_robot.replay.experience import Episode
 from rl_robot.ros.numbering import Answerer, OpenRequest
 from rl_robot.runtime.episode_messages import encode_episodes
 

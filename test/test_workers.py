@@ -23,9 +23,9 @@ from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError, LearningError
 from rl_robot.core.packing import Message, pack, unpack
 from rl_robot.policies.policy_file import read_policy
-from rl_robot.problems.problem import make_problem
+from rl_robot.problems.factory import make_problem
 from rl_robot.problems.rig_problem import RigProblem
-from rl_robot.runtime import actors, examination
+from rl_robot.runtime import actors, evaluator
 from rl_robot.runtime.dispatch import GREETING, Dispatcher, Event, Work
 from rl_robot.runtime.evaluator import Exam, evaluate, examine, outcome_of, score_of
 from rl_robot.runtime.process_pool import ProcessPool
@@ -244,11 +244,11 @@ def test_an_examination_is_the_same_with_a_worker(trained_run, monkeypatch):
 
     grow, send = ProcessPool.grow, ProcessPool.send
     monkeypatch.setattr(ProcessPool, "grow", grow_and_wait)
-    monkeypatch.setattr(examination, "TRIAL_TIME", 0)
+    monkeypatch.setattr(evaluator, "TRIAL_TIME", 0)
     shared = examine(stored.policy, exams, 3, outcome_of, workers=2)
     assert helped
     assert [each.tolist() for each in shared] == [first.tolist(), second.tolist()]
-    assert score_of(first).catch_rate == 1 > score_of(second).catch_rate
+    assert score_of(first).success_rate == 1 > score_of(second).success_rate
 
 
 def test_a_scripts_own_task_is_examined_in_that_script(monkeypatch):
@@ -263,7 +263,7 @@ def test_a_scripts_own_task_is_examined_in_that_script(monkeypatch):
         assert [each.process.wait() for each in pool._workers.values()] == [0]
 
     monkeypatch.setattr(ProcessPool, "grow", grow_and_wait)
-    monkeypatch.setattr(examination, "TRIAL_TIME", 0)
+    monkeypatch.setattr(evaluator, "TRIAL_TIME", 0)
     assert evaluate(policy, problem, 20, 0, workers=2) == evaluate(
         policy, problem, 20, 0, workers=1
     )

@@ -5,8 +5,8 @@ from typing import Any
 import yaml
 
 from rl_robot.adaptation.identification import Identification
-from rl_robot.config.loader import leaves
 from rl_robot.config.settings import Settings
+from rl_robot.core.trees import leaves, put
 from rl_robot.robots.settings import READY_ARMS
 
 RIG_SECTIONS = {"rig", "control", "sensing", "episode", "driver", "ball_sensor", "guards"}
@@ -16,19 +16,16 @@ def config_text(found: Identification) -> str:
     """What was fitted, and what else differs from the defaults, such as keep-out boxes."""
     arm = found.settings.rig.arm.name
     usual = Settings.model_validate({"rig": {"arm": arm}} if arm in READY_ARMS else {})
-    defaults = dict(leaves((), usual.model_dump(mode="json")))
+    defaults = dict(leaves(usual.model_dump(mode="json")))
     if arm != "panda":
         kept = arm in READY_ARMS
         defaults = {key: value for key, value in defaults.items() if kept or key[1:2] != ("arm",)}
         defaults.pop(("rig", "arm", "name"), None)
     fitted, tree = tuple(found.changes), dict[str, Any]()
-    for key, value in leaves((), found.settings.model_dump(mode="json", include=RIG_SECTIONS)):
+    for key, value in leaves(found.settings.model_dump(mode="json", include=RIG_SECTIONS)):
         is_unusual = value != defaults.get(key) and key != ("episode", "start_angle")
         if is_unusual or ".".join(key).startswith(fitted):
-            section = tree
-            for name in key[:-1]:
-                section = section.setdefault(name, {})
-            section[key[-1]] = value
+            put(tree, key, value)
     open_values = ", ".join(each.name for each in found.estimates if not each.is_determined)
     remarks = [
         f"Fitted to {len(found.swings)} swings.",

@@ -12,7 +12,6 @@ from rl_robot.adaptation.swings import LoggedSwing, logged_swings
 from rl_robot.config.loader import changed
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError, LearningError
-from rl_robot.core.experience import Episode, Replay
 from rl_robot.core.files import write_atomically
 from rl_robot.core.seeds import Stream, episode_seeds, random_stream
 from rl_robot.methods.guided.guided import Guided
@@ -25,6 +24,7 @@ from rl_robot.recordings.bag import CutShortError, read_bag
 from rl_robot.recordings.conversion import convert
 from rl_robot.recordings.recording import Recording
 from rl_robot.replay.buffer import make_replay
+from rl_robot.replay.experience import Episode, Replay
 from rl_robot.runtime.actor import Actor, Actors, Job
 from rl_robot.runtime.evaluation import Score
 from rl_robot.runtime.local import LocalActors
@@ -84,7 +84,7 @@ class RobotTrainer(Training):
 
     def _passes(self, score: Score) -> bool:
         required = self.settings.robot.required_catch_rate
-        return score.catch_rate >= required and not score.limit_violations
+        return score.success_rate >= required and not score.limit_violations
 
     def _train_until_it_passes(self, score: Score) -> Iterator[Progress]:
         """As `rl-robot train` does. Raises if that is not enough."""
@@ -159,7 +159,7 @@ class RobotTrainer(Training):
         score = self._score(self._policy)
         self.best = self._policy, score
         yield self._progress("the policy, on the fitted rig", score.figures(self.problem))
-        if score.catch_rate < self.settings.training.target_catch_rate:
+        if score.success_rate < self.settings.training.target_catch_rate:
             self._critic, candidate = None, self._retrained(episodes)
         elif is_catch or not (critic := self._refinement()):
             return
@@ -167,7 +167,7 @@ class RobotTrainer(Training):
             critic.learn(self._replay, self.steps)
             candidate = critic.policy()
         trial = self._score(candidate)
-        is_no_worse = self._critic is not None or trial.catch_rate >= score.catch_rate
+        is_no_worse = self._critic is not None or trial.success_rate >= score.success_rate
         has_passed = self._passes(trial) and is_no_worse
         if has_passed:
             self._policy, self.best = candidate, (candidate, trial)

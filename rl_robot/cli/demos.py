@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from rl_robot import api
 from rl_robot.api.arguments import Result
+from rl_robot.api.demos import generate_demos, import_demos, list_demos
 from rl_robot.cli.command import AddOption, Commands, add_command, printing, table_console
 from rl_robot.recordings.table_options import UNITS
 
@@ -16,18 +16,18 @@ def add_commands(commands: Commands) -> None:
     demos = commands.add_parser("demos", help="import, list and generate demonstrations")
     verbs = demos.add_subparsers(required=True, metavar="COMMAND")
 
-    add = add_command(verbs, "import", "from bags and tables", api.import_demos, _show_import)
+    add = add_command(verbs, "import", "from bags and tables", import_demos, _show_import)
     add("path", type=Path, metavar="PATH", help="a bag, a table or a folder")
     add("--out", **OUT)
     _add_table_options(add)
 
     about = "show and plot a folder"
-    add = add_command(verbs, "list", about, api.list_demos, _show_table, takes_settings=False)
+    add = add_command(verbs, "list", about, list_demos, _show_table, takes_settings=False)
     add("folder", type=Path, metavar="DIR")
     add("--plot", type=Path, metavar="FILE", help=".png, .svg or .pdf")
 
     show = printing("Wrote {episodes} scripted demonstrations to {out}; {catches} catch.")
-    add = add_command(verbs, "generate", "script some with the optimiser", api.generate_demos, show)
+    add = add_command(verbs, "generate", "script some with the optimiser", generate_demos, show)
     add("--out", **OUT)
     add("--episodes", type=int, metavar="N", help="default: 50")
     add("--failures", type=float, metavar="SHARE", help="of episodes that miss; default: 0")

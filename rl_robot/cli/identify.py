@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from rl_robot import api
 from rl_robot.api.arguments import Result
+from rl_robot.api.training import identify
 from rl_robot.cli.command import Commands, add_command
 
 
 def add_commands(commands: Commands) -> None:
-    add = add_command(commands, "identify", "fit the rig to logged attempts", api.identify, _show)
+    add = add_command(commands, "identify", "fit the rig to logged attempts", identify, _show)
     add("logs", type=Path, metavar="LOG_DIR", help="bags from policy_node")
     add("--out", type=Path, required=True, metavar="FILE", help="a new config")
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from rl_robot import api
 from rl_robot.api.arguments import Result
+from rl_robot.api.policies import evaluate, export, play
 from rl_robot.cli.command import POLICY, Commands, add_command, printing
 
 RETURN_TEXT = "Mean return {mean_return:.3f} ± {return_error:.3f} over {episodes} episodes."
@@ -14,19 +14,19 @@ CATCH_TEXT = (
 
 
 def add_commands(commands: Commands) -> None:
-    add = add_command(commands, "evaluate", "score a policy on its task", api.evaluate, _show_score)
+    add = add_command(commands, "evaluate", "score a policy on its task", evaluate, _show_score)
     add("policy", **POLICY)
     add("--episodes", type=int, metavar="N", help="default: 100")
     add("--seed", metavar="N", help="default: 0")
 
-    add = add_command(commands, "play", "watch a policy, or film it", api.play, _show_score)
+    add = add_command(commands, "play", "watch a policy, or film it", play, _show_score)
     add("policy", **POLICY)
     add("--video", type=Path, metavar="FILE", help="a new .gif or .mp4, in place of the window")
     add("--episodes", type=int, metavar="N", help="default: 1")
     add("--seed", metavar="N", help="default: 0")
 
     about, show = "write a policy as ONNX", printing("Wrote {onnx}.")
-    add = add_command(commands, "export", about, api.export, show, takes_settings=False)
+    add = add_command(commands, "export", about, export, show, takes_settings=False)
     add("policy", **POLICY)
     add("--onnx", type=Path, required=True, metavar="FILE", help="a new file")
 

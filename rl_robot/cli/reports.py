@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rl_robot import api
 from rl_robot.api.arguments import Result
+from rl_robot.api.reports import compare, report
 from rl_robot.cli.command import Commands, add_command, table_console
 from rl_robot.core.errors import InputError
 from rl_robot.core.yaml_text import parse_yaml
@@ -18,7 +18,7 @@ NEXT_ASSIGNMENT = re.compile(r"\s+(?=[\w.-]+=)")  # so that a value may hold spa
 
 def add_commands(commands: Commands) -> None:
     about = "write an HTML page on runs"
-    add = add_command(commands, "report", about, api.report, _show_report, takes_settings=False)
+    add = add_command(commands, "report", about, report, _show_report, takes_settings=False)
     add("runs", type=Path, nargs="+", metavar="DIR", help="run folders")
     add("--out", type=Path, metavar="FILE", help="default: report.html, in DIR if there is one")
     add("--episodes", type=int, metavar="N", help="of each test; default: 100")
@@ -61,7 +61,7 @@ def _show_report(result: Result) -> None:
 
 
 def _compare(run: Sequence[str] = (), vary: Sequence[str] = (), **options: Any) -> Result:
-    return api.compare(
+    return compare(
         runs=_each_once("--run", map(_run, run)),
         vary=_each_once("--vary", map(_values, vary)),
         report=partial(print, file=sys.stderr),

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from rl_robot import api
 from rl_robot.api.arguments import Result
+from rl_robot.api.training import list_methods, train
 from rl_robot.cli.command import Commands, add_command
 from rl_robot.runtime.run_folder import describe_ending, exit_status
 
@@ -21,14 +21,14 @@ def add_commands(commands: Commands) -> None:
     add("--resume", type=Path, metavar="DIR", help="go on with an earlier run")
 
     about = "list the learning methods"
-    add_command(commands, "methods", about, api.list_methods, _show_methods, takes_settings=False)
+    add_command(commands, "methods", about, list_methods, _show_methods, takes_settings=False)
 
 
 def _train(**options: Any) -> Result:
     from rl_robot.cli.progress import progress_bar
 
     with progress_bar() as report:
-        return api.train(report=report, **options)
+        return train(report=report, **options)
 
 
 def _show_ending(summary: Result) -> None:

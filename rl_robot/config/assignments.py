@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
 from typing import Any
 
-from rl_robot.config.loader import leaves
 from rl_robot.core.errors import InputError
+from rl_robot.core.trees import dotted
 
 Changes = Mapping[str, Any] | Sequence[str]
 
@@ -14,7 +14,7 @@ Changes = Mapping[str, Any] | Sequence[str]
 def as_assignments(settings: Changes) -> list[str]:
     if not isinstance(settings, Mapping):
         return [settings] if isinstance(settings, str) else list(settings)
-    return [as_assignment(".".join(key), value) for key, value in leaves((), settings)]
+    return [as_assignment(key, value) for key, value in dotted(settings).items()]
 
 
 def as_assignment(key: str, value: object) -> str:

@@ -4,8 +4,6 @@ Keep-out boxes add up instead.
 """
 
 import difflib
-import functools
-import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -14,10 +12,11 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from rl_robot.config.keep_out import KeepOutBoxes
-from rl_robot.config.ros_parameters import MARK, Content, Key, Leaf, sort_out
+from rl_robot.config.ros_parameters import MARK, Content, sort_out
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import MEBIBYTE, read_bytes
+from rl_robot.core.trees import Key, Leaf, leaves, merged, put
 from rl_robot.core.yaml_text import parse_yaml
 from rl_robot.robots.settings import (
     NO_CAPSULES,
@@ -43,7 +42,7 @@ def load_settings(
 ) -> Settings:
     """Apply files, then assignments, to `base` or the defaults."""
     changes = _Changes()
-    changes.apply_together([_without_former_capsules(leaves((), base or {}))])
+    changes.apply_together([_without_former_capsules(_given(base or {}))])
     for path in files:
         content = read_config(path)
         _check_nothing_is_left_out(path, content, files)
@@ -66,7 +65,7 @@ def _assigned(assignment: str) -> Iterator[Leaf]:
         raise InputError(
             f"{assignment!r} is no setting: write KEY=VALUE, as in rig.string_length=0.5."
         )
-    return leaves((), {key.strip(): parse_yaml(text, key.strip())})
+    return _given({key.strip(): parse_yaml(text, key.strip())})
 
 
 def read_config(path: Path) -> Content:
@@ -74,7 +73,7 @@ def read_config(path: Path) -> Content:
     tree = parse_yaml(read_bytes(path, MEBIBYTE // 16), str(path))
     if not isinstance(tree, dict):  # an empty file may have lost its keep-out boxes
         raise InputError(f"{path}: it holds no settings. Write `key: value` lines.")
-    return sort_out(leaves((), tree), str(path))
+    return sort_out(_given(tree), str(path))
 
 
 def config_paths(value: object) -> list[Path]:
@@ -90,11 +89,7 @@ def expand_home(name: str) -> Path:
 
 def changed(settings: Schema, values: Mapping[str, Any]) -> Schema:
     """A checked copy, with other values for these dotted keys."""
-    tree = settings.model_dump()
-    for key, value in values.items():
-        *sections, name = key.split(".")
-        functools.reduce(operator.getitem, sections, tree)[name] = value
-    return validate(type(settings), tree)
+    return validate(type(settings), merged(settings.model_dump(), values))
 
 
 def validate(
@@ -156,7 +151,7 @@ class _Changes:
                     raise InputError(_labelled(source, f"{'.'.join(key)} appears twice. Keep one."))
                 seen.add(key)
                 tree = keep_out if key[:2] in KEEP_OUT else self._tree
-                _put(tree, key, self._resolved(key, value, folder))
+                put(tree, key, self._resolved(key, value, folder))
                 self.sources.pop(key, None)
                 self.sources[key] = source
             boxes.append(validate(_KeepOutKeys, keep_out, {(): source}).rig)
@@ -164,11 +159,11 @@ class _Changes:
         self._boxes.change(boxes, source)
         has_earlier_radii = self._arm().get("link_radius") and (*ARM, "link_radius") not in keys
         if has_earlier_radii and _is_other_arm(arm, self._arm()):
-            _put(self._tree, ARM, doubting_radii(self._arm()))
+            put(self._tree, ARM, doubting_radii(self._arm()))
 
     def total(self) -> dict[str, Any]:
         if (boxes := self._boxes.total()) and isinstance(self._tree.get("rig", {}), dict):
-            _put(self._tree, ("rig", "keep_out"), boxes)
+            put(self._tree, ("rig", "keep_out"), boxes)
         if has_former_capsules(self._arm()):  # a user gave them, so they must not look stored
             self._arm()["min_link_radius"] = None
         return self._tree
@@ -196,26 +191,11 @@ def _is_other_arm(before: dict[str, Any], after: dict[str, Any]) -> bool:
     return (old != new and not is_gone) or before.get("flange") != after.get("flange")
 
 
-def _put(tree: dict[str, Any], key: Key, value: Any) -> None:
-    for name in key[:-1]:
-        if not isinstance(tree.get(name), dict):
-            tree[name] = {}
-        tree = tree[name]
-    tree[key[-1]] = value
-
-
-def leaves(prefix: Key, values: Mapping[str, Any]) -> Iterator[Leaf]:
-    """Each value of a tree, with its key."""
-    for name, value in values.items():
-        key = (*prefix, *str(name).split("."))
-        if isinstance(value, Mapping):
-            yield from leaves(key, value)
-        elif value is not None or not _is_section(key):  # whose lines may be commented out
+def _given(tree: Mapping[str, Any]) -> Iterator[Leaf]:
+    """A section with no value is skipped, since its lines may be commented out."""
+    for key, value in leaves(tree):
+        if value is not None or key[key.index(MARK) + 1 if MARK in key else 0 :] not in SECTIONS:
             yield key, value
-
-
-def _is_section(key: Key) -> bool:
-    return key[key.index(MARK) + 1 if MARK in key else 0 :] in SECTIONS
 
 
 def _explain(schema: type[BaseModel], problem: Any, sources: Mapping[Key, str]) -> str:

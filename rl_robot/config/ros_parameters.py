@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
+from rl_robot.core.trees import Key, Leaf
 from rl_robot.tasks.settings import RigSettings
-
-Key = tuple[str, ...]
-Leaf = tuple[Key, Any]
 
 MARK = "ros__parameters"
 OUR_NODES = re.compile(

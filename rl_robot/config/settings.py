@@ -2,55 +2,24 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, PositiveInt, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from rl_robot.adaptation.settings import RobotSettings
-from rl_robot.core.section import Section
+from rl_robot.core.trees import merged
 from rl_robot.deploy.recorder_settings import RecorderSettings
 from rl_robot.deploy.settings import BallSensorSettings, DriverSettings, GuardSettings
 from rl_robot.methods.guided.settings import GpsSettings, GuidedSettings
 from rl_robot.methods.imitation.settings import ImitationSettings, PowerSettings
 from rl_robot.methods.on_policy.settings import OnPolicySettings
-from rl_robot.methods.registry import METHODS, default_values, find_method
+from rl_robot.methods.registry import METHODS, default_layers, find_method
 from rl_robot.methods.search.settings import SearchSettings
 from rl_robot.methods.settings import LearnerSettings
 from rl_robot.methods.tabular.settings import TabularSettings
 from rl_robot.problems.settings import GymId, GymSettings
-from rl_robot.runtime.settings import ScaleSettings
+from rl_robot.runtime.settings import ScaleSettings, TrainingSettings
 from rl_robot.tasks.settings import TaskSettings
 
 BALL_IN_CUP = "rl_robot/BallInCup-v0"
-
-
-class TrainingSettings(Section):
-    """When to evaluate, and when to stop. Evaluation episodes are not learned from or counted."""
-
-    steps: int | None = Field(default=None, ge=0)
-    """A cap on environment steps. Reaching it is no error."""
-    attempts: PositiveInt | None = None
-    """Likewise, a cap on episodes."""
-    patience: PositiveInt = 250_000
-    """Environment steps after which a run without a cap gives up."""
-    round_episodes: int = Field(default=8, ge=1, le=1000)
-    """Episodes that the actors collect with each version of the policy."""
-    exploring_steps: PositiveInt | None = None
-    """Cuts exploring episodes short after this many actions, so that more starts are seen."""
-    round_steps: PositiveInt | None = None
-    """In its place, about this many steps, for tasks whose episodes vary in length."""
-    overlap: bool = True
-    """Whether the learner works while the actors do. Their policy is then a round older."""
-    evaluation_interval: PositiveInt = 10_000
-    """Environment steps between evaluations."""
-    evaluation_episodes: int = Field(default=50, ge=1, le=10_000)
-    """Fresh episodes in an evaluation. One that starts badly ends early."""
-    target_catch_rate: float = Field(default=1.0, gt=0, le=1)
-    """Training stops at the first evaluation that reaches this."""
-    target_return: float | None = None
-    """Likewise for `env`. Default: the threshold that it is registered with, if any."""
-    checkpoint_interval: float = Field(default=10, ge=0)
-    """Seconds between checkpoints, or more if they would take 3% of the time. Zero: every round."""
-    gif: bool = True
-    """Whether to film the final policy."""
 
 
 class Settings(TaskSettings):
@@ -90,11 +59,7 @@ class Settings(TaskSettings):
     def _fill_from_method(cls, values: Any) -> Any:
         env = None if values.get("env") == BALL_IN_CUP else values.get("env")
         values = {"method": "ppo" if env else "guided"} | values | {"env": env}
-        for section, defaults in default_values(str(values["method"]), env and str(env)).items():
-            given = values.get(section, {})
-            if isinstance(given, dict):
-                values[section] = defaults | given
-        return values
+        return merged(*default_layers(str(values["method"]), env and str(env)), values)
 
     @field_validator("method")
     @classmethod

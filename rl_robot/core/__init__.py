@@ -1,1 +1,1 @@
-"""Settings, errors and the data that every other part exchanges."""
+"""What knows no robot and no learner: arrays, compiled kernels, files, errors and schemas."""

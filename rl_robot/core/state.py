@@ -141,7 +141,7 @@ class _Decoder:
         return node
 
     def _class(self, kind: str) -> Any:
-        module, _, name = kind.partition(":")
+        module, _, name = kind.replace("core.experience:", "replay.experience:").partition(":")
         if module.partition(".")[0] not in self._packages or "__" in module:
             raise ValueError(f"it holds a foreign {kind[:80]!r}")
         found = getattr(importlib.import_module(module), name)

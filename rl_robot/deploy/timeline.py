@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from rl_robot.deploy.fault import Fault
-from rl_robot.recordings.recording import NANOSECONDS
 
 Clock = Callable[[], int]  # ns
 
+NANOSECONDS = 1_000_000_000  # in a second
 SMALLEST_JUMP = 1_000_000  # ns
 
 

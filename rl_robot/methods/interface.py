@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rl_robot.config.settings import Settings
-from rl_robot.core.experience import Outcome, Replay
 from rl_robot.methods.trials import Trials
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
 from rl_robot.problems.problem import Problem
+from rl_robot.replay.experience import Outcome, Replay
 
 if TYPE_CHECKING:
     from rl_robot.tasks.rig import Rig

@@ -1,7 +1,5 @@
 """The learning methods. Listing them imports none."""
 
-from typing import Any
-
 from rl_robot.core.plugins import load_plugin, plugin_names
 from rl_robot.methods.actor_critic import settings as off_policy
 from rl_robot.methods.entry import Defaults, MethodEntry
@@ -50,17 +48,14 @@ def find_method(name: str) -> MethodEntry:
     return entry
 
 
-def default_values(name: str, env: str | None) -> dict[str, dict[str, Any]]:
-    """By section, where this method and kind of task have their own."""
+def default_layers(name: str, env: str | None) -> list[Defaults]:
+    """What this method and kind of task change in the defaults. Later layers win."""
     try:
         entry = find_method(name)
     except ValueError:  # which the key's own check reports
-        return {}
-    values: dict[str, dict[str, Any]] = {}
+        return []
     layers = [GYM_DEFAULTS, entry.defaults, entry.gym_defaults] if env else [entry.defaults]
-    for layer in layers + [DM_CONTROL_DEFAULTS] * str(env).startswith("dm_control/"):
-        for section, keys in layer.items():
-            values.setdefault(section, {}).update(keys)
-    if str(env).startswith("dm_control/") and "pink" in entry.explorations:
-        values["learner"].setdefault("exploration", "pink")
-    return values
+    if not str(env).startswith("dm_control/"):
+        return layers
+    noise = {"learner": {"exploration": "pink"}} if "pink" in entry.explorations else {}
+    return [noise, *layers, DM_CONTROL_DEFAULTS]

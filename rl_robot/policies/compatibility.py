@@ -4,10 +4,12 @@ from dataclasses import asdict
 
 import numpy as np
 
+from rl_robot.config.loader import changed
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
 from rl_robot.policies.policy_file import StoredPolicy
-from rl_robot.problems.problem import Problem, make_problem
+from rl_robot.problems.factory import make_problem
+from rl_robot.problems.problem import Problem
 from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.robots.arm_reader import current_arm
 from rl_robot.robots.same_arm import has_same_motion
@@ -65,10 +67,9 @@ def rig_for_policy(trained: Rig, task: TaskSettings) -> Rig:
             raise MismatchError(
                 f"control.{key}: the policy was made for another value. Train again."
             )
-    values = actual.settings.model_dump()
-    values["rig"]["arm"] |= {key: getattr(trained.settings.rig.arm, key) for key in ACTION_KEYS}
-    values["rig"]["arm"]["max_velocity"] = trained.limits.velocity.tolist()
-    return Rig(TaskSettings(**values), actual.chain, trained.action_map)
+    arm = {key: getattr(trained.settings.rig.arm, key) for key in ACTION_KEYS}
+    arm["max_velocity"] = trained.limits.velocity.tolist()
+    return Rig(changed(actual.settings, {"rig.arm": arm}), actual.chain, trained.action_map)
 
 
 def _is_same_arm(trained: Rig, actual: Rig) -> bool:

@@ -11,7 +11,8 @@ from rl_robot.core.packing import Header, Message
 from rl_robot.deploy.settings import BallSensorSettings
 from rl_robot.policies.interface import Policy
 from rl_robot.policies.kinds import KINDS
-from rl_robot.problems.problem import Problem, described_problem
+from rl_robot.problems.factory import described_problem
+from rl_robot.problems.problem import Problem
 
 if TYPE_CHECKING:
     from rl_robot.tasks.rig import Rig

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING
 import gymnasium
 import numpy as np
 
-from rl_robot.config.loader import validate
-from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.packing import Message
 
@@ -30,6 +28,7 @@ class Problem(ABC):
     episode_steps: int  # at most
     action_repeat = 1
     target_return: float | None = None
+    rate_names: tuple[str, ...] = ("success_rate",)  # under which results give that rate
 
     @abstractmethod
     def make_environment(self, render_mode: str | None = None) -> Environment: ...
@@ -53,25 +52,3 @@ class Problem(ABC):
             return np.array(list(itertools.product(values, repeat=self.action_size)), np.float32)
         along_axes = np.kron(np.eye(self.action_size), values[:, None]) + 0.0  # no minus zero
         return np.unique(along_axes, axis=0).astype(np.float32)
-
-
-def make_problem(settings: Settings) -> Problem:
-    """Each kind imports only its own simulator."""
-    if settings.env:
-        from rl_robot.problems.gym_problem import GymProblem
-
-        return GymProblem(settings.env, settings.gym)
-    from rl_robot.problems.rig_problem import RigProblem
-    from rl_robot.tasks.rig import Rig
-
-    return RigProblem(Rig(settings.task_settings))
-
-
-def described_problem(description: Message) -> Problem:
-    """Raises ValueError or KeyError for a description that does not fit together."""
-    header = description.header
-    if header.get("env"):
-        return make_problem(validate(Settings, {"env": header["env"], "gym": header["gym"]}))
-    from rl_robot.problems.rig_problem import RigProblem
-
-    return RigProblem.described(description)

@@ -15,6 +15,7 @@ from rl_robot.tasks.settings import TaskSettings
 class RigProblem(Problem):
     rig: Rig
     observation_size, least_spread, action_size = OBSERVATION_SIZE, LEAST_SPREAD, ACTIONS
+    rate_names = "success_rate", "catch_rate"
 
     def __init__(self, rig: Rig) -> None:
         self.rig, self.episode_steps = rig, rig.settings.episode_steps

@@ -17,8 +17,9 @@ from rl_robot.core.errors import InputError, blamed_on
 from rl_robot.deploy.attempt_log import decode
 from rl_robot.deploy.ball_monitor import MAX_AGE
 from rl_robot.deploy.joint_monitor import driver_joint_names
+from rl_robot.deploy.timeline import NANOSECONDS
 from rl_robot.recordings import topics
-from rl_robot.recordings.recording import NANOSECONDS, Recording, Swing
+from rl_robot.recordings.recording import Recording, Swing
 from rl_robot.recordings.signals import merge_joints, place_sightings
 from rl_robot.recordings.sources import bag_storage, rig_of
 

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 from rl_robot.core.arrays import Array
 
-NANOSECONDS = 1_000_000_000  # in a second
-
 
 class Joints(NamedTuple):
     """Measured positions, from base to flange."""

@@ -17,7 +17,8 @@ from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
 from rl_robot.deploy.attempt_log import decode
 from rl_robot.deploy.routine import RECORDING, SWINGING
-from rl_robot.recordings.recording import NANOSECONDS, Command, Swing
+from rl_robot.deploy.timeline import NANOSECONDS
+from rl_robot.recordings.recording import Command, Swing
 
 JOINT_STATE, TRAJECTORY = "sensor_msgs/msg/JointState", "trajectory_msgs/msg/JointTrajectory"
 DIAGNOSTICS, STRING = "diagnostic_msgs/msg/DiagnosticArray", "std_msgs/msg/String"

@@ -8,11 +8,11 @@ import numpy as np
 
 from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
-from rl_robot.core.experience import Batch, Episode, with_history
 from rl_robot.core.file_formats import CHECKPOINT
 from rl_robot.core.packing import Message
 from rl_robot.core.seeds import Stream, random_stream
 from rl_robot.core.state import decode_state, encode_state
+from rl_robot.replay.experience import Batch, Episode, with_history
 from rl_robot.replay.priorities import SumTree
 
 PRIORITY_EXPONENT, CORRECTION_EXPONENT = 0.6, 0.5

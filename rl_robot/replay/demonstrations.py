@@ -12,9 +12,9 @@ from pydantic import BaseModel, Field
 from rl_robot.config.loader import validate
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
-from rl_robot.core.experience import Episode
 from rl_robot.core.file_formats import DEMONSTRATION
 from rl_robot.core.packing import Header, Message
+from rl_robot.replay.experience import Episode
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.tasks.observation import OBSERVATION_SIZE
 from rl_robot.tasks.rewards import derive_rewards

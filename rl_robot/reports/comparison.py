@@ -6,11 +6,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from rl_robot.config.loader import leaves, validate
+from rl_robot.config.loader import validate
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError, LearningError, blamed_on
 from rl_robot.core.files import lock_folder, read_json, write_atomically
-from rl_robot.problems.problem import make_problem
+from rl_robot.core.trees import dotted
+from rl_robot.problems.factory import make_problem
 from rl_robot.reports.comparison_page import write_comparison_page
 from rl_robot.reports.entry import PLAN_FILE, Entry, run_entry
 from rl_robot.reports.page import check_replaceable
@@ -129,11 +130,11 @@ def _difference(path: Path, plan: dict[str, Any], episodes: int) -> str | None:
     for name, values in stored["variants"].items():
         # Through the schema, so that keys added by a later version are no difference.
         settings = validate(Settings, values, {(): str(path)})
-        before, moved = dict(leaves((), _decisive(settings))), lost_inputs(settings)
-        now = dict(leaves((), plan[name]))
+        before, moved = dotted(_decisive(settings)), lost_inputs(settings)
+        now = dotted(plan[name])
         for key in before | now:
-            lost = moved.get(".".join(key))
+            lost = moved.get(key)
             has_moved = lost and lost.name == Path(now.get(key) or "").name
             if before.get(key) != now.get(key) and not has_moved:
-                return f"{'.'.join(key)}={json.dumps(before.get(key))} for {name}"
+                return f"{key}={json.dumps(before.get(key))} for {name}"
     return None

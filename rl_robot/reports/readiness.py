@@ -8,10 +8,10 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
-from rl_robot.core.experience import Outcome
 from rl_robot.policies.interface import Policy
 from rl_robot.problems.problem import Environment
 from rl_robot.problems.rig_problem import RigProblem
+from rl_robot.replay.experience import Outcome
 from rl_robot.robots.audit import SAMPLE_PERIOD, JointLimits, interpolate_waypoints
 from rl_robot.runtime.evaluation import Score
 from rl_robot.runtime.evaluator import Exam, examine, outcome_of, score_of
@@ -46,7 +46,7 @@ def inspect(policy: Policy, rig: Rig, episodes: int, sweep_episodes: int, seed: 
     figures, *swept = examine(policy, [Exam(RigProblem(rig), episodes), *exams], seed, _follow)
     rates: dict[Sweep, dict[float, float]] = {}
     for (sweep, value, _), rows in zip(points, swept, strict=True):
-        rates.setdefault(sweep, {})[value] = score_of(rows).catch_rate
+        rates.setdefault(sweep, {})[value] = score_of(rows).success_rate
     outcomes, crossings, uses = np.hsplit(figures, np.cumsum([len(Outcome._fields), 2]))
     most = uses.max(axis=0).reshape(len(KINDS_OF_LIMIT), -1).tolist()
     is_caught = outcomes[:, Outcome._fields.index("is_success")] > 0

@@ -112,7 +112,7 @@ def _judge_return(section: Section, score: Score, target: float | None) -> None:
 def _judge_catches(section: Section, found: readiness.Inspection, rig: Rig) -> None:
     (score, crossings, is_caught, joint_use, _), episodes = found, found.score.episodes
     low, high = rate_interval(is_caught.sum(), episodes)
-    section.has_passed = score.catch_rate >= READY_CATCH_RATE and not score.limit_violations
+    section.has_passed = score.success_rate >= READY_CATCH_RATE and not score.limit_violations
     if section.has_passed and episodes < LEAST_EPISODES:
         section.has_passed = None
     section.verdict = (

@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import Message
-from rl_robot.problems.problem import make_problem
+from rl_robot.problems.factory import make_problem
 from rl_robot.ros.messages import EPISODES, JOBS, folder_id
 from rl_robot.ros.numbering import Answerer
 from rl_robot.ros.process import path_parameter, switch

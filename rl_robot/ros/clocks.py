@@ -7,8 +7,7 @@ from typing import Any
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
-from rl_robot.deploy.timeline import Timeline
-from rl_robot.recordings.recording import NANOSECONDS
+from rl_robot.deploy.timeline import NANOSECONDS, Timeline
 
 
 def timeline_of(node: Node) -> Timeline:

@@ -22,8 +22,7 @@ from rl_robot.deploy.link import Link
 from rl_robot.deploy.motion import Trajectory
 from rl_robot.deploy.supervisor import Supervisor
 from rl_robot.deploy.survey import Controller
-from rl_robot.deploy.timeline import Timeline
-from rl_robot.recordings.recording import NANOSECONDS
+from rl_robot.deploy.timeline import NANOSECONDS, Timeline
 from rl_robot.ros.controller_reader import ControllerReader
 from rl_robot.ros.process import confined
 from rl_robot.ros.trajectory_encoder import TrajectoryEncoder

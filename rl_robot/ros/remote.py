@@ -6,11 +6,11 @@ import numpy as np
 
 from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
-from rl_robot.core.experience import Batch, Episode, Outcome
 from rl_robot.core.file_formats import CHECKPOINT
 from rl_robot.core.packing import Message, pack, unpack
 from rl_robot.methods.trials import Trials
 from rl_robot.replay.buffer import replay_file
+from rl_robot.replay.experience import Batch, Episode, Outcome
 from rl_robot.ros.actor_pool import ActorPool
 from rl_robot.ros.messages import JOBS, MAX_ACTORS, PIECE_SIZE, RECEIPTS, REPLIES, REQUESTS
 from rl_robot.ros.numbering import OpenRequest

@@ -10,7 +10,6 @@ from sensor_msgs.msg import Joy
 
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError, LearningError
-from rl_robot.core.experience import Episode
 from rl_robot.deploy.attempt import Attempt
 from rl_robot.deploy.attempt_log import AttemptLog
 from rl_robot.deploy.fault import Fault
@@ -21,6 +20,7 @@ from rl_robot.methods.trials import Trials
 from rl_robot.policies.compatibility import rig_for_policy
 from rl_robot.recordings.bag import read_bag
 from rl_robot.recordings.conversion import convert
+from rl_robot.replay.experience import Episode
 from rl_robot.ros.clocks import repeat
 from rl_robot.ros.messages import EPISODES, JOBS
 from rl_robot.ros.policy_node import COUNTED

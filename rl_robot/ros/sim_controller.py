@@ -15,8 +15,7 @@ from rl_robot.core.errors import InputError
 from rl_robot.deploy.controller_checks import safe_parameters
 from rl_robot.deploy.settings import DriverSettings
 from rl_robot.deploy.simulated_driver import SimulatedDriver
-from rl_robot.deploy.timeline import Timeline
-from rl_robot.recordings.recording import NANOSECONDS
+from rl_robot.deploy.timeline import NANOSECONDS, Timeline
 from rl_robot.ros.clocks import repeat
 
 SCALING_PERIOD = 0.01  # s, as a UR's broadcaster

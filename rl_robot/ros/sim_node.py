@@ -13,10 +13,10 @@ from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError
 from rl_robot.deploy.joint_monitor import driver_joint_names
 from rl_robot.deploy.simulated_driver import SimulatedDriver
+from rl_robot.deploy.timeline import NANOSECONDS
 from rl_robot.deploy.window import Window
 from rl_robot.policies.compatibility import configured_rig
 from rl_robot.policies.policy_file import read_policy
-from rl_robot.recordings.recording import NANOSECONDS
 from rl_robot.robots.urdf import rotation_of
 from rl_robot.ros.clocks import repeat, set_time, timeline_of
 from rl_robot.ros.driver_link import SIGHTING_TYPES

@@ -10,7 +10,7 @@ from rl_robot.core.errors import InputError
 from rl_robot.core.packing import Message
 from rl_robot.policies.compatibility import rig_for_policy
 from rl_robot.policies.policy_file import FILE_NAME, read_policy
-from rl_robot.problems.problem import make_problem
+from rl_robot.problems.factory import make_problem
 from rl_robot.ros.local_sockets import hold_locally
 from rl_robot.ros.messages import SETUP, folder_id
 from rl_robot.ros.process import config_files, parameter, path_parameter

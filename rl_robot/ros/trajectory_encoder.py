@@ -6,7 +6,7 @@ import sys
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.recordings.recording import NANOSECONDS
+from rl_robot.deploy.timeline import NANOSECONDS
 
 ENCAPSULATION = bytes([0, sys.byteorder == "little", 0, 0])
 

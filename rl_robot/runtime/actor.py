@@ -8,10 +8,10 @@ import numpy as np
 
 from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
-from rl_robot.core.experience import Episode, Outcome
 from rl_robot.methods.trials import Trials
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Act, Policy
+from rl_robot.replay.experience import Episode, Outcome
 
 
 @dataclass(frozen=True)

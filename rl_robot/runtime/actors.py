@@ -6,9 +6,9 @@ from contextlib import closing, contextmanager
 
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
-from rl_robot.core.experience import Outcome, Replay
 from rl_robot.methods.trials import Trials
 from rl_robot.problems.problem import Problem
+from rl_robot.replay.experience import Outcome, Replay
 from rl_robot.runtime.actor import Actor, Actors, Job
 from rl_robot.runtime.dispatch import Dispatcher
 from rl_robot.runtime.distribution import SpreadActors, is_stored, storing_in

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from rl_robot.core.experience import Outcome, Replay
 from rl_robot.core.packing import Message
 from rl_robot.methods.trials import Trials
+from rl_robot.replay.experience import Outcome, Replay
 from rl_robot.runtime.actor import Job
 from rl_robot.runtime.dispatch import Dispatcher, Work
 from rl_robot.runtime.episode_messages import decode_episodes, encode_results, outcomes_in

@@ -1,8 +1,8 @@
 """Episodes and their outcomes as messages."""
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.experience import Episode, Outcome
 from rl_robot.core.packing import Message
+from rl_robot.replay.experience import Episode, Outcome
 
 
 def encode_episodes(episodes: list[Episode], **header: object) -> Message:

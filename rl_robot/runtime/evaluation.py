@@ -5,11 +5,11 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rl_robot.config.settings import TrainingSettings
-from rl_robot.core.experience import Outcome
 from rl_robot.problems.problem import Problem
+from rl_robot.replay.experience import Outcome
+from rl_robot.runtime.settings import TrainingSettings
 
-HOPELESS_GAP = 0.21  # below the target catch rate, at which an evaluation is cut short
+HOPELESS_GAP = 0.21  # below the target success rate, at which an evaluation is cut short
 AIMLESS_EPISODES = 10  # of an evaluation that has no target
 
 
@@ -17,28 +17,29 @@ AIMLESS_EPISODES = 10  # of an evaluation that has no target
 class Score:
     episodes: int
     mean_return: float
-    catch_rate: float
+    success_rate: float
     limit_violations: int
     return_error: float = 0.0  # the standard error of the mean
 
     @classmethod
     def of(cls, outcomes: Sequence[Outcome]) -> "Score":
         count = len(outcomes)
-        _, returns, catches, violations = zip(*outcomes, strict=True)
+        _, returns, successes, violations = zip(*outcomes, strict=True)
         mean = statistics.fmean(returns)
         error = math.sqrt(sum((each - mean) ** 2 for each in returns) / max(count - 1, 1) / count)
-        return cls(count, mean, sum(catches) / count, int(sum(violations)), error)
+        return cls(count, mean, sum(successes) / count, int(sum(violations)), error)
 
     def figures(self, problem: Problem) -> dict[str, float]:
         """Those that mean something on this task."""
         figures = {"episodes": self.episodes, "mean_return": self.mean_return}
         if problem.rig is None:
             return figures | {"return_error": self.return_error}
-        return figures | {"catch_rate": self.catch_rate, "limit_violations": self.limit_violations}
+        rates = dict.fromkeys(problem.rate_names, self.success_rate)
+        return figures | rates | {"limit_violations": self.limit_violations}
 
 
-class CatchGoal:
-    """Ball-in-cup's: a catch rate, on fresh episodes."""
+class SuccessGoal:
+    """An arm task's: a success rate, on fresh episodes."""
 
     exists, repeats_episodes = True, False
 
@@ -48,14 +49,14 @@ class CatchGoal:
         self.first_part = math.ceil(settings.evaluation_episodes / 5)
 
     def is_met(self, score: Score) -> bool:
-        return score.catch_rate >= self._target and score.limit_violations == 0
+        return score.success_rate >= self._target and score.limit_violations == 0
 
     def is_hopeless(self, score: Score) -> bool:
-        return score.catch_rate < self._target - HOPELESS_GAP
+        return score.success_rate < self._target - HOPELESS_GAP
 
     def is_best(self, score: Score) -> bool:
         """Of all so far: by Wilson's lower bound at one standard error, which discounts luck."""
-        count, rate = score.episodes, score.catch_rate
+        count, rate = score.episodes, score.success_rate
         bound = (count * rate + 0.5 - math.sqrt(count * rate * (1 - rate) + 0.25)) / (count + 1)
         merit = bound, score.mean_return
         is_best, self._record = merit > self._record, max(merit, self._record)

@@ -12,12 +12,13 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
-from rl_robot.core.experience import Outcome
 from rl_robot.core.packing import Header, Message
 from rl_robot.core.seeds import unseen_seeds
 from rl_robot.policies.interface import Policy
 from rl_robot.policies.kinds import KINDS
-from rl_robot.problems.problem import Environment, Problem, described_problem
+from rl_robot.problems.factory import described_problem
+from rl_robot.problems.problem import Environment, Problem
+from rl_robot.replay.experience import Outcome
 from rl_robot.runtime.actor import Actor
 from rl_robot.runtime.dispatch import Dispatcher, Work
 from rl_robot.runtime.evaluation import Score

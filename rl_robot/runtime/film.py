@@ -13,10 +13,10 @@ from PIL import Image
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
-from rl_robot.core.experience import Outcome
 from rl_robot.core.seeds import unseen_seeds
 from rl_robot.policies.interface import Policy
 from rl_robot.problems.problem import Environment, Problem
+from rl_robot.replay.experience import Outcome
 from rl_robot.runtime.actor import Actor
 
 FRAME_TIME = 0.06  # s

@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING
 
 from rl_robot.config.loader import validate
 from rl_robot.config.settings import Settings
-from rl_robot.core.experience import Episode, Outcome, Replay
 from rl_robot.core.packing import Header, Message
 from rl_robot.methods.trials import OutOfStep, Trials
-from rl_robot.problems.problem import Problem, make_problem
+from rl_robot.problems.factory import make_problem
+from rl_robot.problems.problem import Problem
+from rl_robot.replay.experience import Episode, Outcome, Replay
 from rl_robot.runtime.actor import Actor, Job
 from rl_robot.runtime.episode_messages import encode_results
 from rl_robot.runtime.job_messages import decode_job

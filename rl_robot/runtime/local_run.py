@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from rl_robot.config.settings import Settings
-from rl_robot.problems.problem import make_problem
+from rl_robot.problems.factory import make_problem
 from rl_robot.replay.buffer import make_replay
 from rl_robot.runtime.actors import open_actors
 from rl_robot.runtime.run import run_training

@@ -8,14 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from rl_robot.config.loader import PATHS, changed, leaves
+from rl_robot.config.loader import PATHS, changed
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
+from rl_robot.core.trees import leaves
 
 
 def _input_paths(settings: Settings) -> dict[str, str]:
     """The files and folders that the settings name, by dotted key."""
-    values = leaves((), settings.model_dump())
+    values = leaves(settings.model_dump())
     return {".".join(key): value for key, value in values if key in PATHS and value}
 
 

@@ -15,10 +15,11 @@ from typing import Any
 import yaml
 
 from rl_robot import __version__
-from rl_robot.config.loader import leaves, load_settings
+from rl_robot.config.loader import load_settings
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import MEBIBYTE, lock_folder, read_bytes, read_json, write_atomically
+from rl_robot.core.trees import dotted
 from rl_robot.runtime.moved_inputs import lost_inputs, with_inputs_found
 
 FORMAT_VERSION = 1
@@ -142,11 +143,11 @@ def _resumed_settings(folder: Path, files: Sequence[Path], assignments: Sequence
     found = with_inputs_found(folder, before, settings)
     if found != before:
         settings = load_settings(files, assignments, found.model_dump(mode="json"))
-    old = dict(leaves((), found.model_dump()))
-    for key, value in leaves((), settings.model_dump()):
-        has_no_new_box = key == ("rig", "keep_out") and all(box in old[key] for box in value)
-        if value != old.get(key) and not (has_no_new_box or ".".join(key).startswith(FREE_KEYS)):
-            raise InputError(f"{'.'.join(key)}: a resumed run keeps its settings. Leave it out.")
+    old = dotted(found.model_dump())
+    for key, value in dotted(settings.model_dump()).items():
+        has_no_new_box = key == "rig.keep_out" and all(box in old[key] for box in value)
+        if value != old.get(key) and not (has_no_new_box or key.startswith(FREE_KEYS)):
+            raise InputError(f"{key}: a resumed run keeps its settings. Leave it out.")
     return settings
 
 

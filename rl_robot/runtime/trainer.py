@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from rl_robot.config.settings import Settings
-from rl_robot.core.experience import Outcome, Replay
 from rl_robot.core.seeds import Stream, episode_seeds, random_stream
 from rl_robot.methods.interface import Method, Metrics
 from rl_robot.methods.registry import find_method
@@ -16,8 +15,9 @@ from rl_robot.methods.trials import Trials
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
 from rl_robot.problems.problem import Problem
+from rl_robot.replay.experience import Outcome, Replay
 from rl_robot.runtime.actor import Actors, Job
-from rl_robot.runtime.evaluation import CatchGoal, ReturnGoal, Score
+from rl_robot.runtime.evaluation import ReturnGoal, Score, SuccessGoal
 
 
 class Progress(NamedTuple):
@@ -70,7 +70,7 @@ class Trainer(Training):
         self.has_learned = False
         training = settings.training
         self.actors, self.replay = actors, replay
-        self._goal = CatchGoal(training) if problem.rig else ReturnGoal(training, problem)
+        self._goal = SuccessGoal(training) if problem.rig else ReturnGoal(training, problem)
         self._is_prepared, self._due, self._evaluated_at = False, training.evaluation_interval, -1
         self._least_round = 1  # steps
         self._usual_length = float(problem.episode_steps)  # of the last round's episodes

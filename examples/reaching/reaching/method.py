@@ -9,12 +9,12 @@ from pydantic import PositiveFloat
 
 from rl_robot import InputError, plugin_settings
 from rl_robot.config.settings import Settings
-from rl_robot.core.experience import Replay
 from rl_robot.core.section import Section
 from rl_robot.methods.interface import Method, Metrics
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.problems.problem import Problem
+from rl_robot.replay.experience import Replay
 
 
 class ClimbingSettings(Section):

@@ -10,7 +10,6 @@ from torch import Tensor
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
-from rl_robot.core.experience import Batch
 from rl_robot.methods.actor_critic.method import continuous_sizes
 from rl_robot.methods.parts.device import as_tensor
 from rl_robot.methods.parts.networks import Mlp
@@ -19,6 +18,7 @@ from rl_robot.methods.parts.optimiser import Optimiser
 from rl_robot.methods.parts.value_learner import ValueLearner
 from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.skills import SkillPolicy
+from rl_robot.replay.experience import Batch
 
 CONSISTENCY = 0.1  # the weight on a flow's distance from the change that it really gets
 LONGEST_FLOW = 4.0  # in standard deviations of a step's change

@@ -6,7 +6,6 @@ import numpy as np
 from torch import Tensor
 
 from rl_robot.config.settings import Settings
-from rl_robot.core.experience import Batch, Episode, Replay
 from rl_robot.methods.actor_critic.td3 import Td3
 from rl_robot.methods.interface import Metrics
 from rl_robot.methods.parts.device import as_tensor
@@ -15,6 +14,7 @@ from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
 from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.problems.problem import Problem
+from rl_robot.replay.experience import Batch, Episode, Replay
 
 CRITIC_HEAD_START = 2000  # updates before the actor follows it
 

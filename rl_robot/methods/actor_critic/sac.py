@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rl_robot.core.experience import Batch
 from rl_robot.methods.actor_critic.learner import ActorCritic, q_outputs
 from rl_robot.methods.parts.adam import Adam
 from rl_robot.methods.parts.device import as_array, as_tensor
@@ -14,6 +13,7 @@ from rl_robot.methods.parts.gaussian import gaussian_of
 from rl_robot.methods.parts.networks import Mlp
 from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.exploration import Exploration
+from rl_robot.replay.experience import Batch
 
 
 class Sac(ActorCritic):

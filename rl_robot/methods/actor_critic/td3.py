@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rl_robot.core.experience import Batch
 from rl_robot.methods.actor_critic.learner import ActorCritic, q_outputs
 from rl_robot.methods.parts.networks import Mlp
 from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.replay.experience import Batch
 
 NOISE_CLIP = 2.5  # standard deviations
 

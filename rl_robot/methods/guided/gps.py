@@ -9,7 +9,6 @@ from torch import Tensor
 
 from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
-from rl_robot.core.experience import Episode, Replay
 from rl_robot.methods.guided.guides import (
     Guide,
     NoisyPolicy,
@@ -26,6 +25,7 @@ from rl_robot.planning.ilqr import Tether, optimise
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.problems.problem import Problem
+from rl_robot.replay.experience import Episode, Replay
 from rl_robot.robots.action_map import ACTIONS
 
 REGULARISER_RANGE = (1e-6, 1e-2)  # the paper's; it moves in factors of ten

@@ -6,7 +6,6 @@ import numpy as np
 
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
-from rl_robot.core.experience import Replay
 from rl_robot.methods.guided.teacher import Teacher
 from rl_robot.methods.imitation.demos import shown_motions
 from rl_robot.methods.imitation.regression import fresh_policy, imitate
@@ -15,6 +14,7 @@ from rl_robot.methods.trials import Trials
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
 from rl_robot.problems.problem import Problem
+from rl_robot.replay.experience import Replay
 
 
 class Guided(Method):

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.experience import Episode
 from rl_robot.planning.model import Rollouts, roll_out
 from rl_robot.planning.planner import PlanTable, plan_swing, replan
 from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.replay.experience import Episode
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.tasks.conditions import draw_conditions
 from rl_robot.tasks.observation import IN_CUP

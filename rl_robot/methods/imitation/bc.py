@@ -3,12 +3,12 @@
 import numpy as np
 
 from rl_robot.config.settings import Settings
-from rl_robot.core.experience import Replay
 from rl_robot.methods.imitation.demos import shown_episodes
 from rl_robot.methods.imitation.regression import fresh_policy, imitate
 from rl_robot.methods.interface import Method, Stages
 from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.problems.problem import Problem
+from rl_robot.replay.experience import Replay
 from rl_robot.tasks.observation import IN_CUP
 
 

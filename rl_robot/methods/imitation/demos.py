@@ -4,8 +4,8 @@ from pathlib import Path
 
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
-from rl_robot.core.experience import Episode
 from rl_robot.replay.demonstrations import Demonstration, load_demonstrations
+from rl_robot.replay.experience import Episode
 from rl_robot.tasks.rig import Rig
 
 

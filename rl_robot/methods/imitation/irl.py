@@ -9,11 +9,11 @@ from torch import Tensor
 
 from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
-from rl_robot.core.experience import Batch
 from rl_robot.methods.actor_critic.method import SacMethod
 from rl_robot.methods.imitation.discriminator import Discriminator
 from rl_robot.methods.parts.device import as_array, as_tensor
 from rl_robot.problems.problem import Problem
+from rl_robot.replay.experience import Batch
 
 TOP_VALUE = 10.0  # of staying in shown states for ever; it weighs the reward against entropy
 

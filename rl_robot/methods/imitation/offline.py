@@ -8,7 +8,6 @@ from torch import Tensor
 
 from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
-from rl_robot.core.experience import Batch, Replay
 from rl_robot.methods.actor_critic.learner import ActorCritic, q_outputs
 from rl_robot.methods.imitation.demos import shown_episodes
 from rl_robot.methods.imitation.regression import HUBER_WIDTH, cosine_decay
@@ -22,6 +21,7 @@ from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.interface import Policy
 from rl_robot.problems.problem import Problem
 from rl_robot.replay.buffer import replay_of
+from rl_robot.replay.experience import Batch, Replay
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.tasks.observation import OBSERVATION_SIZE
 

@@ -6,13 +6,13 @@ import numpy as np
 
 from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
-from rl_robot.core.experience import Replay
 from rl_robot.methods.imitation.demos import shown_motions
 from rl_robot.methods.interface import Method, Metrics, Stages
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.primitive import PrimitivePolicy
 from rl_robot.problems.problem import Problem
 from rl_robot.replay.demonstrations import Demonstration
+from rl_robot.replay.experience import Replay
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.tasks.observation import JOINT_OFFSET, STRING_LENGTH
 from rl_robot.tasks.rewards import KOBER_PETERS_ALPHA

@@ -13,7 +13,6 @@ from torch import Tensor
 
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
-from rl_robot.core.experience import Episode, Replay
 from rl_robot.methods.actor_critic.sac import Sac
 from rl_robot.methods.imitation.demos import shown_episodes
 from rl_robot.methods.imitation.discriminator import Discriminator
@@ -31,6 +30,7 @@ from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.policies.skills import SkillPolicy
 from rl_robot.problems.problem import Problem
 from rl_robot.replay.buffer import ReplayBuffer
+from rl_robot.replay.experience import Episode, Replay
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.tasks.observation import OBSERVATION_SIZE
 

@@ -6,10 +6,10 @@ from torch import Tensor
 
 from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
-from rl_robot.core.experience import Episode
 from rl_robot.methods.imitation.regression import HUBER_WIDTH
 from rl_robot.methods.parts.gaussian import Gaussian, gaussian_of
 from rl_robot.methods.parts.networks import Mlp
+from rl_robot.replay.experience import Episode
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.tasks.observation import OBSERVATION_SIZE
 

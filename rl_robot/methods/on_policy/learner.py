@@ -5,7 +5,6 @@ import torch
 from torch import Tensor
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.experience import Episode, with_history
 from rl_robot.methods.on_policy.distributions import Categorical, Distribution, Normal
 from rl_robot.methods.on_policy.moments import Moments
 from rl_robot.methods.on_policy.rollout import Rollout
@@ -18,6 +17,7 @@ from rl_robot.policies.discrete import DiscretePolicy, nearest_choices
 from rl_robot.policies.exploration import LOG_STD_RANGE
 from rl_robot.policies.recurrent import RecurrentPolicy
 from rl_robot.problems.problem import Problem
+from rl_robot.replay.experience import Episode, with_history
 
 FIRST_OUTPUT_SCALE = 0.01  # so that the first policy favours no action
 RETURN_HORIZON = 10_000  # steps

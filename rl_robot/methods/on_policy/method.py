@@ -10,7 +10,6 @@ from torch import Tensor
 from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
-from rl_robot.core.experience import Replay
 from rl_robot.methods.interface import Method, Metrics
 from rl_robot.methods.on_policy.advantages import advantages_of
 from rl_robot.methods.on_policy.learner import StochasticLearner
@@ -22,6 +21,7 @@ from rl_robot.methods.parts.optimiser import Optimiser
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
 from rl_robot.problems.problem import Problem
+from rl_robot.replay.experience import Replay
 
 LARGEST_GRADIENT = 0.5
 ADVANTAGE_HORIZON = 500  # steps, since one episode alone cannot say whether it was a good one

@@ -7,7 +7,6 @@ import numpy as np
 
 from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
-from rl_robot.core.experience import Batch, Episode, Replay
 from rl_robot.methods.interface import Method, Metrics
 from rl_robot.methods.parts.device import use_device
 from rl_robot.methods.parts.disagreement import Disagreement
@@ -17,6 +16,7 @@ from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
 from rl_robot.problems.problem import Problem
 from rl_robot.replay.buffer import replay_of
+from rl_robot.replay.experience import Batch, Episode, Replay
 
 SAMPLE_SIZE = 2048  # transitions fetched at a time, since the replay may be in another process
 SCALE_SAMPLE = 1024

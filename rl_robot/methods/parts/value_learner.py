@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.experience import Batch
 from rl_robot.methods.parts.device import as_array, as_tensor
 from rl_robot.methods.parts.heads import DistributionHead, ValueHead
 from rl_robot.methods.parts.learner import Learner
@@ -16,6 +15,7 @@ from rl_robot.methods.parts.optimiser import Optimiser
 from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
+from rl_robot.replay.experience import Batch
 
 
 class ValueLearner(Learner, ABC):

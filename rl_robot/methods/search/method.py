@@ -5,7 +5,6 @@ import numpy as np
 from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
-from rl_robot.core.experience import Outcome, Replay
 from rl_robot.core.packing import Message
 from rl_robot.methods.interface import Method, Metrics
 from rl_robot.methods.on_policy.moments import Moments
@@ -15,6 +14,7 @@ from rl_robot.methods.trials import Trials
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
 from rl_robot.problems.problem import Problem
+from rl_robot.replay.experience import Outcome, Replay
 
 LEAST_GAIN = 0.01  # of all that a start has gained, below which it has stalled
 SUCCESS_PATIENCE = 5  # times as long for a start that has succeeded, since polishing is slow

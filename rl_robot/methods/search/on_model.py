@@ -10,12 +10,12 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, helper, kernel, layout
-from rl_robot.core.experience import Outcome
 from rl_robot.core.vectors import load
 from rl_robot.methods.search.space import NetworkSpace, Space
 from rl_robot.planning.model import GROUP, WORLD, start_world, step_world
 from rl_robot.policies.mlp import forward
 from rl_robot.policies.primitive import move
+from rl_robot.replay.experience import Outcome
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.tasks.conditions import draw_conditions
 from rl_robot.tasks.observation import JOINT_OFFSET, OBSERVATION_SIZE

@@ -6,12 +6,12 @@ import numpy as np
 
 from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
-from rl_robot.core.experience import Outcome
 from rl_robot.methods.search.space import Space, make_space
 from rl_robot.methods.search.state import Search
 from rl_robot.methods.trials import OutOfStep, Trials
 from rl_robot.policies.interface import Policy
 from rl_robot.problems.problem import Problem
+from rl_robot.replay.experience import Outcome
 
 
 class Simulator(Protocol):

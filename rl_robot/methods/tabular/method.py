@@ -7,7 +7,6 @@ import numpy as np
 from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
-from rl_robot.core.experience import Episode, Replay
 from rl_robot.methods.interface import Method, Metrics
 from rl_robot.methods.tabular.dynamic_programming import q_iteration
 from rl_robot.methods.tabular.grids import make_grid
@@ -16,6 +15,7 @@ from rl_robot.policies.discrete import nearest_choices
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.table import TablePolicy
 from rl_robot.problems.problem import Problem
+from rl_robot.replay.experience import Episode, Replay
 
 
 class TabularMethod(Method):

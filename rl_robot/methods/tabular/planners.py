@@ -5,7 +5,6 @@ import numpy as np
 from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
-from rl_robot.core.experience import Replay
 from rl_robot.methods.interface import Stages
 from rl_robot.methods.tabular.dynamic_programming import policy_iteration
 from rl_robot.methods.tabular.method import ModelBased
@@ -14,6 +13,7 @@ from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.table import TablePolicy
 from rl_robot.problems.gym_problem import GymProblem
 from rl_robot.problems.problem import Problem
+from rl_robot.replay.experience import Replay
 
 
 class QIteration(ModelBased):
