@@ -53,5 +53,5 @@ def test_the_arm_does_not_swing_if_every_policy_breaks_a_limit(trained_run, tmp_
     policy = read_policy(trained_run[0]).policy
     monkeypatch.setattr("rl_robot.methods.guided.guided.Guided.policy", lambda _: policy)
     monkeypatch.setattr("rl_robot.runtime.trainer.Trainer._is_spent", lambda _: True)
-    with pytest.raises(LearningError, match="does not swing"):
+    with pytest.raises(LearningError, match="does not move"):
         list(trainer_for(trained_run, tmp_path)[0].run())

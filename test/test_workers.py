@@ -25,9 +25,9 @@ from rl_robot.core.packing import Message, pack, unpack
 from rl_robot.policies.policy_file import read_policy
 from rl_robot.problems.factory import make_problem
 from rl_robot.problems.rig_problem import RigProblem
-from rl_robot.runtime import actors, evaluator
+from rl_robot.runtime import workers as starting
 from rl_robot.runtime.dispatch import GREETING, Dispatcher, Event, Work
-from rl_robot.runtime.evaluator import Exam, evaluate, examine, outcome_of, score_of
+from rl_robot.runtime.evaluator import Evaluation, evaluate, outcome_of, probe_episodes, score_of
 from rl_robot.runtime.process_pool import ProcessPool
 from rl_robot.runtime.rpc import WorkerError, answer, checked
 from rl_robot.runtime.settings import ScaleSettings
@@ -210,11 +210,11 @@ def test_bytes_per_episode_do_not_grow_with_the_policy(tmp_path, sent):
 
 def test_workers_start_only_when_they_pay(tmp_path, sent, monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
-    monkeypatch.setattr(actors, "WORTH_A_MESSAGE", 1e-9)
-    monkeypatch.setattr(actors, "WORTH_STARTING", 1e9)
+    monkeypatch.setattr(starting, "WORTH_A_MESSAGE", 1e-9)
+    monkeypatch.setattr(starting, "WORTH_ALL_WORKERS", 1e9)
     short = policy_from(tmp_path / "short", *SEARCH)
     assert not sent
-    monkeypatch.setattr(actors, "WORTH_STARTING", 1e-9)
+    monkeypatch.setattr(starting, "WORTH_ALL_WORKERS", 1e-9)
     assert policy_from(tmp_path / "long", *SEARCH) == short
     assert sum("snapshot" in request.header for request in sent) == 1  # for the late start
 
@@ -223,35 +223,36 @@ def test_a_task_that_only_this_process_knows_stays_in_it(tmp_path, sent, monkeyp
     spec = gymnasium.envs.registration.EnvSpec("Own-v0", PendulumEnv, max_episode_steps=200)
     monkeypatch.setitem(gymnasium.registry, spec.id, spec)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
-    monkeypatch.setattr(actors, "WORTH_A_MESSAGE", 1e-9)
-    monkeypatch.setattr(actors, "WORTH_STARTING", 1e-9)
+    monkeypatch.setattr(starting, "WORTH_A_MESSAGE", 1e-9)
+    monkeypatch.setattr(starting, "WORTH_ALL_WORKERS", 1e-9)
     assert policy_from(tmp_path / "unasked", *SEARCH, "env=Own-v0")
     assert len(sent) == 1
     with pytest.raises(InputError, match="Own"):
         policy_from(tmp_path / "asked", *SEARCH, "env=Own-v0", "scale.workers=2")
 
 
-def test_an_examination_is_the_same_with_a_worker(trained_run, monkeypatch):
+def test_an_evaluation_is_the_same_with_a_worker(trained_run, monkeypatch):
     stored, helped = read_policy(trained_run[0]), []
     longer = RigProblem(stored.rig.changed({"rig.string_length": 0.5}))
-    exams = [Exam(stored.problem, 6), Exam(longer, 10)]
-    (first, second) = examine(stored.policy, exams, 3, outcome_of, workers=1)
+    evaluations = [Evaluation(stored.problem, 6), Evaluation(longer, 10)]
+    (first, second) = probe_episodes(stored.policy, evaluations, 3, outcome_of, workers=1)
 
     def grow_and_wait(pool, size):
-        grow(pool, 1)
-        wait([each.connection for each in pool._workers.values()])  # for its greeting
+        if not pool._workers:
+            grow(pool, 1)
+            wait([each.connection for each in pool._workers.values()])  # for its greeting
         monkeypatch.setattr(pool, "send", lambda *each: helped.append(send(pool, *each)))
 
     grow, send = ProcessPool.grow, ProcessPool.send
     monkeypatch.setattr(ProcessPool, "grow", grow_and_wait)
-    monkeypatch.setattr(evaluator, "TRIAL_TIME", 0)
-    shared = examine(stored.policy, exams, 3, outcome_of, workers=2)
+    monkeypatch.setattr(starting, "TRIAL_TIME", 0)
+    shared = probe_episodes(stored.policy, evaluations, 3, outcome_of, workers=2)
     assert helped
     assert [each.tolist() for each in shared] == [first.tolist(), second.tolist()]
     assert score_of(first).success_rate == 1 > score_of(second).success_rate
 
 
-def test_a_scripts_own_task_is_examined_in_that_script(monkeypatch):
+def test_a_scripts_own_task_is_evaluated_in_that_script(monkeypatch):
     spec = replace(gymnasium.spec("CartPole-v1"), id="Mine-v1")
     monkeypatch.setitem(gymnasium.registry, spec.id, spec)
     settings = load_settings([], [f"env={spec.id}", "method=q-learning"])
@@ -260,10 +261,10 @@ def test_a_scripts_own_task_is_examined_in_that_script(monkeypatch):
 
     def grow_and_wait(pool, size):
         grow(pool, 1)
-        assert [each.process.wait() for each in pool._workers.values()] == [0]
+        assert all(each.connection.poll(60) for each in pool._workers.values())
 
     monkeypatch.setattr(ProcessPool, "grow", grow_and_wait)
-    monkeypatch.setattr(evaluator, "TRIAL_TIME", 0)
+    monkeypatch.setattr(starting, "TRIAL_TIME", 0)
     assert evaluate(policy, problem, 20, 0, workers=2) == evaluate(
         policy, problem, 20, 0, workers=1
     )

@@ -13,7 +13,7 @@ from rl_robot.config.loader import changed
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError, LearningError
 from rl_robot.core.files import write_atomically
-from rl_robot.core.seeds import Stream, episode_seeds, random_stream
+from rl_robot.core.seeds import episode_seeds
 from rl_robot.methods.guided.guided import Guided
 from rl_robot.methods.interface import Method
 from rl_robot.policies.exploration import Exploration
@@ -28,18 +28,20 @@ from rl_robot.replay.experience import Episode, Replay
 from rl_robot.runtime.actor import Actor, Actors, Job
 from rl_robot.runtime.evaluation import Score
 from rl_robot.runtime.local import LocalActors
-from rl_robot.runtime.trainer import Progress, Trainer, Training
+from rl_robot.runtime.trainer import Progress, Trainer
 from rl_robot.tasks.rig import Rig
 
 FIT_FILE = "identified.yaml"
 SIMULATED_EPISODES = 32  # which fill the other half of the critic's batches
 
 
-class RobotTrainer(Training):
+class RobotTrainer(Trainer):
     """The arm gets only exploration jobs. Every evaluation is in PyBullet, on the fitted rig.
 
     It gets no policy that has not passed there, or before the first fit on the configured rig.
     """
+
+    has_checkpoints = False  # its attempts' bags hold all that it needs
 
     def __init__(
         self,
@@ -50,52 +52,65 @@ class RobotTrainer(Training):
         actors: Actors,
         replay: Replay,
     ) -> None:
-        super().__init__(settings, RigProblem(rig))
+        super().__init__(settings, RigProblem(rig), actors, replay)
         self._configured, self._policy, self._folder = (settings, rig), policy, folder
-        self._actors, self._replay = actors, replay
-        self._random = random_stream(settings.seed, Stream.METHOD)
+        self._random, self._streak = self.method.random, 0  # of successes
         self._swings: list[LoggedSwing] = []
         self._bags: set[Path] = set()
         self._critic: Method | None = None
 
-    def run(self) -> Iterator[Progress]:
-        bounds, streak, earlier = self.settings.robot, 0, self._recall()
-        if earlier:
+    def _prepare(self) -> Iterator[Progress]:
+        if earlier := self._recall():
             with suppress(LearningError):
                 yield self._refit()
-        self.best = self._policy, self._score(self._policy)
-        yield self._progress("the first policy, in simulation", self.best[1].figures(self.problem))
+        yield self._rescore("the first policy, in simulation")
         if earlier:
             yield from self._learn(earlier[-1:], earlier[-1].is_success)
-        while self.episodes < bounds.attempts and streak < bounds.catches_to_finish:
-            if not self._passes(self.best[1]):
-                yield from self._train_until_it_passes(self.best[1])
-            noise = Exploration("gaussian", bounds.exploration_noise if self._critic else 0.0)
-            seeds = episode_seeds(self._random, 1)
-            self._actors.submit(Job(self._policy, seeds, noise, settings=self.settings))
-            outcomes = self._actors.collect()
-            self.episodes += 1
-            self.steps += sum(outcome.steps for outcome in outcomes)
-            is_catch = any(outcome.is_success for outcome in outcomes)
-            streak = streak + 1 if is_catch else 0
-            yield self._progress("on the robot", {"attempt": self.episodes, "catch": is_catch})
-            yield from self._learn(self._replay.newest(), is_catch)
-        self.status = "learned" if streak >= bounds.catches_to_finish else "capped"
+
+    def _is_out_of_attempts(self) -> bool:
+        return self.episodes >= self.settings.robot.attempts
+
+    def _is_spent(self) -> bool:
+        return self._is_out_of_attempts()
+
+    def _is_evaluation_due(self) -> bool:
+        return not (self._is_spent() or self._passes(self._last_score))
+
+    def _next_round(self) -> tuple[Policy, Exploration]:
+        noise = self.settings.robot.exploration_noise if self._critic else 0.0
+        return self._policy, Exploration("gaussian", noise)
+
+    def _explore(self, policy: Policy, exploration: Exploration) -> Iterator[Progress]:
+        seeds, attempt = episode_seeds(self._random, 1), self.episodes + 1
+        self.actors.submit(Job(policy, seeds, exploration, settings=self.settings))
+        is_success = any(outcome.is_success for outcome in self._collect())
+        self.episodes = attempt  # even if it gave no episode, or several
+        self._streak = self._streak + 1 if is_success else 0
+        self.has_learned = self._streak >= self.settings.robot.catches_to_finish
+        yield self._progress("on the robot", {"attempt": attempt, "success": is_success})
+        yield from self._learn(self.replay.newest(), is_success)
+
+    def _rescore(self, activity: str) -> Progress:
+        return self._adopt(self._policy, self._score(self._policy), activity)
+
+    def _adopt(self, policy: Policy, score: Score, activity: str) -> Progress:
+        self._policy, self._last_score, self.best = policy, score, (policy, score)
+        return self._progress(activity, score.figures(self.problem))
 
     def _passes(self, score: Score) -> bool:
         required = self.settings.robot.required_catch_rate
         return score.success_rate >= required and not score.limit_violations
 
-    def _train_until_it_passes(self, score: Score) -> Iterator[Progress]:
-        """As `rl-robot train` does. Raises if that is not enough."""
-        bounds = self.settings.robot
+    def _evaluate(self) -> Iterator[Progress]:
+        """Train as `rl-robot train` does, until an evaluation passes. Raises if none does."""
+        bounds, score = self.settings.robot, self._last_score
         yield self._progress(
             "The policy falls short in PyBullet, so the arm waits while another is trained",
             score.figures(self.problem) | {"required_catch_rate": bounds.required_catch_rate},
         )
         goal = {"training.target_catch_rate": bounds.required_catch_rate}
         settings = changed(self.settings, goal | {"training.steps": bounds.training_steps})
-        replay, refusal = make_replay(settings), "The arm does not swing"
+        replay, refusal = make_replay(settings), "The arm does not move"
         with closing(self.problem.make_environment()) as environment:
             actors = LocalActors(Actor(environment), replay)
             trainer = Trainer(settings, self.problem, actors, replay)
@@ -108,11 +123,11 @@ class RobotTrainer(Training):
         self.evaluation_steps += trainer.evaluation_steps
         if not (trainer.has_learned and trainer.best):
             raise LearningError(
-                f"{refusal}: no policy caught {bounds.required_catch_rate:.0%} in PyBullet without "
-                "a violation. Check the rig's config, or raise robot.training_steps and resume."
+                f"{refusal}: no policy succeeded in {bounds.required_catch_rate:.0%} in PyBullet "
+                "with no violation. Check the config, or raise robot.training_steps and resume."
             )
-        self._policy, self.best, self._critic = trainer.best[0], trainer.best, None
-        yield self._progress("new weights passed", trainer.best[1].figures(self.problem))
+        self._critic = None
+        yield self._adopt(*trainer.best, "new weights passed")
 
     def _recall(self) -> list[Episode]:
         """What an earlier process did in this folder. The bags hold all of it."""
@@ -122,7 +137,7 @@ class RobotTrainer(Training):
             if all(swing.end < math.inf for swing in recording.swings or ()):  # or it is no miss
                 episodes += [each.episode(rig.settings) for each in convert(recording, rig)[0]]
         self.steps = sum(len(episode.actions) for episode in episodes)
-        self._replay.add(episodes)
+        self.replay.add(episodes)
         return episodes
 
     def _new_recordings(self) -> Iterator[Recording]:
@@ -136,10 +151,10 @@ class RobotTrainer(Training):
             self._swings += logged_swings(recording, rig)
             yield recording
 
-    def _learn(self, episodes: list[Episode], is_catch: bool) -> Iterator[Progress]:
+    def _learn(self, episodes: list[Episode], is_success: bool) -> Iterator[Progress]:
         try:
             yield self._refit()
-            yield from self._mend(episodes, is_catch)
+            yield from self._mend(episodes, is_success)
         except (InputError, LearningError) as error:
             yield self._progress(f"nothing learned ({error})", {"attempt": self.episodes})
 
@@ -155,30 +170,26 @@ class RobotTrainer(Training):
             " ".join(["fitted", *found.skipped, *found.notes]), {"string_length": found.ball.length}
         )
 
-    def _mend(self, episodes: list[Episode], is_catch: bool) -> Iterator[Progress]:
-        score = self._score(self._policy)
-        self.best = self._policy, score
-        yield self._progress("the policy, on the fitted rig", score.figures(self.problem))
+    def _mend(self, episodes: list[Episode], is_success: bool) -> Iterator[Progress]:
+        yield self._rescore("the policy, on the fitted rig")
+        score = self._last_score
         if score.success_rate < self.settings.training.target_catch_rate:
             self._critic, candidate = None, self._retrained(episodes)
-        elif is_catch or not (critic := self._refinement()):
+        elif is_success or not (critic := self._refinement()):
             return
         else:  # what the model cannot explain, only the real episodes can teach
-            critic.learn(self._replay, self.steps)
+            critic.learn(self.replay, self.steps)
             candidate = critic.policy()
         trial = self._score(candidate)
         is_no_worse = self._critic is not None or trial.success_rate >= score.success_rate
-        has_passed = self._passes(trial) and is_no_worse
-        if has_passed:
-            self._policy, self.best = candidate, (candidate, trial)
+        if self._passes(trial) and is_no_worse:
+            yield self._adopt(candidate, trial, "new weights passed")
         else:
             self._critic = None
-        yield self._progress(
-            f"new weights {'passed' if has_passed else 'failed'}", trial.figures(self.problem)
-        )
+            yield self._progress("new weights failed", trial.figures(self.problem))
 
     def _retrained(self, episodes: list[Episode]) -> Policy:
-        """The optimiser starts from the last swing, so that the motion changes little."""
+        """The optimiser starts from the last attempt, so that the motion changes little."""
         method = Guided(self.settings, self.problem, self._random)
         method.first_guesses = [episode.observations for episode in episodes]
         list(method.prepare(make_replay(self.settings)))

@@ -44,10 +44,10 @@ def evaluate(
     """Score a policy on fresh episodes of its task, as `settings` and `config` change it."""
     check_range("episodes", episodes, Integral, 1, MAX_EPISODES)
 
-    from rl_robot.runtime import evaluator as examination
+    from rl_robot.runtime import evaluator
 
     loaded, problem, chosen = _on_task(policy, settings, config, seed)
-    score = examination.evaluate(loaded, problem, episodes, chosen.seed, chosen.scale.workers)
+    score = evaluator.evaluate(loaded, problem, episodes, chosen.seed, chosen.scale.workers)
     return score.figures(problem)
 
 

@@ -14,7 +14,7 @@ from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.replay.experience import Outcome
 from rl_robot.robots.audit import SAMPLE_PERIOD, JointLimits, interpolate_waypoints
 from rl_robot.runtime.evaluation import Score
-from rl_robot.runtime.evaluator import Exam, examine, outcome_of, score_of
+from rl_robot.runtime.evaluator import Evaluation, outcome_of, probe_episodes, score_of
 from rl_robot.runtime.film import Watched
 from rl_robot.simulation.environment import BallInCup
 from rl_robot.tasks.rig import Rig
@@ -42,8 +42,10 @@ class Inspection(NamedTuple):
 def inspect(policy: Policy, rig: Rig, episodes: int, sweep_episodes: int, seed: int) -> Inspection:
     """Follow the episodes of `evaluate`, on this rig and at each point of each sweep."""
     points = [(sweep, *each) for sweep in _sweeps(rig.settings) for each in _rigs_along(sweep, rig)]
-    exams = [Exam(RigProblem(other), sweep_episodes) for _, _, other in points]
-    figures, *swept = examine(policy, [Exam(RigProblem(rig), episodes), *exams], seed, _follow)
+    evaluations = [Evaluation(RigProblem(other), sweep_episodes) for _, _, other in points]
+    figures, *swept = probe_episodes(
+        policy, [Evaluation(RigProblem(rig), episodes), *evaluations], seed, _follow
+    )
     rates: dict[Sweep, dict[float, float]] = {}
     for (sweep, value, _), rows in zip(points, swept, strict=True):
         rates.setdefault(sweep, {})[value] = score_of(rows).success_rate

@@ -18,7 +18,7 @@ from rl_robot.ros.process import POLL_TIME
 from rl_robot.ros.training_node import TrainingNode
 from rl_robot.runtime.actor import Actors, Job
 from rl_robot.runtime.dispatch import Dispatcher
-from rl_robot.runtime.distribution import SpreadActors, Store
+from rl_robot.runtime.distribution import DistributedActors, Store
 from rl_robot.runtime.episode_messages import decode_episodes, encode_episodes, outcomes_in
 from rl_robot.runtime.job_messages import encode_job
 from rl_robot.runtime.rpc import checked, numbered
@@ -36,7 +36,7 @@ class Remote:
         if self._node.is_real:
             return _ArmActor(self._node, self._store)
         dispatcher = Dispatcher(ActorPool(self._node), settings.scale.patience)
-        return SpreadActors(dispatcher, self._store, overlap=settings.training.overlap)
+        return DistributedActors(dispatcher, self._store, overlap=settings.training.overlap)
 
     def add(self, episodes: list[Episode]) -> None:
         self._ask(encode_episodes(episodes, request="add"))

@@ -18,9 +18,9 @@ from rl_robot.ros.remote import Remote
 from rl_robot.ros.training_node import TrainingNode, run_training_node
 from rl_robot.runtime.run import run_training
 from rl_robot.runtime.run_folder import RunRequest, describe_ending, exit_status
-from rl_robot.runtime.trainer import Progress, Trainer, Training
+from rl_robot.runtime.trainer import Progress, Trainer
 
-Run = tuple[Training, Path, Message]  # with its folder, and what actors need beside the settings
+Run = tuple[Trainer, Path, Message]  # with its folder, and what actors need beside the settings
 
 
 def main() -> int:

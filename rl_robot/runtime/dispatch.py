@@ -42,6 +42,7 @@ class Work:
     do_here: Callable[[range], Message] | None = None  # lets this process take a share
     comes_late: bool = False  # this process is busy for now, and takes only what is left over
     most_here: int | None = None  # items at a time, since nothing is handed out meanwhile
+    is_private: bool = False  # it is too small to share, so this process does all
 
     @property
     def shares_here(self) -> int:
@@ -71,7 +72,7 @@ class Dispatcher:
         self._work, self._waiting = work, deque([range(work.count)] if work.count else [])
         self._losses.clear()
         self._hand_out()
-        while work.concerns_all and self._idle:
+        while work.concerns_all and self._idle and not work.is_private:
             self._send(self._idle.pop(), range(0))
 
     def answers(self) -> Iterator[tuple[range, Message]]:
@@ -94,19 +95,27 @@ class Dispatcher:
             while self._finished:
                 yield self._finished.popleft()
 
+    def answers_in_order(self) -> list[Message]:
+        return [answer for _, answer in sorted(self.answers(), key=lambda each: each[0].start)]
+
+    @property
+    def waiting(self) -> int:
+        """Items that nobody has taken yet."""
+        return sum(map(len, self._waiting))
+
     @property
     def _workers(self) -> int:
         return len(self._idle) + len(self._busy)
 
     def _hand_out(self) -> None:
-        while self._waiting and self._idle:
+        while self._waiting and self._idle and not self._work.is_private:
             part = self._take(takers=len(self._idle) + self._work.shares_here)
             self._send(self._idle.pop(), part)
 
     def _take(self, takers: int, most: int | None = None) -> range:
         """An even share of what waits."""
         parts = max(self._workers + self._work.shares_here, 1) * self._work.parts_each
-        size = math.ceil(min(sum(map(len, self._waiting)) / takers, self._work.count / parts))
+        size = math.ceil(min(self.waiting / takers, self._work.count / parts))
         items, size = self._waiting.popleft(), min(size, most or size)
         if items[size:]:
             self._waiting.appendleft(items[size:])
@@ -129,8 +138,11 @@ class Dispatcher:
                 self._idle.append(worker)
                 self._finished.append((part, answer))
         elif answer.header["number"] == GREETING and worker not in (*self._idle, *self._busy):
-            checked(answer)
-            self._idle.append(worker)
+            self._greet(worker, answer)
+
+    def _greet(self, worker: str, greeting: Message) -> None:
+        checked(greeting)
+        self._idle.append(worker)
 
     def _lose(self, worker: str) -> None:
         if worker in self._idle:

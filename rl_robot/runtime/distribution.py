@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from rl_robot.core.packing import Message
 from rl_robot.methods.trials import Trials
-from rl_robot.replay.experience import Outcome, Replay
+from rl_robot.replay.experience import Outcome
 from rl_robot.runtime.actor import Job
 from rl_robot.runtime.dispatch import Dispatcher, Work
-from rl_robot.runtime.episode_messages import decode_episodes, encode_results, outcomes_in
+from rl_robot.runtime.episode_messages import encode_results, outcomes_in
 from rl_robot.runtime.job_messages import encode_job
 from rl_robot.runtime.local import Performer
 
@@ -17,7 +17,7 @@ Store = Callable[[list[Message]], None]  # puts the episodes of these answers in
 PARTS_EACH = 2  # so that a fast machine can take over from a slow one
 
 
-class SpreadActors:
+class DistributedActors:
     """With `here`, this process takes a share of each job that it would otherwise wait for."""
 
     def __init__(
@@ -41,7 +41,7 @@ class SpreadActors:
             assert self._here
             return encode_results(*self._here.run(job.part(part.start, part.stop)))
 
-        self._is_stored = is_stored(job)
+        self._is_stored = isinstance(job, Job) and job.exploration is not None
         # Nothing is handed out while this process learns or acts, so then all must go at once.
         is_learning = self._overlap and self._is_stored
         work = Work(
@@ -55,16 +55,7 @@ class SpreadActors:
         self._dispatcher.begin(work)
 
     def collect(self) -> list[Outcome]:
-        parts = sorted(self._dispatcher.answers(), key=lambda each: each[0].start)
-        answers = [answer for _, answer in parts]
+        answers = self._dispatcher.answers_in_order()
         if self._is_stored:
             self._store(answers)
         return outcomes_in(answers)
-
-
-def is_stored(job: Job | Trials) -> bool:
-    return isinstance(job, Job) and job.exploration is not None
-
-
-def storing_in(replay: Replay) -> Store:
-    return lambda answers: replay.add([e for answer in answers for e in decode_episodes(answer)])

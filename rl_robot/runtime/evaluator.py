@@ -1,8 +1,6 @@
 """Test a policy on episodes that no training run has seen, on more cores where that pays."""
 
 import pkgutil
-import sys
-import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
@@ -11,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.errors import InputError
 from rl_robot.core.packing import Header, Message
 from rl_robot.core.seeds import unseen_seeds
 from rl_robot.policies.interface import Policy
@@ -20,20 +17,17 @@ from rl_robot.problems.factory import described_problem
 from rl_robot.problems.problem import Environment, Problem
 from rl_robot.replay.experience import Outcome
 from rl_robot.runtime.actor import Actor
-from rl_robot.runtime.dispatch import Dispatcher, Work
+from rl_robot.runtime.dispatch import Work
 from rl_robot.runtime.evaluation import Score
-from rl_robot.runtime.process_pool import ProcessPool
-from rl_robot.runtime.rpc import Handler, location_of, opening
+from rl_robot.runtime.rpc import Handler, location_of
 from rl_robot.runtime.settings import ScaleSettings
-from rl_robot.runtime.workers import most_workers, usable
+from rl_robot.runtime.workers import Workers
 
 Probe = Callable[[Policy, Environment, int], Sequence[float]]  # an episode's figures, by its seed
-START_TIME = 1.0  # s that a worker takes to start
-TRIAL_TIME = 0.1  # s of episodes, from which the time of the others is foreseen
 PARTS_EACH = 8
 
 
-class Exam(NamedTuple):
+class Evaluation(NamedTuple):
     problem: Problem
     episodes: int
 
@@ -45,7 +39,9 @@ def outcome_of(policy: Policy, environment: Environment, seed: int) -> Outcome:
 def evaluate(
     policy: Policy, problem: Problem, episodes: int, seed: int, workers: int | None = None
 ) -> Score:
-    return score_of(examine(policy, [Exam(problem, episodes)], seed, outcome_of, workers)[0])
+    return score_of(
+        probe_episodes(policy, [Evaluation(problem, episodes)], seed, outcome_of, workers)[0]
+    )
 
 
 def score_of(figures: Array) -> Score:
@@ -53,46 +49,40 @@ def score_of(figures: Array) -> Score:
     return Score.of([Outcome(*row) for row in figures[:, : len(Outcome._fields)].tolist()])
 
 
-def examine(
+def probe_episodes(
     policy: Policy,
-    exams: Sequence[Exam],
+    evaluations: Sequence[Evaluation],
     seed: int,
     probe: Probe,
     workers: int | None = None,
 ) -> list[Array]:
-    """For each exam, the probe's (episodes, figures). It must be a module's own function.
+    """For each evaluation, the probe's (episodes, figures). It must be a module's own function.
 
     It uses at most `workers` processes, this one included. The default is one for each core.
     """
-    ends = np.cumsum([exam.episodes for exam in exams])
-    count, most = int(ends[-1]), most_workers(usable(ScaleSettings(workers=workers))) - 1
-    descriptions = [(_plain(exam.problem.description()), exam.episodes) for exam in exams]
-    first = opening(location_of(_open), exams=descriptions, seed=seed, probe=location_of(probe))
+    ends = np.cumsum([each.episodes for each in evaluations])
+    descriptions = [(_plain(each.problem.description()), each.episodes) for each in evaluations]
+    arguments = {"evaluations": descriptions, "seed": seed, "probe": location_of(probe)}
 
     def request(part: range, _: bool) -> Message:
         return Message({"kind": policy.kind, "part": (part.start, part.stop)}, policy.arrays())
 
-    with closing(_Examiner(exams, seed, probe)) as examiner, closing(ProcessPool(first)) as pool:
-        dispatcher, parts, started = Dispatcher(pool, 0.0), {}, 0.0
-        here = partial(examiner.run, policy)
-        dispatcher.begin(Work(count, request, PARTS_EACH, do_here=here, most_here=1))
-        for done, (part, answer) in enumerate(dispatcher.answers()):
-            parts[part.start] = answer.arrays["figures"]
-            if not done:  # the first episode also loads kernels
-                started = time.monotonic()
-            elif most and (spent := time.monotonic() - started) > TRIAL_TIME:
-                # Each worker must have twice as much to do as its start costs.
-                pool.grow(min(most, int(spent / done * (count - done) / (2 * START_TIME))))
-                most = 0
-    return np.split(np.vstack([parts[start] for start in sorted(parts)]), ends[:-1])
+    with (
+        closing(_Evaluator(evaluations, seed, probe)) as evaluator,
+        closing(Workers(ScaleSettings(workers=workers), _open, **arguments)) as others,
+    ):
+        here = partial(evaluator.run, policy)
+        others.begin(Work(int(ends[-1]), request, PARTS_EACH, do_here=here, most_here=1))
+        figures = [answer.arrays["figures"] for answer in others.answers_in_order()]
+    return np.split(np.vstack(figures), ends[:-1])
 
 
-class _Examiner:
-    """Runs any episodes of the exams, which are numbered through."""
+class _Evaluator:
+    """Runs any episodes of the evaluations, which are numbered through."""
 
-    def __init__(self, exams: Sequence[Exam], seed: int, probe: Probe) -> None:
+    def __init__(self, evaluations: Sequence[Evaluation], seed: int, probe: Probe) -> None:
         self._episodes = [
-            (problem, each) for problem, count in exams for each in unseen_seeds(seed, count)
+            (problem, each) for problem, count in evaluations for each in unseen_seeds(seed, count)
         ]
         self._probe, self._open = probe, ExitStack()
         self._problem: Problem | None = None
@@ -119,14 +109,11 @@ def _plain(description: Message) -> tuple[Header, Header]:
     return description.header, {name: each.tolist() for name, each in description.arrays.items()}
 
 
-def _open(exams: list[tuple[tuple[Header, Header], int]], seed: int, probe: str) -> Handler:
+def _open(evaluations: list[tuple[tuple[Header, Header], int]], seed: int, probe: str) -> Handler:
     """A worker's side."""
 
     def problem_of(header: Header, lists: Header) -> Problem:
         return described_problem(Message(header, {name: np.array(lists[name]) for name in lists}))
 
-    try:
-        own = [Exam(problem_of(*description), episodes) for description, episodes in exams]
-    except InputError:  # a task that only the user's script has registered stays with that script
-        sys.exit()
-    return _Examiner(own, seed, pkgutil.resolve_name(probe)).handle
+    own = [Evaluation(problem_of(*description), episodes) for description, episodes in evaluations]
+    return _Evaluator(own, seed, pkgutil.resolve_name(probe)).handle

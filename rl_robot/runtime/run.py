@@ -10,12 +10,12 @@ from rl_robot.policies.policy_file import FILE_NAME, save_policy
 from rl_robot.runtime.checkpoint import Checkpoints
 from rl_robot.runtime.events import EventFile
 from rl_robot.runtime.run_folder import Curve, Summary, read_summary, write_curve, write_summary
-from rl_robot.runtime.trainer import Progress, Trainer, Training
+from rl_robot.runtime.trainer import Progress, Trainer
 
 CHECKPOINT_SHARE = 0.03  # of the time, at most
 
 
-def run_training(trainer: Training, folder: Path, report: Callable[[Progress], None]) -> Summary:
+def run_training(trainer: Trainer, folder: Path, report: Callable[[Progress], None]) -> Summary:
     """Train from the folder's checkpoint, if it has one, until the trainer stops.
 
     However the run ends, the best policy so far is on disk. Returns the content of `run.json`,
@@ -32,12 +32,12 @@ def run_training(trainer: Training, folder: Path, report: Callable[[Progress], N
 
 
 class _Run:
-    def __init__(self, trainer: Training, folder: Path, reached: int) -> None:
+    def __init__(self, trainer: Trainer, folder: Path, reached: int) -> None:
         """`reached` is the step that an earlier process had got to."""
         self._trainer = trainer
         self._folder = folder
-        self._reached = reached if isinstance(trainer, Trainer) else 0
-        self._checkpoints = Checkpoints(folder, trainer) if isinstance(trainer, Trainer) else None
+        self._reached = reached if trainer.has_checkpoints else 0
+        self._checkpoints = Checkpoints(folder, trainer) if trainer.has_checkpoints else None
         restored = self._checkpoints and self._checkpoints.restore()
         self._curve: Curve = restored["curve"] if restored else []
         self._origins = {"seconds": 0.0, "cpu_seconds": 0.0}

@@ -2,7 +2,6 @@
 
 import math
 import pkgutil
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
@@ -46,26 +45,17 @@ def make_method(settings: Settings, problem: Problem) -> Method:
     return kind(settings, problem, random_stream(settings.seed, Stream.METHOD))
 
 
-class Training(ABC):
-    """A run's state, as its folder records it."""
-
-    def __init__(self, settings: Settings, problem: Problem) -> None:
-        self.settings, self.problem, self.status = settings, problem, "running"
-        self.steps = self.episodes = self.evaluation_steps = 0
-        self.best: tuple[Policy, Score] | None = None
-
-    @abstractmethod
-    def run(self) -> Iterator[Progress]:
-        """Train, pausing after each piece of work. At the end, `status` says how it went."""
-
-
-class Trainer(Training):
+class Trainer:
     """Knows no transport, no clock and no file. Its `steps` count repeated actions too."""
+
+    has_checkpoints = True
 
     def __init__(
         self, settings: Settings, problem: Problem, actors: Actors, replay: Replay
     ) -> None:
-        super().__init__(settings, problem)
+        self.settings, self.problem, self.status = settings, problem, "running"
+        self.steps = self.episodes = self.evaluation_steps = 0
+        self.best: tuple[Policy, Score] | None = None
         self.method = make_method(settings, problem)
         self.has_learned = False
         training = settings.training
@@ -78,19 +68,22 @@ class Trainer(Training):
         self._evaluation_seeds = random_stream(settings.seed, Stream.STOPPING)
 
     def run(self) -> Iterator[Progress]:
-        """What comes next follows from the attributes alone, so that a checkpoint can go on."""
+        """Train, pausing after each piece of work. At the end, `status` says how it went.
+
+        What comes next follows from the attributes alone, so that a checkpoint can go on.
+        """
         if not self._is_prepared:
             yield from self._prepare()
         while not self.has_learned:
-            if self.steps >= self._due or (self._is_spent() and self._evaluated_at < self.steps):
+            if self._is_evaluation_due():
                 yield from self._evaluate()
             elif self._is_spent():
                 break
-            elif (work := self.method.explore()) is None:
+            elif (work := self._next_round()) is None:
                 self.status = "finished"
                 return
             else:
-                yield self._try(work) if isinstance(work, Trials) else self._explore(*work)
+                yield from self._try(work) if isinstance(work, Trials) else self._explore(*work)
         is_capped = self.settings.training.steps is not None or self._is_out_of_attempts()
         ran_out = "capped" if is_capped or not self._goal.exists else "not learned"
         self.status = "learned" if self.has_learned else ran_out
@@ -102,6 +95,12 @@ class Trainer(Training):
                 "preparation", activity, stage, stages, metrics, method.resumes_preparing
             )
         self._is_prepared, self._due = True, 0 if stages else self._due
+
+    def _next_round(self) -> tuple[Policy, Exploration] | Trials | None:
+        return self.method.explore()
+
+    def _is_evaluation_due(self) -> bool:
+        return self.steps >= self._due or (self._is_spent() and self._evaluated_at < self.steps)
 
     @property
     def _budget(self) -> int:
@@ -130,35 +129,32 @@ class Trainer(Training):
             count = min(count, settings.attempts - self.episodes)
         return max(count, 1)
 
-    def _explore(self, policy: Policy, exploration: Exploration) -> Progress:
+    def _explore(self, policy: Policy, exploration: Exploration) -> Iterator[Progress]:
         seeds, metrics = episode_seeds(self._exploration_seeds, self._round_size()), Metrics()
         left = self._actions_left
         limit = min(left, self.settings.training.exploring_steps or left)
         self.actors.submit(Job(policy, seeds, exploration, limit))
         if self.settings.training.overlap:
             metrics |= self.method.learn(self.replay, self.steps)
-        outcomes = self.actors.collect()
-        self.steps += self._steps_of(outcomes)
-        self.episodes += len(outcomes)
+        outcomes = self._collect()
         self._usual_length = sum(outcome.steps for outcome in outcomes) / len(outcomes)
         metrics |= self.method.review(self.replay)
         if not self.settings.training.overlap:
             metrics |= self.method.learn(self.replay, self.steps)
         metrics |= Score.of(outcomes).figures(self.problem)
-        return Progress("exploration", "learning", self.steps, self._budget, metrics, True)
+        yield Progress("exploration", "learning", self.steps, self._budget, metrics, True)
 
-    def _try(self, trials: Trials) -> Progress:
+    def _try(self, trials: Trials) -> Iterator[Progress]:
         """Near the cap, episodes are cut short. With less than a step each, the run ends."""
         limit = self._actions_left // len(trials.seeds)
         if not limit:
             self._least_round = len(trials.seeds)
-            return Progress("exploration", "searching", self.steps, self._budget, {})
+            yield Progress("exploration", "searching", self.steps, self._budget, {})
+            return
         self.actors.submit(replace(trials, step_limit=limit))
-        outcomes = self.actors.collect()
-        self.steps += self._steps_of(outcomes)
-        self.episodes += len(outcomes)
+        outcomes = self._collect()
         metrics = Score.of(outcomes).figures(self.problem) | self.method.rank(outcomes)
-        return Progress("exploration", "searching", self.steps, self._budget, metrics, True)
+        yield Progress("exploration", "searching", self.steps, self._budget, metrics, True)
 
     def _evaluate(self) -> Iterator[Progress]:
         policy = self.method.policy()
@@ -183,6 +179,12 @@ class Trainer(Training):
             self.best = policy, score
         figures = {"steps": self.steps, "attempts": self.episodes} | score.figures(self.problem)
         yield Progress("evaluation", "evaluating", wanted, wanted, figures, True)
+
+    def _collect(self) -> list[Outcome]:
+        outcomes = self.actors.collect()
+        self.steps += self._steps_of(outcomes)
+        self.episodes += len(outcomes)
+        return outcomes
 
     def _steps_of(self, outcomes: list[Outcome]) -> int:
         return self.problem.action_repeat * sum(outcome.steps for outcome in outcomes)
