@@ -18,7 +18,7 @@ def test_train_learns_the_reference_task(trained_run):
     assert json.loads(process.stdout)["status"] == "learned"
     score = json.loads(rl_robot("evaluate", run, "--episodes=100", "--json").stdout)
     assert (score["episodes"], score["limit_violations"]) == (100, 0)
-    assert score["catch_rate"] >= 0.95
+    assert score["success_rate"] == score["catch_rate"] >= 0.95
     assert score["mean_return"] > 1
 
 
@@ -63,7 +63,7 @@ def test_a_run_that_does_not_learn_says_so(tmp_path, method, limit, status, verd
     process = rl_robot("train", "--method", method, limit, "--out", tmp_path, *QUICK, *short)
     assert process.returncode == status
     assert verdict in process.stdout
-    assert rl_robot("evaluate", tmp_path, "--episodes=1").stdout.startswith("Caught 0.0%")
+    assert rl_robot("evaluate", tmp_path, "--episodes=1").stdout.startswith("Succeeded in 0.0%")
 
 
 def test_ctrl_c_keeps_the_best_policy(tmp_path):

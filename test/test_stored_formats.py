@@ -12,7 +12,7 @@ import rl_robot
 from rl_robot.config.loader import load_settings
 from rl_robot.policies.kinds import KINDS
 from rl_robot.robots.urdf import read_chain
-from rl_robot.runtime.run_folder import read_curve
+from rl_robot.runtime.run_folder import read_curve, read_summary
 
 STORED = PROJECT / "test" / "data" / "stored"
 # The return of each policy's first test episode. The two at 0.22 fold the arm until the limiter
@@ -43,6 +43,12 @@ def test_a_run_goes_on(version, steps, tmp_path):
     run = shutil.copytree(STORED / version / "run", tmp_path / "run")
     assert read_curve(run)[-1]["steps"] == steps
     assert rl_robot.train(resume=run, steps=60)["steps"] == 60
+
+
+def test_an_old_runs_catch_rate_is_its_success_rate():
+    run = STORED / "0.1.0" / "run"
+    for figures in (read_summary(run)["evaluation"], *read_curve(run)):
+        assert figures["success_rate"] == figures["catch_rate"] == 0
 
 
 def test_a_demonstration_teaches(tmp_path):

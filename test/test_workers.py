@@ -260,8 +260,10 @@ def test_a_scripts_own_task_is_evaluated_in_that_script(monkeypatch):
     policy = make_method(settings, problem).policy()
 
     def grow_and_wait(pool, size):
-        grow(pool, 1)
-        assert all(each.connection.poll(60) for each in pool._workers.values())
+        if not pool._workers:
+            grow(pool, 1)
+            (worker,) = pool._workers.values()
+            assert worker.connection.poll(60)  # with its complaint
 
     monkeypatch.setattr(ProcessPool, "grow", grow_and_wait)
     monkeypatch.setattr(starting, "TRIAL_TIME", 0)

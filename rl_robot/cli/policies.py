@@ -7,8 +7,8 @@ from rl_robot.api.policies import evaluate, export, play
 from rl_robot.cli.command import POLICY, Commands, add_command, printing
 
 RETURN_TEXT = "Mean return {mean_return:.3f} ± {return_error:.3f} over {episodes} episodes."
-CATCH_TEXT = (
-    "Caught {catch_rate:.1%} of {episodes} episodes. "
+SUCCESS_TEXT = (
+    "Succeeded in {success_rate:.1%} of {episodes} episodes. "
     "Mean return {mean_return:.3f}, {limit_violations} limit violations."
 )
 
@@ -32,5 +32,5 @@ def add_commands(commands: Commands) -> None:
 
 
 def _show_score(result: Result) -> None:
-    text = CATCH_TEXT if "catch_rate" in result else RETURN_TEXT
+    text = SUCCESS_TEXT if "success_rate" in result else RETURN_TEXT
     print((text + " Wrote {video}." * ("video" in result)).format_map(result))

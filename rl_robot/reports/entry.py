@@ -21,7 +21,13 @@ from rl_robot.runtime.actor import Actor
 from rl_robot.runtime.evaluation import Score
 from rl_robot.runtime.evaluator import evaluate
 from rl_robot.runtime.local_run import train_here
-from rl_robot.runtime.run_folder import CONFIG, RunRequest, has_learned_nothing, read_summary
+from rl_robot.runtime.run_folder import (
+    CONFIG,
+    RunRequest,
+    has_learned_nothing,
+    read_summary,
+    with_success_rate,
+)
 
 FORMAT_VERSION = 1
 PLAN_FILE = "comparison.json"
@@ -67,8 +73,8 @@ class Entry(BaseModel):
         run = read_run(self.folder)
         cost = {key: run.summary[key] for key in ("status", "steps", "seconds")}
         cost["cpu_seconds"] = run.curve[-1].get("cpu_seconds") if run.curve else None
-        scores = {"test": test["test"], "chance": test["chance"], "curve": run.curve}
-        return {"seed": self.seed, "run": str(self.folder)} | cost | scores
+        scores = {name: with_success_rate(test[name]) for name in ("test", "chance")}
+        return {"seed": self.seed, "run": str(self.folder)} | cost | scores | {"curve": run.curve}
 
 
 def run_entry(payload: bytes) -> bytes:

@@ -13,9 +13,9 @@ from rl_robot.problems.problem import Environment
 from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.replay.experience import Outcome
 from rl_robot.robots.audit import SAMPLE_PERIOD, JointLimits, interpolate_waypoints
+from rl_robot.runtime.actor import Actor
 from rl_robot.runtime.evaluation import Score
-from rl_robot.runtime.evaluator import Evaluation, outcome_of, probe_episodes, score_of
-from rl_robot.runtime.film import Watched
+from rl_robot.runtime.evaluator import Evaluation, probe_episodes, score_of
 from rl_robot.simulation.environment import BallInCup
 from rl_robot.tasks.rig import Rig
 from rl_robot.tasks.settings import TaskSettings
@@ -65,7 +65,7 @@ def _follow(policy: Policy, environment: Environment, seed: int) -> list[float]:
         states.append((world.ball, world.tool, world.normal))
         ending.update(info)
 
-    outcome = outcome_of(policy, Watched(environment, look), seed)
+    outcome = Actor(environment, look).play(policy.start(), seed).outcome
     balls, cups, openings = np.swapaxes(states, 0, 1)
     crossing = rim_crossing(balls - cups - rig.settings.rig.cup_depth * openings)
     use = joint_use(interpolate_waypoints(ending["waypoints"], rig.period), rig.limits)

@@ -1,9 +1,9 @@
 """The actor: runs a policy in an environment, one episode at a time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
-import gymnasium
 import numpy as np
 
 from rl_robot.config.settings import Settings
@@ -11,7 +11,10 @@ from rl_robot.core.arrays import Array
 from rl_robot.methods.trials import Trials
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Act, Policy
+from rl_robot.problems.problem import Environment
 from rl_robot.replay.experience import Episode, Outcome
+
+Look = Callable[[dict[str, Any]], None]  # gets the `info` of each reset and step
 
 
 @dataclass(frozen=True)
@@ -39,8 +42,8 @@ class Actors(Protocol):
 
 
 class Actor:
-    def __init__(self, environment: gymnasium.Env[Array, Array]) -> None:
-        self.environment = environment
+    def __init__(self, environment: Environment, look: Look = lambda _: None) -> None:
+        self.environment, self._look = environment, look
 
     def run(self, job: Job, seed: int) -> Episode:
         if job.exploration is None:
@@ -51,13 +54,15 @@ class Actor:
         return replace(episode, drawn=np.array(drawn, np.float32))
 
     def play(self, act: Act, seed: int, step_limit: int | None = None) -> Episode:
-        first, _ = self.environment.reset(seed=seed % 2**32)  # some tasks take no larger seed
+        first, info = self.environment.reset(seed=seed % 2**32)  # some tasks take no larger seed
+        self._look(info)
         observations, rewards = [first], []
         actions: list[Array] = []
         terminated = truncated = False
         while not (terminated or truncated or len(actions) == step_limit):
             actions.append(act(observations[-1]).astype(np.float32))
             observation, reward, terminated, truncated, info = self.environment.step(actions[-1])
+            self._look(info)
             observations.append(observation)
             rewards.append(reward)
         return Episode(

@@ -3,29 +3,25 @@
 import io
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import gymnasium
 import numpy as np
 from PIL import Image
 
-from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
 from rl_robot.core.seeds import unseen_seeds
 from rl_robot.policies.interface import Policy
 from rl_robot.problems.problem import Environment, Problem
 from rl_robot.replay.experience import Outcome
-from rl_robot.runtime.actor import Actor
+from rl_robot.runtime.actor import Actor, Look
 
 FRAME_TIME = 0.06  # s
 LONGEST_MOVIE = 120.0  # s; its frames are held in memory
 LONGEST_SIDE = 400  # pixels
 DEFAULT_RATE = 30  # steps a second, of a task that states none
 MUJOCO_RENDERER = "MUJOCO_GL"  # an environment variable
-
-Look = Callable[[dict[str, Any]], None]  # gets the `info` of each reset and step
 
 
 class Movie(NamedTuple):
@@ -75,7 +71,7 @@ def watch_episodes(
     policy: Policy, environment: Environment, episodes: int, seed: int, look: Look
 ) -> list[Outcome]:
     """Run the episodes that `evaluate` runs with this seed."""
-    actor = Actor(Watched(environment, look))
+    actor = Actor(environment, look)
     return [actor.play(policy.start(), each).outcome for each in unseen_seeds(seed, episodes)]
 
 
@@ -112,19 +108,3 @@ def _off_screen(problem: Problem) -> Iterator[None]:
         yield
     finally:
         del os.environ[MUJOCO_RENDERER]
-
-
-class Watched(gymnasium.Wrapper[Array, Array, Array, Array]):
-    def __init__(self, environment: Environment, look: Look) -> None:
-        super().__init__(environment)
-        self._look = look
-
-    def reset(self, **options: Any) -> Any:
-        result = self.env.reset(**options)
-        self._look(result[-1])
-        return result
-
-    def step(self, action: Array) -> Any:
-        result = self.env.step(action)
-        self._look(result[-1])
-        return result

@@ -27,10 +27,8 @@ def train_here(
         replay.add([episode for answer in answers for episode in decode_episodes(answer)])
 
     with ExitStack() as held:
-        workers, here = (
-            held.enter_context(closing(Workers(scale, worker_for, settings=values))),
-            None,
-        )
+        workers = held.enter_context(closing(Workers(scale, worker_for, settings=values)))
+        here = None
         if not workers.is_remote:
             here = held.enter_context(closing(Performer.of(settings, problem)))
         if scale.workers or scale.address:

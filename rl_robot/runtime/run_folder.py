@@ -171,15 +171,24 @@ def write_summary(folder: Path, settings: Settings, results: Summary) -> Summary
 def read_summary(folder: Path) -> Summary:
     """Empty if the run was killed before it wrote one."""
     path = folder / SUMMARY
-    return read_json(path, FORMAT_VERSION, SUMMARY_KEYS) if path.exists() else {}
+    summary = read_json(path, FORMAT_VERSION, SUMMARY_KEYS) if path.exists() else {}
+    score = summary.get("evaluation")
+    return (
+        summary | {"evaluation": with_success_rate(score)} if isinstance(score, dict) else summary
+    )
+
+
+def with_success_rate(figures: dict[str, Any]) -> dict[str, Any]:
+    """Up to version 0.2.0, the figures of an arm task had it only as `catch_rate`."""
+    return {"success_rate": figures["catch_rate"]} | figures if "catch_rate" in figures else figures
 
 
 def describe_ending(summary: Summary) -> str:
     score = summary["evaluation"]
     result = f"has a mean return of {score['mean_return']:.4g} over {score['episodes']} episodes"
-    if "catch_rate" in score:
+    if "success_rate" in score:
         result = (
-            f"caught {score['catch_rate']:.0%} of {score['episodes']} simulated episodes, "
+            f"succeeded in {score['success_rate']:.0%} of {score['episodes']} simulated episodes, "
             f"with {score['limit_violations']} limit violations"
         )
     return f"{VERDICTS[summary['status']]}: the best policy {result}. It is in {summary['run']}."
@@ -214,12 +223,12 @@ def read_curve(folder: Path) -> Curve:
                 seconds = event.wall_time - events[0].wall_time
                 point = points.setdefault(event.step, {"steps": event.step, "seconds": seconds})
                 point.setdefault(name, float(make_ndarray(value.tensor)))
-    return list(points.values())
+    return list(map(with_success_rate, points.values()))
 
 
 def _parse(path: Path, text: bytes) -> dict[str, Any]:
     try:
-        return {**json.loads(text)}
+        return with_success_rate({**json.loads(text)})
     except (ValueError, TypeError, RecursionError) as error:
         raise InputError(f"{path}: it is cut short or of another kind. Check the path.") from error
 
