@@ -12,7 +12,7 @@ import stable_baselines3
 import torch
 
 from rl_robot.config.loader import load_settings
-from rl_robot.methods.actor_critic.method import SacMethod
+from rl_robot.methods.actor_critic.sac import SacMethod
 from rl_robot.problems.factory import make_problem
 from rl_robot.replay.buffer import make_replay
 from rl_robot.runtime.actor import Actor, Job

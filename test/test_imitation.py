@@ -13,7 +13,7 @@ from scipy.stats import multivariate_normal
 from rl_robot.config.loader import load_settings
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
-from rl_robot.methods.actor_critic.method import SacMethod
+from rl_robot.methods.actor_critic.sac import SacMethod
 from rl_robot.methods.guided.gps import objective
 from rl_robot.methods.guided.guides import Guide
 from rl_robot.methods.guided.scripted import generate_demonstrations
@@ -21,7 +21,7 @@ from rl_robot.methods.imitation.irl import TOP_VALUE, InverseRl, learned_returns
 from rl_robot.methods.imitation.offline import Iql, copies_by_return
 from rl_robot.methods.imitation.power import Power, fit_primitive
 from rl_robot.methods.imitation.settings import ImitationSettings
-from rl_robot.methods.parts.gaussian import Gaussian
+from rl_robot.methods.parts.distributions import Gaussian
 from rl_robot.methods.parts.off_policy import replay_updates
 from rl_robot.methods.settings import LearnerSettings
 from rl_robot.planning.ilqr import Tether, action_covariances, optimise
@@ -113,7 +113,7 @@ def test_the_divergence_matches_pytorchs():
     ours, other = Gaussian(*values[:2]), Gaussian(*values[2:])
     theirs = (torch.distributions.Normal(mean, log.exp()) for mean, log in (ours, other))
     torch.testing.assert_close(
-        ours.divergence(other), torch.distributions.kl_divergence(*theirs).sum(1)
+        ours.kl_divergence(other), torch.distributions.kl_divergence(*theirs).sum(1)
     )
 
 
@@ -153,7 +153,7 @@ def test_a_guides_density_matches_scipys_and_its_samples(rig, plan):
     drawn = guide.sample(rig, draw_conditions(rig.settings, random(), 500), random())
     seen, actions = drawn.observations[:steps], drawn.actions[:steps]
     covariance = 0.001 * action_covariances(rig, plan)[20]
-    errors = actions[20] - guide.table.act(20, slice(None), seen[20])
+    errors = actions[20] - guide.table(steps).act(20, slice(None), seen[20])
     np.testing.assert_allclose(np.cov(errors.T), covariance, atol=0.2 * covariance.max())
     expected = multivariate_normal(cov=covariance).logpdf(errors)
     np.testing.assert_allclose(guide.log_densities(seen, actions)[20], expected, atol=1e-3)

@@ -13,6 +13,7 @@ from rl_robot.methods.parts.adam import Adam
 from rl_robot.methods.parts.networks import Mlp
 from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.exploration import Exploration
+from rl_robot.policies.mlp import split_layers
 from rl_robot.replay.buffer import ReplayBuffer
 from rl_robot.replay.experience import Batch, Episode
 from rl_robot.runtime.actor import Actor, Job
@@ -52,9 +53,9 @@ def test_a_full_replay_forgets_the_oldest():
 def test_adam_matches_pytorch():
     values = torch.linspace(-1, 1, 5)
     theirs = values.clone().requires_grad_()
-    ours, peer = Adam(values.numpy(), 0.01), torch.optim.Adam([theirs], 0.01)
+    ours, peer = Adam(values.numpy()), torch.optim.Adam([theirs], 0.01)
     for gradient in torch.randn(50, 5, generator=torch.Generator().manual_seed(0)):
-        ours.step(gradient.numpy())
+        ours.step(values.numpy(), gradient.numpy(), 0.01)
         theirs.grad = gradient
         peer.step()
     torch.testing.assert_close(values, theirs.detach())
@@ -75,7 +76,7 @@ def test_a_networks_gradient_matches_finite_differences():
 def test_the_exported_policy_matches_pytorch(kind):
     learner = learner_of(kind)
     observations = np.random.default_rng(1).normal(3, 2, (50, 4)).astype(np.float32)
-    learner.fit_normaliser(observations)
+    learner.fit_normaliser(observations, 0.05)
     expected = learner.actor(learner.normalise(observations))[0, :, :2].tanh().detach()
     np.testing.assert_allclose(learner.policy().act(observations), expected, atol=1e-6)
     np.testing.assert_allclose(learner.policy().act(observations[7]), expected[7], atol=1e-6)
@@ -89,7 +90,7 @@ def test_the_imitation_gradient_matches_pytorch():
     loss = torch.nn.functional.smooth_l1_loss(actions, torch.tensor(wanted), beta=HUBER_WIDTH)
     policy = learner.policy()
     gradient = np.empty_like(policy.parameters)
-    huber_gradient(policy.layers(), inputs, wanted, policy.layers(gradient))
+    huber_gradient(policy.layers(), inputs, wanted, split_layers(policy.sizes, gradient))
     np.testing.assert_allclose(gradient, learner.actor.gradient(loss)[0], atol=1e-6)
 
 

@@ -10,13 +10,12 @@ from torch import distributions
 
 from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError
-from rl_robot.methods.on_policy.advantages import advantages_of
-from rl_robot.methods.on_policy.distributions import Categorical, Normal
-from rl_robot.methods.on_policy.method import Evidence
-from rl_robot.methods.on_policy.moments import Moments
-from rl_robot.methods.on_policy.rollout import Rollout
+from rl_robot.methods.on_policy.method import ActorBatch
+from rl_robot.methods.on_policy.rollout import Rollout, advantages_of
 from rl_robot.methods.on_policy.trpo import conjugate_gradient
 from rl_robot.methods.parts.device import as_array, as_tensor
+from rl_robot.methods.parts.distributions import Categorical, Gaussian
+from rl_robot.methods.parts.moments import Moments
 from rl_robot.policies.policy_file import read_policy, save_policy
 from rl_robot.problems.factory import make_problem
 from rl_robot.replay.buffer import make_replay
@@ -82,13 +81,13 @@ def draw(seed, *shape):
     return as_tensor(np.random.default_rng(seed).normal(size=shape))
 
 
-def evidence_for(method, count=64):
+def batch_for(method, count=64):
     seen = draw(0, count, 2)
     drawn = draw(1, count, 2)
     if method.problem.action_count:
         drawn = torch.eye(2)[drawn.argmax(1)]
     before = method.learner.distribution(seen).log_probability(drawn).detach()
-    return Evidence(seen, drawn, before, draw(2, count) + seen[:, 0] * drawn[:, 0])
+    return ActorBatch(seen, drawn, before, draw(2, count) + seen[:, 0] * drawn[:, 0])
 
 
 @given(SEEDS)
@@ -102,7 +101,7 @@ def test_distributions_agree_with_pytorchs(seed):
             one_hot,
         ),
         (
-            [Normal(first, second), Normal(third, fourth)],
+            [Gaussian(first, second), Gaussian(third, fourth)],
             [
                 distributions.Independent(distributions.Normal(mean, log_std.exp()), 1)
                 for mean, log_std in ((first, second), (third, fourth))
@@ -112,7 +111,7 @@ def test_distributions_agree_with_pytorchs(seed):
     ]
     for (ours, other), (theirs, their_other), sample in cases:
         torch.testing.assert_close(
-            (ours.log_probability(sample), ours.entropy(), ours.divergence(other)),
+            (ours.log_probability(sample), ours.entropy(), ours.kl_divergence(other)),
             (
                 theirs.log_prob(sample),
                 theirs.entropy(),
@@ -142,7 +141,7 @@ def test_advantages_are_discounted_sums_of_errors(seed, decay):
 )
 def test_time_outs_bootstrap_and_stale_actions_count_for_less(name, likelier, wanted):
     method = trainer_of(name, DISCRETE).method
-    method.learner.critic.last_layer()[0, -1] = 4
+    method.learner.critic.layer(-1)[0, -1] = 4
     steps = np.zeros((3, 2), "f"), np.zeros((2, 1), "f"), np.array([1.0, 3.0])
     episodes = [Episode(*steps, is_terminated=each) for each in (False, True)]
     rollout = Rollout.join(
@@ -161,10 +160,10 @@ def test_objectives_agree_with_hand_worked_values(name, gains):
     method = trainer_of(name, DISCRETE, "on_policy.entropy_weight=0.1").method
     method.learner.actor.flat.zero_()  # so each of the two actions has the chance 0.5
     before = torch.tensor([0.25, 0.25, 1, 1]).log()
-    evidence = Evidence(
+    batch = ActorBatch(
         torch.zeros(4, 2), torch.eye(2)[[0, 1, 0, 1]], before, torch.tensor([1.0, -1, 1, -2])
     )
-    assert method.objective(evidence).item() == pytest.approx(np.mean(gains) + 0.1 * np.log(2))
+    assert method.objective(batch).item() == pytest.approx(np.mean(gains) + 0.1 * np.log(2))
 
 
 @pytest.mark.parametrize("task", [DISCRETE, CONTINUOUS])
@@ -176,12 +175,12 @@ def test_new_scales_change_no_output_and_the_learner_agrees_with_the_actor(task,
     actor = Actor(trainer.problem.make_environment())
     episodes = [actor.run(Job(policy, [], exploration), seed) for seed in range(8)]
     first = Rollout.join([learner.rollout(each, policy, 0.9) for each in episodes])
-    learner.follow_observations(first.observations)
+    learner.update_normaliser(first.observations)
     method.update(first)
     rollout = Rollout.join([learner.rollout(each, method.policy(), 0.9) for each in episodes])
     values = learner.values(rollout.observations)
-    learner.follow_observations(3 * rollout.observations)
-    learner._follow_returns(np.array([5.0, 20.0]))
+    learner.update_normaliser(3 * rollout.observations)
+    learner._rescale_values(np.array([5.0, 20.0]))
     now = learner.distribution(learner.features(rollout.observations))
     log_probabilities = as_array(now.log_probability(as_tensor(rollout.drawn)))
     assert log_probabilities == pytest.approx(rollout.log_probabilities, abs=1e-4)
@@ -193,7 +192,7 @@ def test_moments_in_parts_are_those_of_the_whole(seed, cut):
     rows, moments = np.random.default_rng(seed).normal(5, 3, (20, 2)), Moments(2, 0.0)
     for part in np.split(rows, [cut]):
         moments.add(part)
-    assert np.allclose([moments.mean, moments.spread], [rows.mean(0), rows.std(0)])
+    assert np.allclose([moments.mean, moments.std], [rows.mean(0), rows.std(0)])
 
 
 def test_the_fisher_product_is_that_of_the_scores_covariance():
@@ -201,7 +200,7 @@ def test_the_fisher_product_is_that_of_the_scores_covariance():
     actor, seen = method.learner.actor, draw(0, 5, 2)
     actor.flat.copy_(0.2 * draw(1, *actor.flat.shape))
     vector, wanted = draw(2, *actor.flat.shape), 0
-    for log_chance in method.learner.distribution(seen).log_chances.ravel():
+    for log_chance in method.learner.distribution(seen).logits.ravel():
         (score,) = torch.autograd.grad(log_chance, actor.weights, retain_graph=True)
         wanted += log_chance.detach().exp() * score * (score * vector).sum() / len(seen)
     torch.testing.assert_close(method.fisher(seen)(vector), wanted, rtol=1e-3, atol=1e-4)
@@ -219,17 +218,21 @@ def test_conjugate_gradients_solve_a_linear_system(seed):
 @pytest.mark.parametrize("bound", [0.001, 0.02, 0.2])
 def test_trpo_gains_and_uses_its_trust_region_without_leaving_it(task, bound):
     method = trainer_of("trpo", task, f"on_policy.largest_divergence={bound}").method
-    evidence = evidence_for(method)
-    before, gain = method.learner.distribution(evidence.seen), method.objective(evidence)
-    method.improve(evidence)
-    assert bound / 4 < before.divergence(method.learner.distribution(evidence.seen)).mean() <= bound
-    assert method.objective(evidence) > gain
+    batch = batch_for(method)
+    before, gain = method.learner.distribution(batch.features), method.objective(batch)
+    method.improve(batch)
+    assert (
+        bound / 4
+        < before.kl_divergence(method.learner.distribution(batch.features)).mean()
+        <= bound
+    )
+    assert method.objective(batch) > gain
 
 
 def test_trpo_stays_where_there_is_nothing_to_gain():
     method = trainer_of("trpo", CONTINUOUS).method
     start = method.learner.actor.flat.clone()
-    method.improve(evidence_for(method)._replace(advantages=torch.zeros(64)))
+    method.improve(batch_for(method)._replace(advantages=torch.zeros(64)))
     assert torch.equal(method.learner.actor.flat, start)
 
 

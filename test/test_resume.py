@@ -8,14 +8,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 from conftest import rl_robot
 
 import rl_robot as api
 from rl_robot.core.errors import InputError
-from rl_robot.core.packing import Message, pack, unpack
-from rl_robot.core.state import decode_state, encode_state
+from rl_robot.core.packing import pack
 from rl_robot.methods.registry import METHODS
 from rl_robot.runtime.run_folder import read_curve
 
@@ -87,27 +85,6 @@ def test_every_method_ends_as_if_unbroken(method, demos, tmp_path, monkeypatch):
     assert all(each.done > 200 for each in later if each.phase == "exploration")  # no new start
 
 
-def test_shared_objects_and_memory_stay_shared():
-    values, random = np.arange(4.0), np.random.default_rng(3)
-    random.spawn(2)
-    state = unpack(pack(*encode_state([values, values[:], random, random, {(1, 2): None}], {})))
-    one, same, ours, twin, mapping = decode_state(Message(*state), {})
-    one += 1
-    assert (same.tolist(), ours is twin, mapping) == ([1, 2, 3, 4], True, {(1, 2): None})
-    assert (ours.random(), ours.spawn(1)[0].random()) == (
-        random.random(),
-        random.spawn(1)[0].random(),
-    )
-
-
-@pytest.mark.parametrize(
-    "kind", ["subprocess:Popen", "rl_robot.core.files:Path", "rl_robot.__main__:x"]
-)
-def test_a_checkpoint_makes_only_our_own_classes(kind):
-    with pytest.raises(ValueError, match="foreign"):
-        decode_state(Message({"state": ["object", 0, kind, ["dict"]]}, {}), {})
-
-
 @pytest.fixture
 def capped(tmp_path):
     api.train(small_run("q-learning", None), out=tmp_path / "run")
@@ -127,7 +104,7 @@ def test_a_capped_run_goes_further_but_keeps_its_other_settings(capped):
         ("checkpoint/trainer.safetensors", lambda data: pack({}, {}), "another kind"),
         (
             "checkpoint/trainer.safetensors",
-            lambda data: data.replace(b'"version": 1', b'"version": 2'),
+            lambda data: data.replace(b'"version": 2', b'"version": 3'),
             "newer",
         ),
         ("run.json", lambda data: data[:-9], "cut short"),

@@ -13,7 +13,7 @@ import rl_robot
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import Message, pack, unpack
-from rl_robot.core.state import decode_state, encode_state
+from rl_robot.core.state_messages import decode_state, encode_state
 from rl_robot.methods.search.cma_es import CmaEs
 from rl_robot.methods.search.es import EvolutionStrategy, centred_ranks
 from rl_robot.methods.search.ga import GeneticAlgorithm, RandomSearch
@@ -102,9 +102,8 @@ def test_a_strategy_goes_on_from_a_checkpoint_as_it_would_have(kind):
     strategies = [kind(SearchSettings(population=8), np.zeros(5), 0)]
     for generation in range(10):
         if generation == 5:
-            header, arrays = encode_state(strategies[0], {})
-            copies = {name: array.copy() for name, array in arrays.items()}
-            strategies.append(decode_state(Message(header, copies), {}))
+            strategies.append(kind(SearchSettings(population=8), np.zeros(5), 0))
+            strategies[1].load_state(decode_state(encode_state(strategies[0].state())))
         for strategy in strategies:
             strategy.tell(quadratic(strategy.ask(range(8))))
     assert np.array_equal(*(strategy.ask(range(8)) for strategy in strategies))

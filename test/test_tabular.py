@@ -63,7 +63,7 @@ def programmed_values(name, discount):
 def test_planners_match_a_linear_program(method, name):
     trainer = train(method, f"env={name}")
     expected = programmed_values(name, trainer.settings.reward.discount)
-    assert np.abs(trainer.method.scores().max(axis=1) - expected).max() < 1e-6
+    assert np.abs(trainer.method.q_values().max(axis=1) - expected).max() < 1e-6
     assert trainer.steps == 0
     assert trainer.status in ("learned", "finished")
 
@@ -73,7 +73,7 @@ def test_planners_find_the_shortest_path_in_an_estimated_model(method):
     task = "env=FrozenLake-v1", "gym.arguments.is_slippery=false", "tabular.model=estimated"
     trainer = train(method, *task)
     assert trainer.steps > 0
-    assert trainer.method.scores()[0].max() == pytest.approx(0.99**5)
+    assert trainer.method.q_values()[0].max() == pytest.approx(0.99**5)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -127,7 +127,7 @@ def test_td_evaluation_converges_to_the_exact_values():
     table.update(Steps(pairs, rewards[pairs], successors), followed)
     between_pairs = (chances[:, :, None] * followed).reshape(6, 6)
     exact = np.linalg.solve(np.eye(6) - discount * between_pairs, rewards)
-    assert table.scores.ravel() == pytest.approx(exact, abs=0.03)
+    assert table.q_values.ravel() == pytest.approx(exact, abs=0.03)
 
 
 @pytest.mark.parametrize(
@@ -141,12 +141,12 @@ def test_td_evaluation_converges_to_the_exact_values():
 def test_the_q_update_by_hand(backup, is_terminated, last, first):
     settings = "reward.discount=0.5", "tabular.step_exponent=1", f"tabular.backup={backup}"
     method = make_trainer("q-learning", CHAIN, *settings).method
-    method.scores()[2] = 4, 0
+    method.q_values()[2] = 4, 0
     episode = Episode(np.c_[[0.0, 1, 2]], np.ones((2, 1)), np.array([1.0, 2]), is_terminated)
     method.observe(method.steps_of(episode))
-    assert method.scores()[:2].tolist() == [[0, first], [0, last]]
+    assert method.q_values()[:2].tolist() == [[0, first], [0, last]]
     method.observe(Steps(np.array([1]), np.array([7.0]), np.array([ENDED])))
-    assert method.scores()[0, 1] == (first + 7) / 2
+    assert method.q_values()[0, 1] == (first + 7) / 2
 
 
 def test_counts_by_hand():

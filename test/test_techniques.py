@@ -51,7 +51,7 @@ def dqn(**settings):
 def set_outputs(network, *outputs):
     """Whatever the input, each member then gives its row."""
     network.flat.zero_()
-    network.last_layer()[:, -1] = torch.tensor(outputs)
+    network.layer(-1)[:, -1] = torch.tensor(outputs)
 
 
 def losses(learner):
@@ -103,7 +103,7 @@ def test_sacs_losses():
 
 def test_an_ensemble_takes_the_lesser_of_two_at_random():
     learner = Td3(4, 1, LearnerSettings(critics=4), random())
-    draws = [learner.pessimistic(torch.arange(4.0).view(4, 1, 1)).item() for _ in range(3000)]
+    draws = [learner.min_of_two(torch.arange(4.0).view(4, 1, 1)).item() for _ in range(3000)]
     np.testing.assert_allclose(
         np.bincount(np.int64(draws)) / 3000, [1 / 2, 1 / 3, 1 / 6], atol=0.03
     )
@@ -121,8 +121,8 @@ def test_the_projection_is_that_of_linear_interpolation(reward, discount, seed):
 
 def test_the_distributional_loss():
     learner, atoms = dqn(distributional=True), DistributionHead.support
-    learner.target_critics.last_layer()[0, -1, 25] = 99  # the first choice is surely worth 0
-    learner.target_critics.last_layer()[0, -1, [51, 102]] = 99  # and the others the least
+    learner.target_critics.layer(-1)[0, -1, 25] = 99  # the first choice is surely worth 0
+    learner.target_critics.layer(-1)[0, -1, [51, 102]] = 99  # and the others the least
     batch = BATCH._replace(returns=np.array([atoms[30], (atoms[30] + atoms[31]) / 2]))
     ours = learner.critic_losses(torch.zeros(2, 4), batch)[0]  # against a uniform prediction
     assert ours.tolist() == pytest.approx([math.log(51), math.log(51 / 2)], abs=1e-3)
@@ -142,7 +142,7 @@ def test_a_recurrent_policy_acts_as_its_learner_would(techniques):
     learner, episode = dqn(memory_steps=3, **techniques), random().normal(2, 3, (40, 4))
     learner.critics.flat.copy_(device.normal(learner.critics.flat.shape, random()) / 4)
     windows = with_history(episode, 3)
-    learner.fit_normaliser(windows)
+    learner.fit_normaliser(windows, 0.05)
     values = learner.head.mean(learner.scores(learner.critics, learner.features(windows)))[0]
     act = KINDS["recurrent"].from_arrays(learner.policy().arrays()).start()
     assert [act(seen)[0] for seen in episode] == values.argmax(dim=1).tolist()
@@ -225,11 +225,12 @@ def test_models_disagree_where_they_have_not_been():
 
 def test_adam_on_tensors_is_adam_on_arrays():
     values = np.linspace(-1, 1, 5, dtype=np.float32)
-    on_array, on_tensor = Adam(values.copy(), 0.01), Adam(torch.tensor(values), 0.01)
+    tensor = torch.tensor(values)
+    on_array, on_tensor = Adam(values), Adam(tensor)
     for gradient in random().standard_normal((20, 5), np.float32):
-        on_array.step(gradient)
-        on_tensor.step(torch.tensor(gradient))
-    np.testing.assert_allclose(on_tensor.values, on_array.values, atol=1e-6)
+        on_array.step(values, gradient, 0.01)
+        on_tensor.step(tensor, torch.tensor(gradient), 0.01)
+    np.testing.assert_allclose(tensor, values, atol=1e-6)
 
 
 ON = {

@@ -45,5 +45,5 @@ DEMONSTRATION = FileFormat(
     "demonstration", 1, 256 * MEBIBYTE, "Make one with `rl-robot demos import`."
 )
 CHECKPOINT = FileFormat(
-    "checkpoint", 1, 65536 * MEBIBYTE, "Delete its folder to train from the start."
+    "checkpoint", 2, 65536 * MEBIBYTE, "Delete its folder to train from the start."
 )

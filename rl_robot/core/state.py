@@ -1,150 +1,163 @@
-"""A graph of objects as a header and arrays, so that no method needs code to be resumed.
+"""Explicit state: an object is built from its settings, and then loads what it has learned.
 
-It is no pickle. Reading calls nothing that the data names: it makes numbers, containers, arrays and
-bare instances of trusted packages' classes, and sets their attributes. Shared objects stay shared,
-as do arrays and tensors on the same memory. A class may trim itself with `__getstate__`.
+A state is a tree of dicts, lists and tuples. Its leaves are numbers, text, None, arrays and
+policies. The newly built object is the template that a stored state must fit.
 """
 
-import importlib
-from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import is_dataclass
+from inspect import signature
+from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import BaseModel
 
-from rl_robot.core.arrays import Array
-from rl_robot.core.packing import Message
-
-CONTAINERS = {"list": list, "tuple": tuple, "set": set}
+State = dict[str, Any]
 
 
-def encode_state(
-    value: Any, outside: Mapping[str, object], packages: Collection[str] = ("rl_robot",)
-) -> Message:
-    """Objects in `outside` are only named. Those of other packages' classes raise TypeError."""
-    encoder = _Encoder(outside, packages)
-    return Message({"state": encoder.encode(value)}, encoder.arrays)
+class StateError(ValueError):
+    """An entry does not fit. Its `path` grows as the error passes up the tree."""
+
+    def __init__(self, complaint: str, *path: str) -> None:
+        super().__init__(f"{'/'.join(path) or 'its state'} {complaint}")
+        self.complaint, self.path = complaint, path
 
 
-def decode_state(
-    message: Message,
-    outside: Mapping[str, object],
-    packages: Collection[str] = ("rl_robot",),
-    make_tensor: Callable[[Array], Any] | None = None,
-) -> Any:
-    """Raises ValueError for anything but what `encode_state` writes."""
-    try:
-        return _Decoder(message.arrays, outside, packages, make_tensor).decode(
-            message.header["state"]
+def entries(*attributes: str, **named: str) -> dict[str, str]:
+    """The attribute behind each stored name. `steps="_steps"` stores one under another name."""
+    return {name: name for name in attributes} | named
+
+
+class Saveable:
+    """`saved = entries(...)` lists what changes as it learns. A subclass lists only its own."""
+
+    saved: ClassVar[dict[str, str]] = entries()
+
+    @classmethod
+    def all_saved(cls) -> dict[str, str]:
+        declared = (vars(each).get("saved", {}) for each in reversed(cls.__mro__))
+        return {name: each[name] for each in declared for name in each}
+
+    def state(self) -> State:
+        """Its arrays are not copies."""
+        return {name: state_of(getattr(self, each)) for name, each in self.all_saved().items()}
+
+    def load_state(self, state: State) -> None:
+        """Raises StateError for an entry that is missing, extra or of another shape."""
+        self.load_entries(state)
+
+    def load_entries(self, state: State, **templates: Any) -> State:
+        """For a class that adds to `state`: returns those entries, checked against `templates`."""
+        saved = self.all_saved()
+        own = {name: getattr(self, each, None) for name, each in saved.items()}
+        values: State = loaded(own | templates, state)
+        for name, attribute in saved.items():
+            setattr(self, attribute, values.pop(name))
+        return values
+
+
+class ListOf(list[Any]):
+    """An empty list that loads as records of one kind, whose fields may have `templates`."""
+
+    def __init__(self, kind: type, **templates: Any) -> None:
+        names = () if kind is dict else signature(kind).parameters
+        self.kind, self.fields = kind, dict.fromkeys(names) | templates
+
+
+def is_policy(value: Any) -> bool:
+    return hasattr(value, "from_arrays")
+
+
+def state_of(value: Any) -> Any:
+    if isinstance(value, Saveable):
+        return value.state()
+    if isinstance(value, np.random.Generator):
+        bits: Any = value.bit_generator
+        return {"bits": bits.state, "spawned": bits.seed_seq.n_children_spawned}
+    if _is_tensor(value):
+        return value.numpy(force=True)
+    if (fields := _fields(value)) is not None:
+        return {name: state_of(each) for name, each in fields.items()}
+    if isinstance(value, list | tuple):
+        return (list if isinstance(value, list) else tuple)(map(state_of, value))
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def loaded(template: Any, stored: Any) -> Any:
+    """What takes the template's place. Saveables, generators and tensors are filled in place.
+
+    What is empty in the template may have grown: None, a list, a dict, or an axis of an array.
+    """
+    fields = _fields(template)
+    if isinstance(template, Saveable):
+        template.load_state(_fitting({}, stored))
+    elif isinstance(template, np.random.Generator):
+        now = state_of(template)
+        template.bit_generator.state = loaded(now, stored)["bits"]
+        template.spawn(max(stored["spawned"] - now["spawned"], 0))
+    elif _is_tensor(template):
+        template.detach().copy_(template.new_tensor(_fitting(state_of(template), stored)))
+    elif isinstance(template, ListOf):
+        items = _children([template.fields] * len(_fitting([], stored)), stored)
+        return [template.kind(**each) for each in items]
+    elif fields is not None:
+        names = fields or dict.fromkeys(_fitting({}, stored))
+        return type(template)(**_named_children(names, _fitting({}, stored)))
+    elif isinstance(stored if template is None else template, list | tuple):
+        _fitting(stored if template is None else template, stored)
+        return type(stored)(_children(template or [None] * len(stored), stored))
+    else:
+        return _fitting(template, stored)
+    return template
+
+
+def _named_children(templates: Mapping[str, Any], stored: State) -> State:
+    for name in sorted(templates.keys() ^ stored.keys()):
+        raise StateError("is missing" if name in templates else "is not expected", name)
+    values = {}
+    for name, template in templates.items():
+        try:
+            values[name] = loaded(template, stored[name])
+        except StateError as error:
+            raise StateError(error.complaint, name, *error.path) from None
+    return values
+
+
+def _children(templates: Any, stored: Any) -> list[Any]:
+    numbered = ({str(at): each for at, each in enumerate(side)} for side in (templates, stored))
+    return list(_named_children(*numbered).values())
+
+
+def _fitting(template: Any, stored: Any) -> Any:
+    """`stored`, if it is of the template's kind. An array is copied, since it may be in use."""
+    found, wanted = _describe(stored), _describe(template)
+    fits = found == wanted or (template is None and not isinstance(stored, dict))
+    if isinstance(template, np.ndarray) and isinstance(stored, np.ndarray):
+        fits = (template.dtype.kind, template.ndim) == (stored.dtype.kind, stored.ndim) and all(
+            size in (0, own) for size, own in zip(template.shape, stored.shape, strict=True)
         )
-    except (LookupError, TypeError, AttributeError, ImportError, RecursionError) as error:
-        raise ValueError(f"it does not fit this version ({error!r})") from error
+    if not fits:
+        raise StateError(f"is {found}, and should be {wanted}")
+    return stored.copy() if isinstance(stored, np.ndarray) else stored
 
 
-class _Encoder:
-    def __init__(self, outside: Mapping[str, object], packages: Collection[str]) -> None:
-        self._packages = packages
-        self.arrays: dict[str, Array] = {}
-        self._known: dict[int, list[Any]] = {
-            id(value): ["outside", name] for name, value in outside.items()
-        }
-        self._memory: dict[tuple[object, ...], str] = {}
-        self._alive: list[object] = []  # so that no address is used twice
-
-    def encode(self, value: Any) -> Any:
-        if value is None or type(value) in (bool, int, float, str):
-            return value
-        if id(value) in self._known:
-            return self._known[id(value)]
-        self._alive.append(value)
-        if type(value).__name__ in CONTAINERS:
-            return [type(value).__name__, *map(self.encode, value)]
-        if type(value) is dict:
-            return ["dict", *([self.encode(key), self.encode(item)] for key, item in value.items())]
-        if isinstance(value, np.ndarray | np.generic):
-            kind, array = "array" if isinstance(value, np.ndarray) else "scalar", np.asarray(value)
-            return [kind, self._store(array, array.ctypes.data, array.strides), array.shape]
-        if type(value).__module__ == "torch":
-            strides = tuple(step * value.element_size() for step in value.stride())
-            name = self._store(value.numpy(force=True), value.data_ptr(), strides)
-            return ["tensor", name, tuple(value.shape), value.requires_grad]
-        return self._encode_object(value)
-
-    def _encode_object(self, value: Any) -> list[Any]:
-        kind, number = f"{type(value).__module__}:{type(value).__qualname__}", len(self._known)
-        if kind.partition(":")[0].partition(".")[0] not in (*self._packages, "numpy"):
-            raise TypeError(f"a checkpoint cannot hold a {kind}")
-        if isinstance(value, BaseModel):
-            return ["settings", kind, value.model_dump(mode="json")]
-        if isinstance(value, tuple):
-            return ["record", kind, *map(self.encode, value)]
-        self._known[id(value)] = ["same", number]
-        if isinstance(value, np.random.Generator):
-            seeds: Any = value.bit_generator.seed_seq  # which `spawn` goes on from
-            return ["random", number, value.bit_generator.state, self.encode(seeds.state)]
-        return ["object", number, kind, self.encode(value.__getstate__() or {})]
-
-    def _store(self, array: Array, address: int, strides: tuple[int, ...]) -> str:
-        self._alive.append(array)
-        name = self._memory.setdefault(
-            (address, array.shape, strides, array.dtype), str(len(self._memory))
-        )
-        self.arrays[name] = array
-        return name
+def _describe(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return f"an array of {value.dtype} with the shape {value.shape}"
+    if is_policy(value):
+        return f"a {value.kind} policy from {value.observation_size} to {value.action_size} numbers"
+    kinds = {bool: "true or false", int | float | np.number: "a number", type(None): "empty"}
+    others = f"a {type(value).__name__}"
+    return next((name for kind, name in kinds.items() if isinstance(value, kind)), others)
 
 
-class _Decoder:
-    def __init__(
-        self,
-        arrays: Mapping[str, Array],
-        outside: Mapping[str, object],
-        packages: Collection[str],
-        make_tensor: Callable[[Array], Any] | None,
-    ) -> None:
-        self._arrays, self._outside, self._packages = arrays, outside, packages
-        self._make_tensor = make_tensor
-        self._tensors = dict[str, Any]()
-        self._objects = dict[int, Any]()
+def _fields(value: Any) -> State | None:
+    """Those of a dict, a named tuple or a dataclass."""
+    if is_dataclass(value) and not is_policy(value):
+        return vars(value)
+    fields = value._asdict() if hasattr(value, "_asdict") else value
+    return fields if isinstance(fields, dict) else None
 
-    def decode(self, node: Any) -> Any:
-        match node:
-            case ["outside", name]:
-                return self._outside[name]
-            case ["same", number]:
-                return self._objects[number]
-            case ["dict", *pairs]:
-                return {self.decode(key): self.decode(item) for key, item in pairs}
-            case ["array", name, shape]:
-                return self._arrays[name].reshape(shape)
-            case ["scalar", name, _]:
-                return self._arrays[name].flat[0]
-            case ["tensor", name, shape, needs_gradient] if self._make_tensor:
-                if name not in self._tensors:
-                    self._tensors[name] = self._make_tensor(self._arrays[name]).reshape(shape)
-                return self._tensors[name].detach().requires_grad_(needs_gradient)
-            case ["settings", kind, values]:
-                return self._class(kind).model_validate(values)
-            case ["record", kind, *items]:
-                return tuple.__new__(self._class(kind), map(self.decode, items))
-            case ["random", number, state, seeds]:
-                self._objects[number] = np.random.default_rng(
-                    np.random.SeedSequence(**self.decode(seeds))
-                )
-                self._objects[number].bit_generator.state = state
-                return self._objects[number]
-            case ["object", number, kind, attributes]:
-                made = self._objects[number] = object.__new__(self._class(kind))
-                getattr(made, "__setstate__", made.__dict__.update)(self.decode(attributes))
-                return made
-            case [kind, *items]:
-                return CONTAINERS[kind](map(self.decode, items))
-        return node
 
-    def _class(self, kind: str) -> Any:
-        module, _, name = kind.replace("core.experience:", "replay.experience:").partition(":")
-        if module.partition(".")[0] not in self._packages or "__" in module:
-            raise ValueError(f"it holds a foreign {kind[:80]!r}")
-        found = getattr(importlib.import_module(module), name)
-        if not isinstance(found, type) or found.__module__ != module:
-            raise ValueError(f"it holds a foreign {kind[:80]!r}")
-        return found
+def _is_tensor(value: Any) -> bool:
+    """Without importing PyTorch."""
+    return hasattr(value, "new_tensor")

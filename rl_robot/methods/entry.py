@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from rl_robot.methods.settings import TECHNIQUES, LearnerSettings
 
+Values = dict[str, Any]
 Defaults = Mapping[str, Mapping[str, Any]]  # by section, where they are not the usual ones
 
 
@@ -14,7 +15,7 @@ class MethodEntry:
     summary: str
     location: str  # module:class, a subclass of `Method`
     demos: Literal["needed", "optional", "refused"] = "refused"
-    needs_rig: bool = False  # whether it works only on ball-in-cup
+    needs_rig: bool = False  # whether it works only on an arm task
     techniques: frozenset[str] = frozenset()  # of `TECHNIQUES`
     explorations: frozenset[str] = frozenset({"gaussian"})
     defaults: Defaults = field(default_factory=dict)
@@ -25,7 +26,7 @@ class MethodEntry:
     ) -> None:
         """Refuse, by name, a combination that makes no sense."""
         if env and self.needs_rig:
-            raise ValueError(f"{name} does not go with env: it needs the ball-in-cup rig")
+            raise ValueError(f"{name} does not go with env: it needs an arm task")
         if demos is None and self.demos == "needed":
             raise ValueError(
                 f"{name} learns from demonstrations. Make some with `rl-robot demos`, "

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rl_robot.config.settings import Settings
+from rl_robot.core.state import Saveable, entries
 from rl_robot.methods.trials import Trials
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
@@ -20,11 +21,14 @@ Metrics = dict[str, float]
 Stages = Iterator[tuple[str, Metrics]]
 
 
-class Method(ABC):
+class Method(Saveable, ABC):
     """A way to learn. It knows no transport, and never steps the environment itself.
 
     The trainer calls `prepare`, then `explore`, `learn` and `review` for each round of episodes.
+    Between rounds, a checkpoint keeps the attributes that `saved` lists.
     """
+
+    saved = entries("random")
 
     preparation_stages = 0
     """How often `prepare` yields. With none, the first policy is not worth evaluating."""
@@ -33,8 +37,11 @@ class Method(ABC):
     """Whether `prepare`, called again after a checkpoint, goes on where it was."""
 
     def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
-        """Raise `InputError` here, since nothing has been written yet."""
         self.settings, self.problem, self.random = settings, problem, random
+        self.setup()
+
+    def setup(self) -> None:
+        """Build what learns. Raise `InputError` here, since nothing has been written yet."""
 
     @property
     def rig(self) -> "Rig":

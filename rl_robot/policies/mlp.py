@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import pairwise
-from typing import ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import kernel
 from rl_robot.policies.interface import Act
+
+Flat = TypeVar("Flat", bound=Any)  # an array or a tensor
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +56,8 @@ class MlpPolicy:
     def arrays(self) -> dict[str, Array]:
         return {field.name: np.atleast_1d(getattr(self, field.name)) for field in fields(self)}
 
-    def layers(self, flat: Array | None = None) -> list[Array]:
-        """Views of the parameters, or of a like array: (inputs + 1, outputs), the biases last."""
-        shapes = [(inputs + 1, width) for inputs, width in pairwise(self.sizes)]
-        ends = np.cumsum([rows * width for rows, width in shapes])
-        parts = np.split(self.parameters if flat is None else flat, ends[:-1])
-        return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
+    def layers(self) -> list[Array]:
+        return split_layers(self.sizes, self.parameters)
 
     def act(self, observations: Array) -> Array:
         """The action for one observation, or for each of a batch."""
@@ -79,6 +77,15 @@ class MlpPolicy:
         return outputs
 
 
+def split_layers(sizes: Array, flat: Flat) -> list[Flat]:
+    """Views of (..., parameters), each (..., inputs + 1, outputs) with the biases last."""
+    layers, end = [], 0
+    for inputs, width in pairwise(sizes.tolist()):
+        start, end = end, end + (inputs + 1) * width
+        layers.append(flat[..., start:end].reshape(*flat.shape[:-1], inputs + 1, width))
+    return layers
+
+
 def initial_parameters(sizes: Sequence[int], count: int, random: np.random.Generator) -> Array:
     """For `count` networks: uniform within 1/sqrt(inputs), as in PyTorch's linear layer."""
     layers = [
@@ -88,10 +95,10 @@ def initial_parameters(sizes: Sequence[int], count: int, random: np.random.Gener
     return np.hstack(layers).astype(np.float32)
 
 
-def fit_normaliser(observations: Array, least_spread: Array | float) -> tuple[Array, Array]:
+def fit_normaliser(observations: Array, least_std: Array | float) -> tuple[Array, Array]:
     """A policy's `mean` and `scale`."""
-    spread = np.maximum(observations.std(axis=0), least_spread)
-    return observations.mean(axis=0).astype(np.float32), (1 / spread).astype(np.float32)
+    std = np.maximum(observations.std(axis=0), least_std)
+    return observations.mean(axis=0).astype(np.float32), (1 / std).astype(np.float32)
 
 
 @kernel

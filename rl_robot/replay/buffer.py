@@ -2,16 +2,17 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.file_formats import CHECKPOINT
+from rl_robot.core.migration import read_replay
 from rl_robot.core.packing import Message
 from rl_robot.core.seeds import Stream, random_stream
-from rl_robot.core.state import decode_state, encode_state
+from rl_robot.core.state import ListOf, Saveable, State, StateError, entries, state_of
+from rl_robot.core.state_messages import decode_state, encode_state
 from rl_robot.replay.experience import Batch, Episode, with_history
 from rl_robot.replay.priorities import SumTree
 
@@ -19,11 +20,15 @@ PRIORITY_EXPONENT, CORRECTION_EXPONENT = 0.6, 0.5
 LEAST_ERROR = 1e-3  # so that every transition keeps a chance
 
 
-class ReplayBuffer:
+class ReplayBuffer(Saveable):
     """Each transition is one row, so that sampling it touches one place in memory.
 
     With no capacity it keeps only the newest episodes, for methods that never sample.
     """
+
+    # A buffer of demonstrations is as large as their folder was, which may have grown since.
+    saved = entries(capacity="_capacity", added="_added", observation_size="_observation_size")
+    saved |= entries(random="_random", top_priority="_top_priority")
 
     def __init__(
         self,
@@ -38,7 +43,7 @@ class ReplayBuffer:
         self._capacity, self._return_steps, self._discount = capacity, return_steps, discount
         self._random, self._memory_steps = random, memory_steps
         self._priorities = SumTree(capacity) if is_prioritised else None
-        self._added, self._top_priority = 0, 1.0
+        self._added, self._observation_size, self._top_priority = 0, 0, 1.0
         self._rows = np.empty((0, 0), np.float32)  # until the first episode gives their width
         self._newest: list[Episode] = []
 
@@ -48,12 +53,12 @@ class ReplayBuffer:
     def add(self, episodes: list[Episode]) -> None:
         self._newest = episodes
         for episode in episodes if self._capacity else ():
-            seen = with_history(episode.observations, self._memory_steps)
-            rows = np.column_stack(self._transitions(replace(episode, observations=seen)))
+            windows = with_history(episode.observations, self._memory_steps)
+            rows = np.column_stack(self._transitions(replace(episode, observations=windows)))
             rows = rows[-self._capacity :]
             if not self._added:
                 self._rows = np.empty((self._capacity, rows.shape[1]), np.float32)
-                self._observation_size = seen.shape[1]
+                self._observation_size = windows.shape[1]
             slots = (self._added + np.arange(len(rows))) % self._capacity
             self._rows[slots] = rows
             self._added += len(rows)
@@ -86,25 +91,35 @@ class ReplayBuffer:
         return self._newest
 
     def save(self, folder: Path, number: int) -> None:
-        CHECKPOINT.write(replay_file(folder, number), self.state())
+        CHECKPOINT.write(replay_file(folder, number), encode_state(self.state()))
 
     def restore(self, folder: Path, number: int) -> None:
         CHECKPOINT.read(replay_file(folder, number), self.adopt)
 
-    def state(self) -> Message:
-        return encode_state(self, {})
+    def adopt(self, stored: Message) -> None:
+        """Load what a checkpoint's file holds."""
+        self.load_state((read_replay if stored.header["version"] == 1 else decode_state)(stored))
 
-    def adopt(self, state: Message) -> None:
-        vars(self).update(vars(decode_state(state, {})))
+    def state(self) -> State:
+        """Without the slots that are still empty."""
+        priorities = self._priorities and self._priorities.weights(np.arange(len(self)))
+        held = {"rows": self._rows[: len(self)], "priorities": priorities, "newest": self._newest}
+        return super().state() | dict(state_of(held))
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Without the rows that are still empty."""
-        return vars(self) | {"_rows": self._rows[: len(self)]}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._rows = np.empty((self._capacity, state["_rows"].shape[1]), np.float32)
-        self._rows[: len(self)] = state["_rows"]
+    def load_state(self, state: State) -> None:
+        blank = self._priorities and np.empty(0)
+        own = self.load_entries(
+            state, rows=np.empty((0, 0)), priorities=blank, newest=ListOf(Episode)
+        )
+        rows, priorities, self._newest = own.values()
+        has_width = rows.shape[1] > 2 * self._observation_size + 2 or not len(self)
+        if not (len(rows) == len(self) and has_width):
+            raise StateError(f"has the shape {rows.shape}, which its counts do not fit", "rows")
+        self._rows = np.empty((self._capacity, rows.shape[1]), np.float32)
+        self._rows[: len(self)] = rows
+        if self._priorities:
+            self._priorities = SumTree(self._capacity)
+            self._priorities.set(np.arange(len(self)), priorities)
 
     def _transitions(self, episode: Episode) -> tuple[Array, ...]:
         steps, horizon = len(episode.rewards), self._return_steps

@@ -30,8 +30,6 @@ class SumTree:
         slots = np.zeros(size, int)
         for level in reversed(self._levels):
             sums = level[slots].cumsum(axis=1)
-            marks = (1 - random.random((size, 1))) * sums[
-                :, -1:
-            ]  # above zero, so never an empty slot
+            marks = (1 - random.random((size, 1))) * sums[:, -1:]  # above 0, so no empty slot
             slots = slots * BRANCHES + (sums < marks).sum(axis=1)
         return slots

@@ -6,6 +6,7 @@ import numpy as np
 
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import Message, pack, unpack
+from rl_robot.core.state_messages import encode_state
 from rl_robot.replay.buffer import ReplayBuffer, make_replay
 from rl_robot.ros.messages import EPISODES, MAX_ACTORS, PIECE_SIZE, RECEIPTS, REPLIES, REQUESTS
 from rl_robot.ros.numbering import Answerer
@@ -53,7 +54,7 @@ class ReplayService:
 
     def _give_piece(self, *, is_first: bool) -> Message:
         if is_first:
-            self._checkpoint = bytearray(pack(*self._replay.state()))
+            self._checkpoint = bytearray(pack(*encode_state(self._replay.state())))
         piece = np.frombuffer(self._checkpoint[:PIECE_SIZE], np.uint8)
         del self._checkpoint[:PIECE_SIZE]
         return Message({"is_last": not self._checkpoint}, {"piece": piece})

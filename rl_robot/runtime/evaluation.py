@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rl_robot.core.state import Saveable, entries
 from rl_robot.problems.problem import Problem
 from rl_robot.replay.experience import Outcome
 from rl_robot.runtime.settings import TrainingSettings
@@ -38,9 +39,10 @@ class Score:
         return figures | rates | {"limit_violations": self.limit_violations}
 
 
-class SuccessGoal:
+class SuccessGoal(Saveable):
     """An arm task's: a success rate, on fresh episodes."""
 
+    saved = entries(record="_record")
     exists, repeats_episodes = True, False
 
     def __init__(self, settings: TrainingSettings) -> None:
@@ -63,8 +65,10 @@ class SuccessGoal:
         return is_best
 
 
-class ReturnGoal:
+class ReturnGoal(Saveable):
     """A mean return, passed by a standard error."""
+
+    saved = entries(record="_record")
 
     def __init__(self, settings: TrainingSettings, problem: Problem) -> None:
         target = problem.target_return if settings.target_return is None else settings.target_return

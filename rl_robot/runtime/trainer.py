@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from rl_robot.config.settings import Settings
 from rl_robot.core.seeds import Stream, episode_seeds, random_stream
+from rl_robot.core.state import Saveable, entries
 from rl_robot.methods.interface import Method, Metrics
 from rl_robot.methods.registry import find_method
 from rl_robot.methods.trials import Trials
@@ -45,9 +46,14 @@ def make_method(settings: Settings, problem: Problem) -> Method:
     return kind(settings, problem, random_stream(settings.seed, Stream.METHOD))
 
 
-class Trainer:
+class Trainer(Saveable):
     """Knows no transport, no clock and no file. Its `steps` count repeated actions too."""
 
+    saved = entries("method", "steps", "episodes", "evaluation_steps", "has_learned", goal="_goal")
+    saved |= entries(is_prepared="_is_prepared", least_round="_least_round")
+    saved |= entries(next_evaluation="_due", last_evaluation="_evaluated_at")
+    saved |= entries(episode_length="_usual_length", exploration_seeds="_exploration_seeds")
+    saved |= entries(evaluation_seeds="_evaluation_seeds")
     has_checkpoints = True
 
     def __init__(

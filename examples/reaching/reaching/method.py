@@ -8,12 +8,11 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from rl_robot import InputError, plugin_settings
-from rl_robot.config.settings import Settings
 from rl_robot.core.section import Section
+from rl_robot.core.state import entries
 from rl_robot.methods.interface import Method, Metrics
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.mlp import MlpPolicy
-from rl_robot.problems.problem import Problem
 from rl_robot.replay.experience import Replay
 
 
@@ -23,8 +22,10 @@ class ClimbingSettings(Section):
 
 
 class HillClimbing(Method):
-    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
-        super().__init__(settings, problem, random)
+    saved = entries(best="_best", best_return="_best_return")  # what a checkpoint keeps
+
+    def setup(self) -> None:
+        settings, problem = self.settings, self.problem
         if problem.action_count:
             raise InputError("hill-climbing needs continuous actions. Choose another env.")
         self._step_size = plugin_settings(ClimbingSettings, settings).step_size

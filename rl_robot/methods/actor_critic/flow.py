@@ -10,7 +10,7 @@ from torch import Tensor
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
-from rl_robot.methods.actor_critic.method import continuous_sizes
+from rl_robot.core.state import entries
 from rl_robot.methods.parts.device import as_tensor
 from rl_robot.methods.parts.networks import Mlp
 from rl_robot.methods.parts.off_policy import OffPolicy
@@ -25,6 +25,10 @@ LONGEST_FLOW = 4.0  # in standard deviations of a step's change
 
 
 class ValueFlow(ValueLearner):
+    saved = entries(
+        "inverse", "model", "flow_optimiser", "model_optimiser", "flow_scale", flow="acting"
+    )
+
     def __init__(
         self,
         size: int,
@@ -38,45 +42,48 @@ class ValueFlow(ValueLearner):
         self.acting = self.acting_network(settings.actor_layers, size)
         self.inverse = Mlp.initialise([2 * size, *settings.actor_layers, action_size], 1, random)
         self.model = Mlp.initialise([size + action_size, *layers, size + 2], 1, random)
-        self.use_critics(
-            Mlp.initialise(
-                [size, *layers, 1], settings.critics, random, normalised=settings.layer_norm
-            )
-        )
-        self._flow_optimiser = Optimiser(settings.actor_learning_rate, self.acting)
-        self._model_optimiser = Optimiser(settings.critic_learning_rate, self.inverse, self.model)
-        self._reach = as_tensor(np.ones(size))  # of a flow of 1, in normalised observations
+        sizes, normalised = [size, *layers, 1], settings.layer_norm
+        self.use_critics(Mlp.initialise(sizes, settings.critics, random, normalised=normalised))
+        self.flow_optimiser = Optimiser(settings.actor_learning_rate, self.acting)
+        self.model_optimiser = Optimiser(settings.critic_learning_rate, self.inverse, self.model)
+        self.flow_scale = as_tensor(np.ones(size))  # of a flow of 1, in normalised observations
 
-    def judge(self, seen: Tensor, actions: Array) -> Tensor:
-        return self.critics(seen)
+    def q_values(self, features: Tensor, actions: Array) -> Tensor:
+        return self.critics(features)
 
-    def future(self, critics: Mlp, seen: Tensor) -> tuple[Tensor, None]:
-        return self.pessimistic(critics(seen)), None
+    def target_value(self, critics: Mlp, features: Tensor) -> tuple[Tensor, None]:
+        return self.min_of_two(critics(features)), None
 
-    def bootstrap(self, critics: Mlp, seen: Tensor, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+    def bootstrap(
+        self, critics: Mlp, features: Tensor, batch: Batch
+    ) -> tuple[Tensor, Tensor, Tensor]:
         with torch.no_grad():
-            change, rewards, discounts = self._imagine(seen, self.acting(seen)[0].tanh())
-        return rewards, discounts, self.future(critics, seen + change * self._reach)[0]
+            change, rewards, discounts = self._predict(features, self.acting(features)[0].tanh())
+        return (
+            rewards,
+            discounts,
+            self.target_value(critics, features + change * self.flow_scale)[0],
+        )
 
-    def update_actor(self, seen: Tensor, batch: Batch) -> None:
-        moved = self.normalise(batch.next_observations) - seen
+    def update_actor(self, features: Tensor, batch: Batch) -> None:
+        moved = self.normalise(batch.next_observations) - features
         if self.updates == 1:
-            self._reach = LONGEST_FLOW * moved.square().mean(dim=0).sqrt().clamp(min=1e-3)
-        change, actions = moved / self._reach, as_tensor(batch.actions)
+            self.flow_scale = LONGEST_FLOW * moved.square().mean(dim=0).sqrt().clamp(min=1e-3)
+        change, actions = moved / self.flow_scale, as_tensor(batch.actions)
         ending = as_tensor(np.column_stack([batch.returns, batch.discounts > 0]))
-        predicted = self.model(torch.cat([seen, actions], dim=1))[0]
-        guessed = self.inverse(torch.cat([seen, change], dim=1))[0].tanh()
+        predicted = self.model(torch.cat([features, actions], dim=1))[0]
+        guessed = self.inverse(torch.cat([features, change], dim=1))[0].tanh()
         wanted = torch.cat([change, ending], dim=1)
-        self._model_optimiser.descend(
+        self.model_optimiser.descend(
             (predicted - wanted).square().mean() + (guessed - actions).square().mean()
         )
 
-        flow = self.acting(seen)[0].tanh()
-        change, rewards, discounts = self._imagine(seen, flow)
-        values = self.critics(seen + change * self._reach, frozen=True).mean(dim=(0, 2))
-        stray = (flow - change.detach()).square().mean()
-        self._flow_optimiser.descend(
-            CONSISTENCY * stray - (rewards + discounts.detach() * values).mean()
+        flow = self.acting(features)[0].tanh()
+        change, rewards, discounts = self._predict(features, flow)
+        values = self.critics(features + change * self.flow_scale, frozen=True).mean(dim=(0, 2))
+        inconsistency = (flow - change.detach()).square().mean()
+        self.flow_optimiser.descend(
+            CONSISTENCY * inconsistency - (rewards + discounts.detach() * values).mean()
         )
 
     def policy(self, parameters: Array | None = None) -> SkillPolicy:
@@ -84,10 +91,10 @@ class ValueFlow(ValueLearner):
         flow = self.export(self.acting.sizes, parameters, self.feature_size)
         return SkillPolicy.of(flow, self.inverse.sizes, self.inverse.parameters(), skill_steps=1)
 
-    def _imagine(self, seen: Tensor, flow: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def _predict(self, features: Tensor, flow: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The change, reward and discount that following a flow brings."""
-        actions = self.inverse(torch.cat([seen, flow], dim=1), frozen=True)[0].tanh()
-        outputs = self.model(torch.cat([seen, actions], dim=1), frozen=True)[0]
+        actions = self.inverse(torch.cat([features, flow], dim=1), frozen=True)[0].tanh()
+        outputs = self.model(torch.cat([features, actions], dim=1), frozen=True)[0]
         return outputs[:, :-2], outputs[:, -2], self._discount * outputs[:, -1].clamp(0, 1)
 
 
@@ -98,6 +105,5 @@ class FlowMethod(OffPolicy):
             raise InputError(
                 "learner.return_steps does not go with value-flow, whose models span one step."
             )
-        return ValueFlow(
-            *continuous_sizes(self), settings.learner, self.random, settings.reward.discount
-        )
+        discount = settings.reward.discount
+        return ValueFlow(*self.continuous_sizes(), settings.learner, self.random, discount)

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from rl_robot.core.arrays import Array
+from rl_robot.core.state import entries
 from rl_robot.methods.parts.device import as_tensor
 from rl_robot.methods.parts.learner import NeuralPolicy
 from rl_robot.methods.parts.networks import Mlp
@@ -15,8 +16,9 @@ from rl_robot.policies.mlp import MlpPolicy
 
 
 class ActorCritic(ValueLearner):
-    """Actions lie in [-1, 1]. A subclass gives a state's future, and the actor's update."""
+    """Actions lie in [-1, 1]. A subclass supplies the bootstrap target and the actor's update."""
 
+    saved = entries("actor", "actor_optimiser")
     outputs_per_action = 1
 
     def __init__(
@@ -28,32 +30,35 @@ class ActorCritic(ValueLearner):
     ) -> None:
         super().__init__(observation_size, settings, random)
         self.action_size = action_size
-        self.acting = self.actor = self.acting_network(
-            settings.actor_layers, self.outputs_per_action * action_size
-        )
+        outputs = self.outputs_per_action * action_size
+        self.acting = self.actor = self.acting_network(settings.actor_layers, outputs)
         self.actor_optimiser = Optimiser(settings.actor_learning_rate, self.actor)
         sizes = [self.feature_size + action_size, *settings.critic_layers, self.head.width]
         self.use_critics(
             Mlp.initialise(sizes, settings.critics, random, normalised=settings.layer_norm)
         )
+        self.setup()
+
+    def setup(self) -> None:
+        """Build whatever else the subclass needs."""
 
     def adopt(self, policy: MlpPolicy) -> None:
         """Start from a policy with the actor's layers, in place of `fit_normaliser`."""
         self.actor.flat[0] = as_tensor(policy.parameters)
         self.mean, self.scale = policy.mean, policy.scale
 
-    def judge(self, seen: Tensor, actions: Array) -> Tensor:
-        return q_outputs(self.critics, seen, as_tensor(actions))
+    def q_values(self, features: Tensor, actions: Array) -> Tensor:
+        return q_outputs(self.critics, features, as_tensor(actions))
 
-    def values(self, seen: Tensor, actions: Tensor) -> Tensor:
+    def values(self, features: Tensor, actions: Tensor) -> Tensor:
         """(members, batch), with gradients for the actions alone."""
-        return self.head.mean(self.critics(torch.cat([seen, actions], dim=1), frozen=True))
+        return self.head.mean(self.critics(torch.cat([features, actions], dim=1), frozen=True))
 
     def policy(self, parameters: Array | None = None) -> NeuralPolicy:
         parameters = self.actor.parameters() if parameters is None else parameters
         return self.with_memory(self.export(self.actor.sizes, parameters, self.action_size))
 
 
-def q_outputs(critics: Mlp, seen: Tensor, actions: Tensor) -> Tensor:
+def q_outputs(critics: Mlp, features: Tensor, actions: Tensor) -> Tensor:
     """(members, batch, width)."""
-    return critics(torch.cat([seen, actions], dim=1))
+    return critics(torch.cat([features, actions], dim=1))

@@ -9,7 +9,7 @@ from rl_robot.config.settings import Settings
 from rl_robot.methods.actor_critic.td3 import Td3
 from rl_robot.methods.interface import Metrics
 from rl_robot.methods.parts.device import as_tensor
-from rl_robot.methods.parts.off_policy import OffPolicy
+from rl_robot.methods.parts.off_policy import OffPolicy, replay_updates
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
 from rl_robot.policies.mlp import MlpPolicy
@@ -22,10 +22,10 @@ CRITIC_HEAD_START = 2000  # updates before the actor follows it
 class AnchoredTd3(Td3):
     """The actor stays near the replayed actions, as in TD3+BC (Fujimoto and Gu, 2021)."""
 
-    def actor_loss(self, seen: Tensor, batch: Batch) -> Tensor:
-        actions = self.actor(seen)[0].tanh()
+    def actor_loss(self, features: Tensor, batch: Batch) -> Tensor:
+        actions = self.actor(features)[0].tanh()
         distance = (actions - as_tensor(batch.actions)).square().mean()
-        return self.settings.anchor_weight * distance - self.values(seen, actions).mean()
+        return self.settings.anchor_weight * distance - self.values(features, actions).mean()
 
 
 class Refinement(OffPolicy):
@@ -35,17 +35,14 @@ class Refinement(OffPolicy):
         problem: Problem,
         random: np.random.Generator,
         start: MlpPolicy,
-        shown: list[Episode],
+        demos: list[Episode],
     ) -> None:
-        self._start, self._episodes = start, shown
+        self._start, self._episodes = start, demos
         super().__init__(settings, problem, random)
 
     def make_learner(self) -> AnchoredTd3:
-        start = self._start
-        learner = AnchoredTd3(
-            start.observation_size, start.action_size, self.settings.learner, self.random
-        )
-        learner.adopt(start)
+        learner = AnchoredTd3(*self.continuous_sizes(), self.settings.learner, self.random)
+        learner.adopt(self._start)
         learner.actor_optimiser.learning_rate = self.settings.guided.actor_learning_rate
         return learner
 
@@ -55,7 +52,7 @@ class Refinement(OffPolicy):
     def end_warm_up(self, sources: Sequence[Replay]) -> None:
         """The policy brought its normaliser."""
 
-    def trusts_critics(self) -> bool:
+    def updates_actor(self) -> bool:
         return self.learner.updates >= CRITIC_HEAD_START and self.settings.guided.critic_gradients
 
     def explore(self) -> tuple[Policy, Exploration]:
@@ -67,4 +64,4 @@ class RobotRefinement(Refinement):
 
     def learn(self, replay: Replay, steps: int) -> Metrics:
         due = self.settings.robot.critic_updates + max(CRITIC_HEAD_START - self.learner.updates, 0)
-        return self.update_many([replay, *self.shown], due)
+        return replay_updates([replay, *self.demos], due, self.settings, self.update)

@@ -1,12 +1,9 @@
 """Off-policy actor-critic and Q-learning. Most differ only in their settings."""
 
-from typing import Any
-
-from rl_robot.methods.entry import MethodEntry
+from rl_robot.methods.entry import MethodEntry, Values
 from rl_robot.methods.settings import TECHNIQUES
 
-Values = dict[str, Any]
-
+TD3 = "td3:Td3Method"
 Q_LEARNING = frozenset(TECHNIQUES)
 ACTOR_CRITIC = Q_LEARNING - {"dueling", "double"}
 NOISE_COLOURS = frozenset({"gaussian", "ou", "pink", "coloured"})
@@ -30,7 +27,7 @@ GYM_LEARNER: Values = SMALL_CRITICS | {
 def _actor_critic(summary: str, method: str, learner: Values) -> MethodEntry:
     return MethodEntry(
         summary,
-        f"rl_robot.methods.actor_critic.method:{method}",
+        f"rl_robot.methods.actor_critic.{method}",
         demos="optional",
         techniques=ACTOR_CRITIC,
         explorations=CONTINUOUS_EXPLORATION,
@@ -53,14 +50,12 @@ def _q_learning(summary: str, learner: Values) -> MethodEntry:
 
 
 METHODS = {
-    "ddpg": _actor_critic("Deep deterministic policy gradient.", "Td3Method", SINGLE_CRITIC),
-    "td3": _actor_critic(
-        "DDPG with twin critics, smoothed targets and a delayed actor.", "Td3Method", {}
-    ),
-    "sac": _actor_critic("Soft actor-critic.", "SacMethod", SMALL_CRITICS),
+    "ddpg": _actor_critic("Deep deterministic policy gradient.", TD3, SINGLE_CRITIC),
+    "td3": _actor_critic("DDPG with twin critics, smoothed targets and a delayed actor.", TD3, {}),
+    "sac": _actor_critic("Soft actor-critic.", "sac:SacMethod", SMALL_CRITICS),
     "d4pg": _actor_critic(
         "DDPG with a distributional critic and prioritised replay.",
-        "Td3Method",
+        TD3,
         SINGLE_CRITIC | {"distributional": True, "prioritised": True},
     ),
     "value-flow": MethodEntry(

@@ -1,29 +1,28 @@
 """The default method: imitate the optimiser on the model, then follow the critic in PyBullet."""
 
-from functools import cached_property
-
 import numpy as np
 
-from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
+from rl_robot.core.state import State, entries
 from rl_robot.methods.guided.teacher import Teacher
-from rl_robot.methods.imitation.demos import shown_motions
+from rl_robot.methods.imitation.demos import load_demos
 from rl_robot.methods.imitation.regression import fresh_policy, imitate
 from rl_robot.methods.interface import Method, Metrics, Stages
 from rl_robot.methods.trials import Trials
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
-from rl_robot.problems.problem import Problem
 from rl_robot.replay.experience import Replay
 
 
 class Guided(Method):
-    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
+    saved = entries(imitator="_imitator", refinement="_refinement")
+
+    def setup(self) -> None:
+        settings = self.settings
         self.preparation_stages = settings.guided.rounds + 2
-        super().__init__(settings, problem, random)
-        self._shown = shown_motions(settings, self.rig)
-        self.first_guesses = [each.observations for each in self._shown]  # for the optimiser
-        self._is_refining = False
+        self._demos = load_demos(settings, self.rig)
+        self.first_guesses = [each.observations for each in self._demos]  # for the optimiser
+        self._refinement: Method | None = None  # made late, since it imports PyTorch
         length = settings.guided.model_string_length
         try:
             self.model = (
@@ -38,7 +37,7 @@ class Guided(Method):
         yield "planning", {"plan_catch_rate": teacher.catch_rate}
         lesson = teacher.demonstrate(4 * settings.episodes)
         observations, actions = lesson.observations, lesson.actions
-        policy = fresh_policy(observations, self.settings.learner.actor_layers, random)
+        policy = fresh_policy(observations, actions, self.settings.learner.actor_layers, random)
         for round_number in range(settings.rounds + 1):
             if round_number:
                 lesson = teacher.correct(policy, settings.episodes)
@@ -54,18 +53,25 @@ class Guided(Method):
                 break
 
     def learn(self, replay: Replay, steps: int) -> Metrics:
-        self._is_refining = True
-        return self._refinement.learn(replay, steps)
+        return self._refine().learn(replay, steps)
 
     def policy(self) -> Policy:
-        return self._refinement.policy() if self._is_refining else self._imitator
+        return self._refinement.policy() if self._refinement else self._imitator
 
     def explore(self) -> tuple[Policy, Exploration] | Trials | None:
-        return self._refinement.explore()
+        return self._refine().explore()
 
-    @cached_property
-    def _refinement(self) -> Method:
-        from rl_robot.methods.actor_critic.refinement import Refinement  # imports PyTorch
+    def load_state(self, state: State) -> None:
+        super().load_state(state | {"refinement": None} if state.get("refinement") else state)
+        if state["refinement"]:  # which starts from the imitator
+            self._refine()
+            super().load_state(state)
 
-        shown = [each.episode(self.rig.settings) for each in self._shown if each.has_ball]
-        return Refinement(self.settings, self.problem, self.random, self._imitator, shown)
+    def _refine(self) -> Method:
+        if self._refinement is None:
+            from rl_robot.methods.actor_critic.refinement import Refinement
+
+            demos = [each.episode(self.rig.settings) for each in self._demos if each.has_ball]
+            start = self._imitator
+            self._refinement = Refinement(self.settings, self.problem, self.random, start, demos)
+        return self._refinement

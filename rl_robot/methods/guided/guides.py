@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,33 +18,35 @@ from rl_robot.tasks.rig import Rig
 RIDGE = 1e-3  # keeps a policy's linearisation flat along directions that the samples do not span
 
 
-@dataclass(frozen=True)
-class Guide:
+class Guide(NamedTuple):
     """A plan's feedback, with the noise that maximises entropy: its cost's inverse curvature."""
 
-    table: PlanTable
+    states: Array  # these three are the plan's
+    actions: Array
+    gains: Array
     factors: Array  # (steps, ACTIONS, ACTIONS): Cholesky factors of the covariances
 
     @classmethod
     def of(cls, rig: Rig, plan: Plan, temperature: float, tether: Tether | None = None) -> "Guide":
         covariances = temperature * action_covariances(rig, plan, tether)
-        return cls(
-            PlanTable([plan], [0], rig.settings.episode_steps), np.linalg.cholesky(covariances)
-        )
+        return cls(plan.states, plan.actions, plan.gains, np.linalg.cholesky(covariances))
+
+    def table(self, steps: int) -> PlanTable:
+        return PlanTable([Plan(self.states, self.actions, self.gains)], [0], steps)
 
     def sample(self, rig: Rig, conditions: Array, random: np.random.Generator) -> Rollouts:
         noise = np.zeros((rig.settings.episode_steps, len(conditions), ACTIONS))
-        steps = len(self.factors)
+        steps, table = len(self.factors), self.table(len(noise))
         noise[:steps] = random.standard_normal(noise[:steps].shape) @ self.factors.swapaxes(1, 2)
         return roll_out(
             rig,
             conditions,
-            lambda step, group, seen: self.table.act(step, group, seen) + noise[step, group],
+            lambda step, group, seen: table.act(step, group, seen) + noise[step, group],
         )
 
     def log_densities(self, observations: Array, actions: Array) -> Array:
         """(steps, episodes), of arrays that are laid out likewise."""
-        errors = actions - self.table.act(slice(len(actions)), slice(None), observations)
+        errors = actions - self.table(len(actions)).act(slice(None), slice(None), observations)
         whitened = errors @ np.linalg.inv(self.factors).swapaxes(1, 2)
         log_volumes = np.log(np.diagonal(self.factors, axis1=1, axis2=2)).sum(axis=1)
         return np.asarray(standard_log_density(whitened) - log_volumes[:, None])

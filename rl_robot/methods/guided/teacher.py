@@ -48,14 +48,14 @@ class Teacher:
         noise = self._noise(count)
         shown = roll_out(
             self._rig,
-            self.conditions(count),
+            self._conditions(count),
             lambda step, group, seen: table.act(step, group, seen) + noise[step, group],
         )
         return Lesson(*_label(table, shown), episodes_of(self._rig.settings, shown, KEPT_EPISODES))
 
     def correct(self, policy: MlpPolicy, count: int) -> Lesson:
         """Let the policy act, plan again from one state of each episode, and take over there."""
-        rig, conditions, noise = self._rig, self.conditions(count), self._noise(count)
+        rig, conditions, noise = self._rig, self._conditions(count), self._noise(count)
         tried = roll_out(
             rig, conditions, lambda step, group, seen: policy.act(seen) + noise[step, group]
         )
@@ -76,20 +76,23 @@ class Teacher:
 
     def examine(self, policy: MlpPolicy, count: int) -> float:
         """The policy's catch rate on the model."""
-        tried = roll_out(self._rig, self.conditions(count), lambda _, __, seen: policy.act(seen))
+        tried = roll_out(self._rig, self._conditions(count), lambda _, __, seen: policy.act(seen))
         return float(tried.caught.mean())
 
-    def conditions(self, count: int) -> Array:
-        # On a robot the ball is never quite still, so half of the starts are in mid-swing.
-        task, random = self._rig.settings, self._random
-        drawn = draw_conditions(task, random, count)
-        drawn[::2] = draw_conditions(task, random, len(drawn[::2]), swinging=True)
-        return drawn
+    def _conditions(self, count: int) -> Array:
+        return training_conditions(self._rig.settings, self._random, count)
 
     def _noise(self, count: int) -> Array:
         draws = self._rig.settings.episode_steps // NOISE_HOLD + 1
         sizes = NOISE * self._random.random((count, 1))
         return (sizes * self._random.standard_normal((draws, count, ACTIONS))).repeat(NOISE_HOLD, 0)
+
+
+def training_conditions(task: TaskSettings, random: np.random.Generator, count: int) -> Array:
+    # On a robot the ball is never quite still, so half of the starts are in mid-swing.
+    drawn = draw_conditions(task, random, count)
+    drawn[::2] = draw_conditions(task, random, len(drawn[::2]), swinging=True)
+    return drawn
 
 
 def episodes_of(task: TaskSettings, rollouts: Rollouts, count: int) -> list[Episode]:

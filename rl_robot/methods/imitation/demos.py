@@ -9,19 +9,19 @@ from rl_robot.replay.experience import Episode
 from rl_robot.tasks.rig import Rig
 
 
-def shown_motions(settings: Settings, rig: Rig) -> list[Demonstration]:
-    """With or without the ball. Catches come first, then the nearest misses."""
+def load_demos(settings: Settings, rig: Rig) -> list[Demonstration]:
+    """With or without the ball. Successes come first, then the nearest misses."""
     if settings.demos is None:
         return []
     loaded = load_demonstrations(Path(settings.demos), rig)
     return sorted(loaded, key=lambda each: (not each.is_success, each.misses.min()))
 
 
-def shown_episodes(settings: Settings, rig: Rig) -> list[Episode]:
+def demo_episodes(settings: Settings, rig: Rig) -> list[Episode]:
     """Those that have the ball, with rewards."""
-    motions = shown_motions(settings, rig)
-    episodes = [each.episode(settings.task_settings) for each in motions if each.has_ball]
-    if motions and not episodes:
+    demos = load_demos(settings, rig)
+    episodes = [each.episode(settings.task_settings) for each in demos if each.has_ball]
+    if demos and not episodes:
         raise InputError(
             f"{settings.demos}: {settings.method} needs the ball, and these recordings lack it. "
             "Record with a ball sensor, or use power, guided or gps."

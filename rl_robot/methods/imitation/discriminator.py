@@ -2,7 +2,9 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
 
+from rl_robot.core.state import Saveable, entries
 from rl_robot.methods.imitation.settings import ImitationSettings
 from rl_robot.methods.parts.device import normal
 from rl_robot.methods.parts.learner import Learner
@@ -13,8 +15,10 @@ LAYERS = (64, 64)
 LEARNING_RATE = 1e-3
 
 
-class Discriminator:
+class Discriminator(Saveable):
     """It learns on blurred states, so that it has a slope far from the demonstrations too."""
+
+    saved = entries(network="_network", optimiser="_optimiser")
 
     def __init__(self, settings: ImitationSettings, learner: Learner) -> None:
         self._network = Mlp.initialise([len(learner.mean), *LAYERS, 1], 1, learner.random)
@@ -25,10 +29,8 @@ class Discriminator:
         """log D - log(1 - D), for normalised observations."""
         return self._network(observations).flatten()
 
-    def update(self, others: Tensor, shown: Tensor) -> None:
-        states = torch.cat([others, shown])
+    def update(self, others: Tensor, demos: Tensor) -> None:
+        states = torch.cat([others, demos])
         logits = self.logits(states + self._blur * normal(states.shape, self._random))
         labels = (torch.arange(len(states), device=states.device) >= len(others)).float()
-        self._optimiser.descend(
-            torch.nn.functional.binary_cross_entropy_with_logits(logits, labels)
-        )
+        self._optimiser.descend(binary_cross_entropy_with_logits(logits, labels))

@@ -1,30 +1,30 @@
-"""Inverse RL: SAC on a reward that is learned, all along, to tell shown states from its own.
+"""Inverse RL: SAC on a reward that is learned, all along, from a discriminator of states.
 
 It follows the discriminator-actor-critic of Kostrikov and others (2019).
 """
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
-from rl_robot.methods.actor_critic.method import SacMethod
+from rl_robot.core.state import entries
+from rl_robot.methods.actor_critic.sac import SacMethod
 from rl_robot.methods.imitation.discriminator import Discriminator
 from rl_robot.methods.parts.device import as_array, as_tensor
-from rl_robot.problems.problem import Problem
 from rl_robot.replay.experience import Batch
 
-TOP_VALUE = 10.0  # of staying in shown states for ever; it weighs the reward against entropy
+TOP_VALUE = 10.0  # of staying in demonstrated states for ever; it weighs the reward against entropy
 
 
 class InverseRl(SacMethod):
-    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
-        super().__init__(settings, problem, random)
-        self.discriminator = Discriminator(settings.imitation, self.learner)
+    saved = entries("discriminator")
+
+    def setup(self) -> None:
+        super().setup()
+        self.discriminator = Discriminator(self.settings.imitation, self.learner)
 
     def update(self, batch: Batch) -> Array:
-        """The first half of a batch is the policy's own, and the second is shown."""
+        """The first half of a batch is the policy's own, and the second is demonstrated."""
         reached = self.learner.normalise(batch.next_observations)
         if self.learner.updates % self.settings.imitation.discriminator_delay == 0:
             self.discriminator.update(*reached.chunk(2))

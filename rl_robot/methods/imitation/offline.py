@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
+from rl_robot.core.state import entries
 from rl_robot.methods.actor_critic.learner import ActorCritic, q_outputs
-from rl_robot.methods.imitation.demos import shown_episodes
+from rl_robot.methods.imitation.demos import demo_episodes
 from rl_robot.methods.imitation.regression import HUBER_WIDTH, cosine_decay
 from rl_robot.methods.imitation.settings import ImitationSettings
 from rl_robot.methods.interface import Method, Stages
@@ -19,11 +19,8 @@ from rl_robot.methods.parts.off_policy import SAMPLE_SIZE, replay_updates
 from rl_robot.methods.parts.optimiser import Optimiser
 from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.interface import Policy
-from rl_robot.problems.problem import Problem
 from rl_robot.replay.buffer import replay_of
 from rl_robot.replay.experience import Batch, Replay
-from rl_robot.robots.action_map import ACTIONS
-from rl_robot.tasks.observation import OBSERVATION_SIZE
 
 LARGEST_WEIGHT = 100.0
 STAGE_UPDATES = 4000
@@ -31,6 +28,8 @@ STAGE_UPDATES = 4000
 
 class Iql(ActorCritic):
     """Its critics are never asked about an action that the data does not hold."""
+
+    saved = entries("value", "value_optimiser")
 
     def __init__(
         self,
@@ -45,19 +44,19 @@ class Iql(ActorCritic):
         self.value, self._imitation = Mlp.initialise(sizes, 1, random, normalised=True), imitation
         self.value_optimiser = Optimiser(settings.critic_learning_rate, self.value)
 
-    def future(self, critics: Mlp, seen: Tensor) -> tuple[Tensor, None]:
-        return self.value(seen)[0], None
+    def target_value(self, critics: Mlp, features: Tensor) -> tuple[Tensor, None]:
+        return self.value(features)[0], None
 
-    def update_actor(self, seen: Tensor, batch: Batch) -> None:
-        value_loss, actor_loss = self.losses(seen, as_tensor(batch.actions))
+    def update_actor(self, features: Tensor, batch: Batch) -> None:
+        value_loss, actor_loss = self.losses(features, as_tensor(batch.actions))
         self.value_optimiser.descend(value_loss)
         self.actor_optimiser.descend(actor_loss)
 
     def losses(self, observations: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
         """Expectile regression for the value, and advantage-weighted regression for the actor."""
         with torch.no_grad():
-            worth = self.pessimistic(q_outputs(self.target_critics, observations, actions))[:, 0]
-        advantages = worth - self.value(observations).flatten()
+            q_values = self.min_of_two(q_outputs(self.target_critics, observations, actions))[:, 0]
+        advantages = q_values - self.value(observations).flatten()
         sides = (self._imitation.expectile - (advantages < 0).float()).abs()
         weights = (advantages.detach() / self._imitation.advantage_scale).exp()
         errors = torch.nn.functional.smooth_l1_loss(
@@ -70,22 +69,25 @@ class Iql(ActorCritic):
 
 
 class Offline(Method):
+    saved = entries(learner="_learner", demos="_demos")
     resumes_preparing = True
 
-    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
-        super().__init__(settings, problem, random)
+    def setup(self) -> None:
+        settings, problem, random = self.settings, self.problem, self.random
         use_device(settings.device)
         self.preparation_stages = math.ceil(settings.imitation.updates / STAGE_UPDATES)
-        episodes = shown_episodes(settings, self.rig)
+        episodes = demo_episodes(settings, self.rig)
         returns = np.array([each.rewards.sum() for each in episodes])
         copies = copies_by_return(returns, settings.imitation.return_temperature)
-        self._data = replay_of([episodes[index] for index in copies], settings, random)
-        self._learner = Iql(OBSERVATION_SIZE, ACTIONS, settings.learner, random, settings.imitation)
+        self._demos = replay_of([episodes[index] for index in copies], settings, random)
+        sizes = problem.observation_size, problem.action_size
+        self._learner = Iql(*sizes, settings.learner, random, settings.imitation)
 
     def prepare(self, replay: Replay) -> Stages:
         learner, settings = self._learner, self.settings.learner
         if not learner.updates:
-            learner.fit_normaliser(self._data.sample(SAMPLE_SIZE).observations)
+            observations = self._demos.sample(SAMPLE_SIZE).observations
+            learner.fit_normaliser(observations, self.problem.least_spread)
         updates = self.settings.imitation.updates
 
         def update(batch: Batch) -> Array:
@@ -94,7 +96,7 @@ class Offline(Method):
             return learner.update(batch)
 
         while due := min(updates - learner.updates, STAGE_UPDATES):
-            yield "learning offline", replay_updates([self._data], due, self.settings, update)
+            yield "learning offline", replay_updates([self._demos], due, self.settings, update)
 
     def policy(self) -> Policy:
         return self._learner.policy()

@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
-from rl_robot.methods.imitation.demos import shown_motions
+from rl_robot.core.state import entries
+from rl_robot.methods.imitation.demos import load_demos
 from rl_robot.methods.interface import Method, Metrics, Stages
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.primitive import PrimitivePolicy
-from rl_robot.problems.problem import Problem
 from rl_robot.replay.demonstrations import Demonstration
 from rl_robot.replay.experience import Replay
 from rl_robot.robots.action_map import ACTIONS
@@ -22,12 +21,12 @@ MISS_RANGE = (0.01, 0.15)  # m, within which the noise is in proportion to the m
 
 
 class Power(Method):
+    saved = entries(policy="_policy", best_tries="_best")
     preparation_stages = 1
 
-    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
-        super().__init__(settings, problem, random)
-        shown = shown_motions(settings, self.rig)[0]
-        self._policy = fit_primitive(shown, self.rig, settings.power.basis_spacing)
+    def setup(self) -> None:
+        demo = load_demos(self.settings, self.rig)[0]
+        self._policy = fit_primitive(demo, self.rig, self.settings.power.basis_spacing)
         self._best: list[tuple[float, Array]] = []  # rewards and weights, the best first
 
     def prepare(self, replay: Replay) -> Stages:
@@ -55,16 +54,16 @@ class Power(Method):
         return self._policy
 
 
-def fit_primitive(shown: Demonstration, rig: Rig, basis_spacing: float) -> PrimitivePolicy:
-    steps = min(len(shown.actions), rig.settings.episode_steps)
-    if np.isfinite(shown.misses[:steps]).any():
-        steps = min(steps, int(shown.misses[:steps].argmin()) + 1)
-    length = np.median(shown.observations[:steps, STRING_LENGTH])
+def fit_primitive(demo: Demonstration, rig: Rig, basis_spacing: float) -> PrimitivePolicy:
+    steps = min(len(demo.actions), rig.settings.episode_steps)
+    if np.isfinite(demo.misses[:steps]).any():
+        steps = min(steps, int(demo.misses[:steps].argmin()) + 1)
+    length = np.median(demo.observations[:steps, STRING_LENGTH])
     blank = replace(
         PrimitivePolicy.blank(rig, steps, basis_spacing),
-        goal=shown.observations[steps, JOINT_OFFSET:][:ACTIONS].astype(float),
+        goal=demo.observations[steps, JOINT_OFFSET:][:ACTIONS].astype(float),
         string_length=np.array(
-            [length if shown.has_ball else rig.settings.rig.string_length], float
+            [length if demo.has_ball else rig.settings.rig.string_length], float
         ),
     )
-    return blank.fitted(shown.observations[:steps], shown.actions[:steps])
+    return blank.fitted(demo.observations[:steps], demo.actions[:steps])

@@ -12,8 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from rl_robot.core.arrays import Array
 from rl_robot.methods.parts.adam import Adam
-from rl_robot.policies.mlp import MlpPolicy, fit_normaliser, initial_parameters
-from rl_robot.robots.action_map import ACTIONS
+from rl_robot.policies.mlp import MlpPolicy, fit_normaliser, initial_parameters, split_layers
 from rl_robot.tasks.observation import LEAST_SPREAD
 
 BATCH = 128
@@ -22,14 +21,13 @@ HUBER_WIDTH = 0.05  # a plan's feedback is wrong far from the plan, so large err
 
 
 def fresh_policy(
-    observations: Array, layers: Sequence[int], random: np.random.Generator
+    observations: Array, actions: Array, layers: Sequence[int], random: np.random.Generator
 ) -> MlpPolicy:
     """Random weights, and a normaliser that fits these observations."""
-    sizes = [observations.shape[1], *layers, ACTIONS]
+    sizes = [observations.shape[1], *layers, actions.shape[1]]
     parameters = initial_parameters(sizes, 1, random)[0]
-    return MlpPolicy(
-        np.array(sizes), parameters, *fit_normaliser(observations, LEAST_SPREAD), ACTIONS
-    )
+    normaliser = fit_normaliser(observations, LEAST_SPREAD)
+    return MlpPolicy(np.array(sizes), parameters, *normaliser, sizes[-1])
 
 
 def cosine_decay(progress: float) -> float:
@@ -46,13 +44,13 @@ def imitate(
     """The improved policy, and its mean absolute error on a sample."""
     policy = replace(policy, parameters=policy.parameters.copy())
     inputs = (observations - policy.mean) * policy.scale
-    optimiser, gradient = Adam(policy.parameters, 0.0), np.empty_like(policy.parameters)
-    layers, gradients = policy.layers(), policy.layers(gradient)
+    optimiser, gradient = Adam(policy.parameters), np.empty_like(policy.parameters)
+    layers, gradients = policy.layers(), split_layers(policy.sizes, gradient)
     with threadpool_limits(1):  # faster at this size, and the same on any number of cores
         for update, batch in enumerate(random.integers(len(actions), size=(updates, BATCH))):
             huber_gradient(layers, inputs.take(batch, 0), actions.take(batch, 0), gradients)
-            optimiser.learning_rate = LEARNING_RATE * cosine_decay(update / updates)
-            optimiser.step(gradient)
+            rate = LEARNING_RATE * cosine_decay(update / updates)
+            optimiser.step(policy.parameters, gradient, rate)
     sample = slice(None, None, len(actions) // 1000 + 1)
     return policy, float(np.abs(policy.act(observations[sample]) - actions[sample]).mean())
 

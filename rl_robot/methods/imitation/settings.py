@@ -72,7 +72,7 @@ METHODS = {
         explorations=NOISE_COLOURS,
     ),
     "skild": _entry(
-        "Learns skills from recorded episodes, then RL over them, guided by the catches.",
+        "Learns skills from recorded episodes, then RL over them, guided by the successful ones.",
         "rl_robot.methods.imitation.skild:Skild",
         defaults={"learner": SMALL_CRITICS, "imitation": {"updates": 8000}},
         techniques=frozenset({"critics", "distributional", "bellman_residual"}),

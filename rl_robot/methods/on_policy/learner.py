@@ -5,11 +5,12 @@ import torch
 from torch import Tensor
 
 from rl_robot.core.arrays import Array
-from rl_robot.methods.on_policy.distributions import Categorical, Distribution, Normal
-from rl_robot.methods.on_policy.moments import Moments
+from rl_robot.core.state import entries
 from rl_robot.methods.on_policy.rollout import Rollout
 from rl_robot.methods.parts.device import as_array, as_tensor
+from rl_robot.methods.parts.distributions import Categorical, Gaussian
 from rl_robot.methods.parts.learner import Learner, NeuralPolicy
+from rl_robot.methods.parts.moments import Moments
 from rl_robot.methods.parts.networks import Mlp
 from rl_robot.methods.parts.optimiser import Optimiser
 from rl_robot.methods.settings import LearnerSettings
@@ -21,11 +22,14 @@ from rl_robot.replay.experience import Episode, with_history
 
 FIRST_OUTPUT_SCALE = 0.01  # so that the first policy favours no action
 RETURN_HORIZON = 10_000  # steps
-LEAST_RETURN_SPREAD = 1e-3
+LEAST_RETURN_STD = 1e-3
+Distribution = Categorical | Gaussian
 
 
 class StochasticLearner(Learner):
     """A Gaussian's log standard deviations are the actor's last biases, alike in every state."""
+
+    saved = entries("actor", "critic", "critic_optimiser", "observation_moments", "return_moments")
 
     def __init__(
         self, problem: Problem, settings: LearnerSettings, random: np.random.Generator
@@ -34,27 +38,31 @@ class StochasticLearner(Learner):
         self.action_size, count = problem.action_size, problem.action_count
         self.choices = problem.action_choices(settings.action_levels) if count else None
         self.actor = self.acting_network(settings.actor_layers, count or 2 * self.action_size)
-        last = self.actor.last_layer()[0].mul_(FIRST_OUTPUT_SCALE)
+        last = self.actor.layer(-1)[0].mul_(FIRST_OUTPUT_SCALE)
         if not count:
-            spread = np.clip(settings.exploration_noise, *np.exp(LOG_STD_RANGE))
-            last[:-1, self.action_size :], last[-1, self.action_size :] = 0, float(np.log(spread))
+            std = np.clip(settings.exploration_noise, *np.exp(LOG_STD_RANGE))
+            last[:-1, self.action_size :], last[-1, self.action_size :] = 0, float(np.log(std))
         sizes = [self.feature_size, *settings.critic_layers, 1]
         self.critic = Mlp.initialise(sizes, 1, random, normalised=settings.layer_norm)
-        self.critic.last_layer().zero_()
-        self._optimiser = Optimiser(settings.critic_learning_rate, self.critic, self.memory)
-        self._observations = Moments(problem.observation_size, problem.least_spread)
-        self._returns = Moments(1, LEAST_RETURN_SPREAD, RETURN_HORIZON)
+        self.critic.layer(-1).zero_()
+        self.critic_optimiser = Optimiser(settings.critic_learning_rate, self.critic, self.memory)
+        self.observation_moments = Moments(problem.observation_size, problem.least_spread)
+        self.return_moments = Moments(1, LEAST_RETURN_STD, RETURN_HORIZON)
 
-    def distribution(self, seen: Tensor, *, twice_differentiable: bool = False) -> Distribution:
+    def distribution(self, features: Tensor, *, twice_differentiable: bool = False) -> Distribution:
         actor = self.actor
-        outputs = actor.layer_by_layer(seen, actor.weights) if twice_differentiable else actor(seen)
+        outputs = (
+            actor.layer_by_layer(features, actor.weights)
+            if twice_differentiable
+            else actor(features)
+        )
         return self._distribution_of(outputs.squeeze(0), actor.weights)
 
     def _distribution_of(self, outputs: Tensor, parameters: Tensor) -> Distribution:
         if self.choices is not None:
             return Categorical(outputs.log_softmax(dim=1))
         size = self.action_size
-        return Normal(outputs[:, :size], parameters[:1, -size:].clamp(*LOG_STD_RANGE))
+        return Gaussian(outputs[:, :size], parameters[:1, -size:].clamp(*LOG_STD_RANGE))
 
     def policy(self) -> NeuralPolicy:
         network = self.export(self.actor.sizes, self.actor.parameters(), self.action_size)
@@ -90,16 +98,16 @@ class StochasticLearner(Learner):
     def values(self, observations: Array) -> Array:
         with torch.no_grad():
             outputs = as_array(self.critic(self.features(observations))).ravel()
-        return np.asarray(outputs * self._returns.spread + self._returns.mean)
+        return np.asarray(outputs * self.return_moments.std + self.return_moments.mean)
 
     def fit_values(self, observations: Array, returns: Array, epochs: int) -> float:
-        """Also trains any memory. Returns the last mean squared error, in the returns' spreads."""
-        self._follow_returns(returns)
-        wanted = self._returns.standardise(returns)
+        """Also trains any memory. Returns the last mean squared error, in standardised units."""
+        self._rescale_values(returns)
+        wanted = self.return_moments.standardise(returns)
         for rows in self.batches(len(returns), epochs):
             outputs = self.critic(self.features(observations[rows])).view(-1)
             loss = torch.nn.functional.mse_loss(outputs, as_tensor(wanted[rows]))
-            self._optimiser.descend(loss)
+            self.critic_optimiser.descend(loss)
         return float(as_array(loss))
 
     def batches(self, count: int, epochs: int = 1) -> list[Array]:
@@ -108,35 +116,27 @@ class StochasticLearner(Learner):
         orders = (self.random.permutation(count) for _ in range(epochs))
         return [rows for order in orders for rows in np.array_split(order, parts)]
 
-    def follow_observations(self, observations: Array) -> None:
+    def update_normaliser(self, observations: Array) -> None:
         """Update the normaliser, and change the first layers so that no output changes."""
-        moments, size = self._observations, len(self._observations.mean)
-        is_first, mean, spread = moments.is_empty, moments.mean, moments.spread
+        moments, size = self.observation_moments, len(self.observation_moments.mean)
+        is_first, mean, std = not moments.count, moments.mean, moments.std
         moments.add(observations[:, -size:])
-        self.mean, self.scale = (
-            np.tile(each, self.settings.memory_steps).astype(np.float32)
-            for each in (moments.mean, 1 / moments.spread)
-        )
+        normaliser = np.array([moments.mean, 1 / moments.std], np.float32)
+        self.mean, self.scale = np.tile(normaliser, self.settings.memory_steps)
         if is_first:  # the first weights were drawn for normalised inputs
             return
-        shift = as_tensor((moments.mean - mean) / spread)
-        stretch = as_tensor(moments.spread / spread)
-        layers = [_first_layer(self.actor), _first_layer(self.critic)]
+        shift = as_tensor((moments.mean - mean) / std)
+        stretch = as_tensor(moments.std / std)
+        layers = [self.actor.layer(0)[0], self.critic.layer(0)[0]]
         for layer in [*layers, self.memory.flat[: size + 1]] if self.memory else layers:
             layer[-1] += shift @ layer[:size]
             layer[:size] *= stretch[:, None]
 
-    def _follow_returns(self, returns: Array) -> None:
+    def _rescale_values(self, returns: Array) -> None:
         """Likewise for the critic's last layer (van Hasselt and others, 2016)."""
-        moments, layer = self._returns, self.critic.last_layer()[0]
-        is_first, mean, spread = moments.is_empty, moments.mean, moments.spread
+        moments, layer = self.return_moments, self.critic.layer(-1)[0]
+        is_first, mean, std = not moments.count, moments.mean, moments.std
         moments.add(returns[:, None])
         if not is_first:
-            layer *= as_tensor(spread / moments.spread)
-            layer[-1] += as_tensor((mean - moments.mean) / moments.spread)
-
-
-def _first_layer(network: Mlp) -> Tensor:
-    """An (inputs + 1, outputs) view, the biases last."""
-    count, width = network.sizes[:2].tolist()
-    return network.flat[0, : (count + 1) * width].view(count + 1, width)
+            layer *= as_tensor(std / moments.std)
+            layer[-1] += as_tensor((mean - moments.mean) / moments.std)

@@ -1,46 +1,50 @@
 """On-policy learning: estimate a round's advantages, improve the actor, and fit the critic."""
 
-from abc import abstractmethod
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
+from rl_robot.core.state import ListOf, entries
 from rl_robot.methods.interface import Method, Metrics
-from rl_robot.methods.on_policy.advantages import advantages_of
 from rl_robot.methods.on_policy.learner import StochasticLearner
-from rl_robot.methods.on_policy.moments import Moments
-from rl_robot.methods.on_policy.rollout import Rollout
+from rl_robot.methods.on_policy.rollout import Rollout, advantages_of
 from rl_robot.methods.parts.device import as_array, as_tensor, use_device
 from rl_robot.methods.parts.disagreement import Disagreement
+from rl_robot.methods.parts.moments import Moments
 from rl_robot.methods.parts.optimiser import Optimiser
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
-from rl_robot.problems.problem import Problem
 from rl_robot.replay.experience import Replay
 
 LARGEST_GRADIENT = 0.5
 ADVANTAGE_HORIZON = 500  # steps, since one episode alone cannot say whether it was a good one
 
 
-class Evidence(NamedTuple):
+class ActorBatch(NamedTuple):
     """What the actor learns from, one row for each step."""
 
-    seen: Tensor
+    features: Tensor
     drawn: Tensor
     log_probabilities: Tensor  # under the actor as it is before the update
     advantages: Tensor
 
 
 class OnPolicy(Method):
-    """A subclass says how the actor improves."""
+    """REINFORCE (Williams, 1992) and A2C (Mnih and others, 2016), which differ in `trace_decay`.
 
-    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
-        super().__init__(settings, problem, random)
+    A subclass has its own way to `improve` the actor.
+    """
+
+    saved = entries(
+        "learner", "optimiser", "advantage_moments", rollouts="_waiting", curiosity="_curiosity"
+    )
+
+    def setup(self) -> None:
+        settings, problem, random = self.settings, self.problem, self.random
         shared = settings.learner
         if problem.action_count and (shared.exploration != "gaussian" or shared.noise_correlation):
             key = "noise_correlation" if shared.noise_correlation else "exploration"
@@ -53,14 +57,16 @@ class OnPolicy(Method):
         self.optimiser = Optimiser(
             shared.actor_learning_rate, learner.actor, largest_norm=LARGEST_GRADIENT
         )
-        self._acting, self._waiting = learner.policy(), list[Rollout]()
-        self._advantages = Moments(1, 1e-8, ADVANTAGE_HORIZON * settings.on_policy.asynchronous)
+        self._acting = learner.policy()
+        self._waiting: list[Rollout] = ListOf(Rollout)
+        horizon = ADVANTAGE_HORIZON * settings.on_policy.asynchronous
+        self.advantage_moments = Moments(1, 1e-8, horizon)
         self._curiosity = None
         if shared.disagreement_bonus:
             self._curiosity = Disagreement(len(learner.mean), problem.action_size, random)
 
-    @abstractmethod
-    def improve(self, evidence: Evidence) -> None: ...
+    def improve(self, batch: ActorBatch) -> None:
+        self.optimiser.descend(-self.objective(batch))
 
     def explore(self) -> tuple[Policy, Exploration]:
         self._acting = self.learner.policy()
@@ -79,7 +85,7 @@ class OnPolicy(Method):
         waiting, self._waiting = self._waiting, []
         if not waiting:
             return {}
-        self.learner.follow_observations(np.vstack([each.observations for each in waiting]))
+        self.learner.update_normaliser(np.vstack([each.observations for each in waiting]))
         # Adam's steps are as long for one episode as for a round, so many must be shorter.
         self.optimiser.learning_rate = self.settings.learner.actor_learning_rate / len(waiting)
         return {"critic_error": float(np.mean([self.update(each) for each in waiting]))}
@@ -88,16 +94,15 @@ class OnPolicy(Method):
         """Returns the critic's error."""
         learner = self.learner
         if self._curiosity:
-            rollout = rollout._replace(
-                rewards=rollout.rewards + self._bonus(self._curiosity, rollout)
-            )
+            bonus = self._bonus(self._curiosity, rollout)
+            rollout = rollout._replace(rewards=rollout.rewards + bonus)
         with torch.no_grad():
-            seen, drawn = learner.features(rollout.observations), as_tensor(rollout.drawn)
-            log_probabilities = learner.distribution(seen).log_probability(drawn)
+            features, drawn = learner.features(rollout.observations), as_tensor(rollout.drawn)
+            log_probabilities = learner.distribution(features).log_probability(drawn)
         advantages, returns = self.estimate(rollout, as_array(log_probabilities))
-        self._advantages.add(advantages[:, None])
-        standard = self._advantages.standardise(advantages)
-        self.improve(Evidence(seen, drawn, log_probabilities, as_tensor(standard)))
+        self.advantage_moments.add(advantages[:, None])
+        standard = self.advantage_moments.standardise(advantages)
+        self.improve(ActorBatch(features, drawn, log_probabilities, as_tensor(standard)))
         learner.updates += 1
         return learner.fit_values(
             rollout.observations, returns, self.settings.on_policy.critic_epochs
@@ -105,26 +110,26 @@ class OnPolicy(Method):
 
     def estimate(self, rollout: Rollout, log_probabilities: Array) -> tuple[Array, Array]:
         """Advantages and returns. Actions that have since become less likely count for less."""
-        values, futures = map(
+        values, next_values = map(
             self.learner.values, (rollout.observations, rollout.next_observations)
         )
         advantages = advantages_of(
-            errors=rollout.rewards + rollout.discounts * futures - values,
+            errors=rollout.rewards + rollout.discounts * next_values - values,
             decays=self.settings.on_policy.trace_decay * rollout.discounts * rollout.continues,
             weights=np.exp(np.minimum(log_probabilities - rollout.log_probabilities, 0)),
         )
         return advantages, values + advantages
 
-    def objective(self, evidence: Evidence) -> Tensor:
+    def objective(self, batch: ActorBatch) -> Tensor:
         """What the actor climbs. Its first gradient is the policy gradient."""
-        now = self.learner.distribution(evidence.seen)
+        now = self.learner.distribution(batch.features)
         weight = self.settings.on_policy.entropy_weight
-        ratios = (now.log_probability(evidence.drawn) - evidence.log_probabilities).exp()
-        gain = self.gains(ratios, evidence.advantages).mean()
+        ratios = (now.log_probability(batch.drawn) - batch.log_probabilities).exp()
+        gain = self.surrogate(ratios, batch.advantages).mean()
         return gain + weight * now.entropy().mean() if weight else gain
 
-    def gains(self, ratios: Tensor, advantages: Tensor) -> Tensor:
-        """Of making each action this many times as likely."""
+    def surrogate(self, ratios: Tensor, advantages: Tensor) -> Tensor:
+        """The objective for each action, given its probability ratio."""
         return ratios * advantages
 
     def policy(self) -> Policy:
@@ -132,9 +137,8 @@ class OnPolicy(Method):
 
     def _bonus(self, curiosity: Disagreement, rollout: Rollout) -> Array:
         bonus, normalise = np.empty_like(rollout.rewards), self.learner.normalise
+        ends = rollout.observations, rollout.next_observations
         for rows in self.learner.batches(len(bonus)):
-            seen, reached = rollout.observations[rows], rollout.next_observations[rows]
-            bonus[rows] = curiosity.learn(
-                normalise(seen), rollout.actions[rows], normalise(reached)
-            )
+            before, after = (normalise(each[rows]) for each in ends)
+            bonus[rows] = curiosity.learn(before, rollout.actions[rows], after)
         return self.settings.learner.disagreement_bonus * bonus

@@ -2,17 +2,19 @@
 
 from torch import Tensor
 
-from rl_robot.methods.on_policy.method import Evidence, OnPolicy
+from rl_robot.methods.on_policy.method import ActorBatch, OnPolicy
 from rl_robot.methods.parts.device import as_tensor
 
 
 class Ppo(OnPolicy):
-    def improve(self, evidence: Evidence) -> None:
-        for batch in self.learner.batches(len(evidence.seen), self.settings.on_policy.actor_epochs):
-            rows = as_tensor(batch).long()
-            part = Evidence(*(column.index_select(0, rows) for column in evidence))
+    def improve(self, batch: ActorBatch) -> None:
+        for numbers in self.learner.batches(
+            len(batch.features), self.settings.on_policy.actor_epochs
+        ):
+            rows = as_tensor(numbers).long()
+            part = ActorBatch(*(column.index_select(0, rows) for column in batch))
             self.optimiser.descend(-self.objective(part))
 
-    def gains(self, ratios: Tensor, advantages: Tensor) -> Tensor:
+    def surrogate(self, ratios: Tensor, advantages: Tensor) -> Tensor:
         reach = self.settings.on_policy.clip_range
         return (ratios * advantages).minimum(ratios.clamp(1 - reach, 1 + reach) * advantages)

@@ -3,12 +3,12 @@
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from rl_robot.core.section import Section
-from rl_robot.methods.actor_critic.settings import NOISE_COLOURS, SMALL_CRITICS, Values
-from rl_robot.methods.entry import MethodEntry
+from rl_robot.methods.actor_critic.settings import NOISE_COLOURS, SMALL_CRITICS
+from rl_robot.methods.entry import MethodEntry, Values
 
 
 class OnPolicySettings(Section):
-    """For `reinforce`, `a2c`, `trpo` and `ppo`. Their spread starts at `exploration_noise`."""
+    """For `reinforce`, `a2c`, `trpo` and `ppo`. Their noise starts at `exploration_noise`."""
 
     trace_decay: float = Field(default=0.9, ge=0, le=1)
     """The advantages' lambda: 0 trusts the critic after one step, and 1 sums every reward."""
@@ -21,7 +21,7 @@ class OnPolicySettings(Section):
     largest_divergence: PositiveFloat = 0.01
     """TRPO's bound on the mean Kullback-Leibler divergence of a step."""
     entropy_weight: NonNegativeFloat = 0.0
-    """Of a bonus for staying random, against advantages of unit spread."""
+    """Of a bonus for staying random, against advantages of unit variance."""
     asynchronous: bool = False
     """Whether each episode is its own update. With `training.overlap`, `a2c` is then A3C."""
 
@@ -49,13 +49,13 @@ def _entry(summary: str, method: str, round_steps: int, own: Values) -> MethodEn
 METHODS = {
     "reinforce": _entry(
         "The policy gradient, from whole returns less a learned baseline.",
-        "gradient:PolicyGradient",
+        "method:OnPolicy",
         500,
         ONE_STEP | {"trace_decay": 1.0},
     ),
     "a2c": _entry(
         "Advantage actor-critic, and A3C with asynchronous actors.",
-        "gradient:PolicyGradient",
+        "method:OnPolicy",
         200,
         ONE_STEP,
     ),

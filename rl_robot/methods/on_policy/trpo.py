@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from rl_robot.methods.on_policy.method import Evidence, OnPolicy
+from rl_robot.methods.on_policy.method import ActorBatch, OnPolicy
 from rl_robot.methods.parts.device import as_array
 
 Product = Callable[[Tensor], Tensor]  # of a matrix with a vector
@@ -17,34 +17,34 @@ SHRINKING, TRIES = 0.8, 10  # of the line search
 
 
 class Trpo(OnPolicy):
-    def improve(self, evidence: Evidence) -> None:
-        gradient = self.learner.actor.gradient(self.objective(evidence))
-        fisher = self.fisher(evidence.seen[:: max(len(evidence.seen) // FISHER_ROWS, 1)])
+    def improve(self, batch: ActorBatch) -> None:
+        gradient = self.learner.actor.gradient(self.objective(batch))
+        fisher = self.fisher(batch.features[:: max(len(batch.features) // FISHER_ROWS, 1)])
         direction = conjugate_gradient(lambda vector: fisher(vector) + DAMPING * vector, gradient)
         curvature = (direction * fisher(direction)).sum()
         if as_array(curvature > 0):
             bound = self.settings.on_policy.largest_divergence
-            self._search(evidence, direction * (2 * bound / curvature).sqrt())
+            self._search(batch, direction * (2 * bound / curvature).sqrt())
 
-    def fisher(self, seen: Tensor) -> Product:
+    def fisher(self, features: Tensor) -> Product:
         """The Fisher matrix is the Hessian of the divergence from the present policy."""
         weights = self.learner.actor.weights
-        now = self.learner.distribution(seen, twice_differentiable=True)
+        now = self.learner.distribution(features, twice_differentiable=True)
         fixed = type(now)(*(each.detach() for each in now))
-        divergence = fixed.divergence(now).mean()  # type: ignore[arg-type]
+        divergence = fixed.kl_divergence(now).mean()  # type: ignore[arg-type]
         slope = torch.autograd.grad(divergence, weights, create_graph=True)
         return lambda vector: torch.autograd.grad(slope, weights, vector, retain_graph=True)[0]
 
     @torch.no_grad()
-    def _search(self, evidence: Evidence, step: Tensor) -> None:
-        """Shorten the step until it gains and keeps to the bound. Failing that, stay."""
+    def _search(self, batch: ActorBatch, step: Tensor) -> None:
+        """Shorten the step until it surrogate and keeps to the bound. Failing that, stay."""
         learner, bound = self.learner, self.settings.on_policy.largest_divergence
         flat, start = learner.actor.flat, learner.actor.flat.clone()
-        before, gain = learner.distribution(evidence.seen), self.objective(evidence)
+        before, gain = learner.distribution(batch.features), self.objective(batch)
         for attempt in range(TRIES):
             flat.copy_(start + SHRINKING**attempt * step)
-            divergence = before.divergence(learner.distribution(evidence.seen)).mean()  # type: ignore[arg-type]
-            if as_array((divergence <= bound) & (self.objective(evidence) > gain)):
+            divergence = before.kl_divergence(learner.distribution(batch.features)).mean()  # type: ignore[arg-type]
+            if as_array((divergence <= bound) & (self.objective(batch) > gain)):
                 return
         flat.copy_(start)
 

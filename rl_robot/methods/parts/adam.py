@@ -7,24 +7,27 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import helper, kernel
+from rl_robot.core.state import Saveable, entries
 
 # As float32, which keeps a kernel's arithmetic in that type.
 MEAN_RATE, SQUARE_RATE = np.float32(0.1), np.float32(0.001)
 LEAST_SLOPE = np.float32(1e-15)  # or dead units' moments decay into slow subnormal numbers
 
 
-class Adam:
-    """Changes `values` in place: a contiguous float32 array, or a tensor on an accelerator."""
+class Adam(Saveable):
+    """For a contiguous float32 array, or a tensor on an accelerator."""
 
-    def __init__(self, values: Any, learning_rate: float) -> None:
-        self.values, self.learning_rate, self._steps = values, learning_rate, 0
-        self._mean, self._square = 0 * values.ravel(), 0 * values.ravel()
+    saved = entries(steps="_steps", first_moment="_mean", second_moment="_square")
 
-    def step(self, gradient: Any) -> None:
+    def __init__(self, like: Any) -> None:
+        self._mean, self._square, self._steps = 0 * like.ravel(), 0 * like.ravel(), 0
+
+    def step(self, values: Any, gradient: Any, learning_rate: float) -> None:
+        """Changes `values` in place."""
         self._steps += 1
-        spread_bias = math.sqrt(1 - 0.999**self._steps)
-        size = self.learning_rate * spread_bias / (1 - 0.9**self._steps)
-        values, slopes, epsilon = self.values.ravel(), gradient.ravel(), 1e-8 * spread_bias
+        correction = math.sqrt(1 - 0.999**self._steps)
+        size = learning_rate * correction / (1 - 0.9**self._steps)
+        values, slopes, epsilon = values.ravel(), gradient.ravel(), 1e-8 * correction
         if isinstance(values, np.ndarray):
             _step_each(values, slopes, self._mean, self._square, size, epsilon)
         else:

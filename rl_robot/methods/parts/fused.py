@@ -54,7 +54,7 @@ class FusedMlp(torch.autograd.Function):
 def _forward(
     sizes: Array, normalised: bool, flat: Array, inputs: Array, hidden: Array, outputs: Array
 ) -> None:
-    """For each layer, `hidden` keeps the units, the normalised sums and each row's 1 / spread."""
+    """For each layer, `hidden` keeps the units, the normalised sums and each row's 1 / std."""
     batch, last = len(inputs), len(sizes) - 2
     for member in range(len(flat)):
         below, start = inputs, 0

@@ -21,11 +21,12 @@ class ValueHead:
         """Of (members, batch, width), for each of the batch, the member with the least mean."""
         return outputs.amin(0)
 
-    def losses(self, outputs: Tensor, returns: Tensor, discounts: Tensor, future: Tensor) -> Tensor:
-        """(members, batch), against returns + discounts * future."""
-        return (
-            outputs.squeeze(-1) - torch.addcmul(returns, discounts, future.squeeze(-1))
-        ).square()
+    def losses(
+        self, outputs: Tensor, returns: Tensor, discounts: Tensor, following: Tensor
+    ) -> Tensor:
+        """(members, batch), against returns + discounts * following."""
+        targets = torch.addcmul(returns, discounts, following.squeeze(-1))
+        return (outputs.squeeze(-1) - targets).square()
 
     def errors(self, losses: Tensor) -> Tensor:
         """What prioritised replay goes by."""
@@ -50,11 +51,12 @@ class DistributionHead(ValueHead):
     def least(self, outputs: Tensor) -> Tensor:
         return outputs.take_along_dim(self.mean(outputs).argmin(0)[None, :, None], 0)[0]
 
-    def losses(self, outputs: Tensor, returns: Tensor, discounts: Tensor, future: Tensor) -> Tensor:
-        """Kullback and Leibler's divergence from the shifted distribution."""
-        wanted = self.project(
-            torch.outer(discounts, self._atoms) + returns[:, None], future.softmax(-1)
-        )
+    def losses(
+        self, outputs: Tensor, returns: Tensor, discounts: Tensor, following: Tensor
+    ) -> Tensor:
+        """The KL divergence from the shifted distribution."""
+        shifted = torch.outer(discounts, self._atoms) + returns[:, None]
+        wanted = self.project(shifted, following.softmax(-1))
         return (wanted * ((wanted + 1e-12).log() - outputs.log_softmax(-1))).sum(-1)
 
     def errors(self, losses: Tensor) -> Tensor:

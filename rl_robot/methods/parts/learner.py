@@ -1,4 +1,4 @@
-"""What every neural learner shares: how it sees observations, and how a policy gets that view."""
+"""What every neural learner shares: the normaliser, the memory, and their export in a policy."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ import numpy as np
 from torch import Tensor
 
 from rl_robot.core.arrays import Array
+from rl_robot.core.state import Saveable, entries
 from rl_robot.methods.parts.device import as_array, as_tensor, normal
 from rl_robot.methods.parts.memory import Memory
 from rl_robot.methods.parts.networks import Mlp, NoisyMlp
@@ -13,13 +14,14 @@ from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.discrete import DiscretePolicy
 from rl_robot.policies.mlp import MlpPolicy, fit_normaliser
 from rl_robot.policies.recurrent import RecurrentPolicy
-from rl_robot.tasks.observation import LEAST_SPREAD
 
 NeuralPolicy = MlpPolicy | DiscretePolicy | RecurrentPolicy
 
 
-class Learner:
+class Learner(Saveable):
     """With a memory, its observations are rows of `with_history`."""
+
+    saved = entries("updates", "mean", "scale", "memory")
 
     def __init__(
         self, observation_size: int, settings: LearnerSettings, random: np.random.Generator
@@ -32,15 +34,11 @@ class Learner:
         self.mean = np.zeros(observation_size * settings.memory_steps, np.float32)
         self.scale = np.ones_like(self.mean)
 
-    def fit_normaliser(
-        self, observations: Array, least_spread: Array | float = LEAST_SPREAD
-    ) -> None:
+    def fit_normaliser(self, observations: Array, least_std: Array | float) -> None:
         """Call once, before learning: the networks depend on it from then on."""
         steps = self.settings.memory_steps
         newest = observations.reshape(len(observations), steps, -1)[:, -1]
-        self.mean, self.scale = (
-            np.tile(each, steps) for each in fit_normaliser(newest, least_spread)
-        )
+        self.mean, self.scale = np.tile(fit_normaliser(newest, least_std), steps)
 
     def normalise(self, observations: Array) -> Tensor:
         return as_tensor((observations - self.mean) * self.scale)

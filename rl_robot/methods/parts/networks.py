@@ -10,15 +10,18 @@ import torch
 from torch import Tensor
 
 from rl_robot.core.arrays import Array
+from rl_robot.core.state import Saveable, entries
 from rl_robot.methods.parts.device import as_array, as_tensor, normal
 from rl_robot.methods.parts.fused import FusedMlp
-from rl_robot.policies.mlp import initial_parameters
+from rl_robot.policies.mlp import initial_parameters, split_layers
 
 FIRST_NOISE = 0.5  # of a noisy weight, over the square root of its layer's inputs
 
 
-class Network:
+class Network(Saveable):
     """Parameters that an optimiser can change."""
+
+    saved = entries(parameters="flat")
 
     def __init__(self, flat: Tensor) -> None:
         self.flat = flat
@@ -29,7 +32,7 @@ class Network:
         Network.__init__(twin, self.flat.clone())
         return twin
 
-    def follow(self, other: Self, rate: float) -> None:
+    def soft_update(self, other: Self, rate: float) -> None:
         """Move this share of the way to another network."""
         self.flat.lerp_(other.flat, rate)
 
@@ -47,18 +50,12 @@ class Mlp(Network):
         self.sizes, self.normalised = np.array(sizes), normalised
         self._is_fused = flat.is_cpu and flat.dtype == torch.float32
 
-    @classmethod
+    @staticmethod
     def initialise(
-        cls,
-        sizes: Sequence[int],
-        members: int,
-        random: np.random.Generator,
-        *,
-        normalised: bool = False,
+        sizes: Sequence[int], members: int, random: np.random.Generator, *, normalised: bool = False
     ) -> "Mlp":
-        return Mlp(
-            sizes, as_tensor(initial_parameters(sizes, members, random)), normalised=normalised
-        )
+        flat = as_tensor(initial_parameters(sizes, members, random))
+        return Mlp(sizes, flat, normalised=normalised)
 
     def __call__(self, inputs: Tensor, *, frozen: bool = False) -> Tensor:
         """`frozen` passes gradients to the inputs alone, which saves a third of the work."""
@@ -70,22 +67,18 @@ class Mlp(Network):
 
     def layer_by_layer(self, inputs: Tensor, flat: Tensor) -> Tensor:
         """In PyTorch's own operations, for other devices and for second derivatives."""
-        shapes = [(count + 1, width) for count, width in pairwise(self.sizes.tolist())]
-        parts = flat.split_with_sizes([rows * width for rows, width in shapes], dim=1)
         units = inputs.expand(len(flat), -1, -1)
-        for layer, (part, shape) in enumerate(zip(parts, shapes, strict=True)):
+        for layer, rows in enumerate(split_layers(self.sizes, flat)):
             if layer:
                 if self.normalised:
                     units = torch.nn.functional.layer_norm(units, units.shape[-1:])
                 units = units.relu()
-            rows = part.view(len(flat), *shape)
             units = torch.baddbmm(rows[:, -1:], units, rows[:, :-1])
         return units
 
-    def last_layer(self) -> Tensor:
+    def layer(self, number: int) -> Tensor:
         """A (members, inputs + 1, outputs) view, the biases last."""
-        count, width = self.sizes[-2:].tolist()
-        return self.flat[:, -(count + 1) * width :].view(-1, count + 1, width)
+        return split_layers(self.sizes, self.flat)[number]
 
     def parameters(self, *, with_noise: bool = False) -> Array:
         """A copy of the first member's, for a policy."""
@@ -96,20 +89,20 @@ class Mlp(Network):
 
 
 class NoisyMlp(Mlp):
-    """Each weight has a learned spread, drawn anew for each call (Fortunato and others, 2018).
+    """Each weight has learned noise, drawn anew for each call (Fortunato and others, 2018).
 
-    The rows of `flat` are the members' means, and then their spreads.
+    The rows of `flat` are the members' means, and then their standard deviations.
     """
 
     def __init__(self, plain: Mlp, random: np.random.Generator) -> None:
         layers = pairwise(plain.sizes.tolist())
-        spreads = np.concatenate(
+        stds = np.concatenate(
             [np.full((count + 1) * width, count**-0.5) for count, width in layers]
         )
-        flat = torch.cat([plain.flat, as_tensor(FIRST_NOISE * spreads).expand_as(plain.flat)])
+        flat = torch.cat([plain.flat, as_tensor(FIRST_NOISE * stds).expand_as(plain.flat)])
         super().__init__(plain.sizes.tolist(), flat, normalised=plain.normalised)
         self._random = random
 
     def _in_effect(self, flat: Tensor) -> Tensor:
-        means, spreads = flat.chunk(2)
-        return torch.addcmul(means, spreads, normal(means.shape, self._random))
+        means, stds = flat.chunk(2)
+        return torch.addcmul(means, stds, normal(means.shape, self._random))

@@ -7,6 +7,8 @@ import numpy as np
 
 from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
+from rl_robot.core.errors import InputError
+from rl_robot.core.state import entries
 from rl_robot.methods.interface import Method, Metrics
 from rl_robot.methods.parts.device import use_device
 from rl_robot.methods.parts.disagreement import Disagreement
@@ -14,7 +16,6 @@ from rl_robot.methods.parts.explorer import Explorer
 from rl_robot.methods.parts.value_learner import ValueLearner
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
-from rl_robot.problems.problem import Problem
 from rl_robot.replay.buffer import replay_of
 from rl_robot.replay.experience import Batch, Episode, Replay
 
@@ -26,12 +27,16 @@ USUAL_VALUE = 10.0  # larger rewards are scaled down until values are about this
 class OffPolicy(Method):
     """Random actions until the first update. Any demonstrations fill half of each batch."""
 
-    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
-        super().__init__(settings, problem, random)
+    saved = entries(
+        "learner", "demos", "explorer", "reward_scale", steps="_steps", curiosity="_curiosity"
+    )
+
+    def setup(self) -> None:
+        settings, problem, random = self.settings, self.problem, self.random
         use_device(settings.device)
         self.learner = self.make_learner()
-        shown = self.demonstrations()
-        self.shown = [replay_of(shown, settings, random)] if shown else []
+        episodes = self.demonstrations()
+        self.demos = [replay_of(episodes, settings, random)] if episodes else []
         self.explorer, self.reward_scale, self._steps = Explorer(self.learner), 1.0, 0
         self._curiosity = None
         if settings.learner.disagreement_bonus:
@@ -40,12 +45,21 @@ class OffPolicy(Method):
     @abstractmethod
     def make_learner(self) -> ValueLearner: ...
 
+    def continuous_sizes(self) -> tuple[int, int]:
+        """Of observations and actions."""
+        if self.problem.action_count:
+            raise InputError(
+                f"{self.settings.method} does not go with {self.settings.env}, whose actions are "
+                "discrete. Try dqn, rainbow or ppo."
+            )
+        return self.problem.observation_size, self.problem.action_size
+
     def demonstrations(self) -> list[Episode]:
         if self.settings.demos is None:
             return []
-        from rl_robot.methods.imitation.demos import shown_episodes  # imports the rig's kernels
+        from rl_robot.methods.imitation.demos import demo_episodes  # imports the rig's kernels
 
-        return shown_episodes(self.settings, self.rig)
+        return demo_episodes(self.settings, self.rig)
 
     def explore(self) -> tuple[Policy, Exploration]:
         if self.learner.updates:
@@ -53,15 +67,14 @@ class OffPolicy(Method):
         return self.policy(), Exploration.coloured("uniform", self.settings.learner)
 
     def learn(self, replay: Replay, steps: int) -> Metrics:
-        settings, sources, self._steps = self.settings.learner, [replay, *self.shown], steps
-        due = int(steps * settings.updates_per_step) - self.learner.updates
-        if steps < settings.warm_up_steps or due <= 0:
+        sources, self._steps = [replay, *self.demos], steps
+        if not (due := updates_due(self.learner, steps)):
             return {}
         if self.learner.updates == 0:
             self.end_warm_up(sources)
         if self.problem.rig is None:
             self._scale_rewards(replay)
-        return self.update_many(sources, due)
+        return replay_updates(sources, due, self.settings, self.update)
 
     def end_warm_up(self, sources: Sequence[Replay]) -> None:
         samples = [source.sample(SAMPLE_SIZE // len(sources)) for source in sources]
@@ -78,24 +91,26 @@ class OffPolicy(Method):
             if self.learner.updates:
                 self.learner.scale_values(USUAL_VALUE / value)
 
-    def update_many(self, sources: Sequence[Replay], count: int) -> Metrics:
-        return replay_updates(sources, count, self.settings, self.update)
-
     def update(self, batch: Batch) -> Array:
         """Returns each transition's error."""
         returns, learner = batch.returns * self.reward_scale, self.learner
         if self._curiosity:
-            seen, reached = map(learner.normalise, (batch.observations, batch.next_observations))
-            bonus = self._curiosity.learn(seen, batch.actions, reached)
+            before, after = map(learner.normalise, (batch.observations, batch.next_observations))
+            bonus = self._curiosity.learn(before, batch.actions, after)
             returns = returns + self.settings.learner.disagreement_bonus * bonus
         self.explorer.observations = batch.observations
-        return learner.update(batch._replace(returns=returns), actor_too=self.trusts_critics())
+        return learner.update(batch._replace(returns=returns), actor_too=self.updates_actor())
 
-    def trusts_critics(self) -> bool:
+    def updates_actor(self) -> bool:
         return True
 
     def policy(self) -> Policy:
         return self.learner.policy()
+
+
+def updates_due(learner: ValueLearner, steps: int) -> int:
+    due = int(steps * learner.settings.updates_per_step) - learner.updates
+    return max(due, 0) if steps >= learner.settings.warm_up_steps else 0
 
 
 def replay_updates(

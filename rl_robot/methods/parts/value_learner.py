@@ -1,79 +1,86 @@
 """Learning values from replayed transitions, which actor-critic and Q-learning share."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from rl_robot.core.arrays import Array
+from rl_robot.core.state import entries
 from rl_robot.methods.parts.device import as_array, as_tensor
 from rl_robot.methods.parts.heads import DistributionHead, ValueHead
 from rl_robot.methods.parts.learner import Learner
 from rl_robot.methods.parts.networks import Mlp
 from rl_robot.methods.parts.optimiser import Optimiser
-from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
 from rl_robot.replay.experience import Batch
 
 
 class ValueLearner(Learner, ABC):
-    """A subclass calls `use_critics`, and says what a transition and its future are worth."""
+    """A subclass calls `use_critics`, and supplies the Q-values and the bootstrap target."""
 
+    saved = entries("critics", "target_critics", "critic_optimiser")
     acting: Mlp  # the network whose weights make the policy
 
-    def __init__(
-        self, observation_size: int, settings: LearnerSettings, random: np.random.Generator
-    ) -> None:
-        super().__init__(observation_size, settings, random)
-        self.head = DistributionHead() if settings.distributional else ValueHead()
+    @cached_property
+    def head(self) -> ValueHead:
+        return DistributionHead() if self.settings.distributional else ValueHead()
 
     def use_critics(self, critics: Mlp) -> None:
         if self.settings.distributional:
-            critics.last_layer().zero_()  # or chance mass on far atoms would drown the first values
+            critics.layer(-1).zero_()  # or chance mass on far atoms would drown the first values
         self.critics, self.target_critics = critics, critics.copy()
         self.critic_optimiser = Optimiser(self.settings.critic_learning_rate, critics, self.memory)
 
     def scale_values(self, factor: float) -> None:
         """Keep up with rewards that are scaled by this from now on. A distribution must relearn."""
         for critics in () if self.settings.distributional else (self.critics, self.target_critics):
-            critics.last_layer().mul_(factor)
+            critics.layer(-1).mul_(factor)
 
     def update(self, batch: Batch, *, actor_too: bool = True) -> Array:
         """One step of learning. Returns each transition's error."""
-        settings, seen = self.settings, self.features(batch.observations)
-        losses = self.critic_losses(seen, batch)
+        settings, features = self.settings, self.features(batch.observations)
+        losses = self.critic_losses(features, batch)
         weighted = losses * as_tensor(batch.weights) if settings.prioritised else losses
         self.critic_optimiser.descend(weighted.mean())
         self.updates += 1
         if actor_too:
-            self.update_actor(seen.detach(), batch)
+            self.update_actor(features.detach(), batch)
         if self.updates % settings.target_interval == 0:
-            self.target_critics.follow(self.critics, settings.target_rate)
+            self.target_critics.soft_update(self.critics, settings.target_rate)
         return as_array(self.head.errors(losses.detach()[0]))
 
-    def critic_losses(self, seen: Tensor, batch: Batch) -> Tensor:
+    def critic_losses(self, features: Tensor, batch: Batch) -> Tensor:
         """(members, batch)."""
         is_residual = self.settings.bellman_residual
         with torch.set_grad_enabled(is_residual):
             critics = self.critics if is_residual else self.target_critics
-            returns, discounts, future = self.bootstrap(critics, seen, batch)
-        return self.head.losses(self.judge(seen, batch.actions), returns, discounts, future)
+            returns, discounts, next_values = self.bootstrap(critics, features, batch)
+        return self.head.losses(
+            self.q_values(features, batch.actions), returns, discounts, next_values
+        )
 
-    def bootstrap(self, critics: Mlp, seen: Tensor, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        """The Bellman target: returns + discounts * future."""
-        future, bonus = self.future(critics, self.features(batch.next_observations))
+    def bootstrap(
+        self, critics: Mlp, features: Tensor, batch: Batch
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The Bellman target: returns + discounts * next_values."""
+        next_values, bonus = self.target_value(critics, self.features(batch.next_observations))
         returns, discounts = as_tensor(batch.returns), as_tensor(batch.discounts)
-        return returns if bonus is None else returns.addcmul(discounts, bonus), discounts, future
+        return (
+            returns if bonus is None else returns.addcmul(discounts, bonus),
+            discounts,
+            next_values,
+        )
 
-    def pessimistic(self, outputs: Tensor) -> Tensor:
+    def min_of_two(self, outputs: Tensor) -> Tensor:
         """The lesser of twin critics, or of two drawn from an ensemble (Chen and others, 2021)."""
         if len(outputs) > 2:
             outputs = outputs[self.random.permutation(len(outputs))[:2].tolist()]
         return self.head.least(outputs) if len(outputs) > 1 else outputs[0]
 
-    def update_actor(self, seen: Tensor, batch: Batch) -> None:
+    def update_actor(self, features: Tensor, batch: Batch) -> None:
         """Called after the critics' update."""
 
     def exploration(self) -> Exploration:
@@ -81,11 +88,11 @@ class ValueLearner(Learner, ABC):
         return Exploration.coloured("gaussian", self.settings)
 
     @abstractmethod
-    def judge(self, seen: Tensor, actions: Array) -> Tensor:
-        """The critics' (members, batch, width) outputs for what was done."""
+    def q_values(self, features: Tensor, actions: Array) -> Tensor:
+        """The critics' (members, batch, width) outputs for these actions."""
 
     @abstractmethod
-    def future(self, critics: Mlp, seen: Tensor) -> tuple[Tensor, Tensor | None]:
+    def target_value(self, critics: Mlp, features: Tensor) -> tuple[Tensor, Tensor | None]:
         """The (batch, width) outputs to bootstrap from, and any (batch,) bonus on top."""
 
     @abstractmethod

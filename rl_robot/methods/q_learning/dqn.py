@@ -32,23 +32,21 @@ class Dqn(ValueLearner):
         self.acting = self.acting_network(settings.critic_layers, outputs, settings.critics)
         self.use_critics(self.acting)
 
-    def scores(self, critics: Mlp, seen: Tensor) -> Tensor:
+    def scores(self, critics: Mlp, features: Tensor) -> Tensor:
         """(members, batch, choices, width)."""
-        streams = torch.unflatten(critics(seen), 2, (-1, self.head.width))
+        streams = torch.unflatten(critics(features), 2, (-1, self.head.width))
         return as_tensor(self._dueling) @ streams if self.settings.dueling else streams
 
-    def judge(self, seen: Tensor, actions: Array) -> Tensor:
-        return _pick(
-            self.scores(self.critics, seen),
-            as_tensor(nearest_choices(self.choices, actions)).long(),
-        )
+    def q_values(self, features: Tensor, actions: Array) -> Tensor:
+        chosen = as_tensor(nearest_choices(self.choices, actions)).long()
+        return _pick(self.scores(self.critics, features), chosen)
 
-    def future(self, critics: Mlp, seen: Tensor) -> tuple[Tensor, None]:
-        scores = self.scores(critics, seen)
+    def target_value(self, critics: Mlp, features: Tensor) -> tuple[Tensor, None]:
+        scores = self.scores(critics, features)
         with torch.no_grad():
-            deciding = self.scores(self.critics, seen) if self.settings.double else scores
+            deciding = self.scores(self.critics, features) if self.settings.double else scores
             best = self.head.mean(deciding).mean(dim=0).argmax(dim=1)
-        return self.pessimistic(_pick(scores, best)), None
+        return self.min_of_two(_pick(scores, best)), None
 
     def policy(self, parameters: Array | None = None) -> NeuralPolicy:
         parameters = self.acting.parameters() if parameters is None else parameters

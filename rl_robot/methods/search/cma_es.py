@@ -1,14 +1,12 @@
 """CMA-ES (Hansen and Ostermeier, 2001), through the `cma` library."""
 
 import warnings
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from rl_robot.core.arrays import Array
-from rl_robot.methods.search.settings import SearchSettings
+from rl_robot.core.state import State, entries
 from rl_robot.methods.search.strategy import Strategy
 
 with warnings.catch_warnings(action="ignore"):  # that it cannot plot without Matplotlib
@@ -19,10 +17,12 @@ _THREADS = ThreadpoolController()  # copies must round alike, so each keeps BLAS
 
 
 class CmaEs(Strategy):
-    """The library's state cannot be sent, so a new copy lives through the history again."""
+    """The library's state cannot be sent, so a new copy replays the history of fitnesses."""
 
-    def __init__(self, settings: SearchSettings, start: Array, seed: int) -> None:
-        super().__init__(settings, start, seed)
+    saved = entries(history="_history")
+
+    def setup(self, start: Array) -> None:
+        settings = self.settings
         self._history = np.zeros((0, settings.population))
         self._normals = self._random()
         options = {
@@ -50,20 +50,11 @@ class CmaEs(Strategy):
     def best(self) -> Array:
         return np.array(self._library.mean, np.float32)
 
-    def arrays(self) -> dict[str, Array]:
-        return {"history": self._history}
-
-    def restore(self, generation: int, arrays: Mapping[str, Array]) -> None:
-        for fitness in arrays["history"]:
+    def load_state(self, state: State) -> None:
+        super().load_state(state)
+        history, self._history, self.generation = self._history, self._history[:0], 0
+        for fitness in history:
             self.tell(fitness)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A checkpoint holds the history too, in place of the library's objects."""
-        return {"arguments": (self.settings, self.start, self.seed), "arrays": self.arrays()}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        CmaEs.__init__(self, *state["arguments"])
-        self.restore(len(state["arrays"]["history"]), state["arrays"])
 
     def _draw_normals(self, *shape: int) -> Array:
         return self._normals.standard_normal(shape)

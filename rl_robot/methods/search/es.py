@@ -1,24 +1,22 @@
 """Evolution strategies (Salimans and others, 2017)."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from rl_robot.core.arrays import Array
+from rl_robot.core.state import State, entries
 from rl_robot.methods.parts.adam import Adam
-from rl_robot.methods.search.settings import SearchSettings
 from rl_robot.methods.search.strategy import Strategy
 
 
 class EvolutionStrategy(Strategy):
     """Candidates 2i and 2i + 1 lie on opposite sides of the centre."""
 
+    saved = entries(centre="_centre", moments="_adam")
     group_size = 2
 
-    def __init__(self, settings: SearchSettings, start: Array, seed: int) -> None:
-        super().__init__(settings, start, seed)
+    def setup(self, start: Array) -> None:
         self._centre = start.astype(np.float32)
-        self._adam = Adam(self._centre, settings.learning_rate)
+        self._adam = Adam(self._centre)
         self._directions = self._draw_directions()
 
     def ask(self, members: range) -> Array:
@@ -34,25 +32,18 @@ class EvolutionStrategy(Strategy):
         return np.asarray(total / len(slopes))
 
     def tell(self, fitness: Array) -> None:
-        self._centre *= 1 - self.settings.learning_rate * self.settings.weight_decay
-        self._adam.step(-self.gradient(centred_ranks(fitness)))
+        rate = self.settings.learning_rate
+        self._centre *= 1 - rate * self.settings.weight_decay
+        self._adam.step(self._centre, -self.gradient(centred_ranks(fitness)), rate)
         self.generation += 1
         self._directions = self._draw_directions()
 
     def best(self) -> Array:
         return self._centre.copy()
 
-    def arrays(self) -> dict[str, Array]:
-        return {"state": np.stack(self._state())}
-
-    def restore(self, generation: int, arrays: Mapping[str, Array]) -> None:
-        self.generation = self._adam._steps = generation
-        for part, values in zip(self._state(), arrays["state"], strict=True):
-            part[:] = values
+    def load_state(self, state: State) -> None:
+        super().load_state(state)
         self._directions = self._draw_directions()
-
-    def _state(self) -> list[Array]:
-        return [self._centre, self._adam._mean, self._adam._square]
 
     def _draw_directions(self) -> Array:
         shape = self.settings.population // 2, len(self._centre)

@@ -1,14 +1,13 @@
 """A genetic algorithm, and random search as its baseline (Such and others, 2017)."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.methods.search.settings import SearchSettings
+from rl_robot.core.state import State
 from rl_robot.methods.search.strategy import Strategy
 
 
@@ -25,8 +24,7 @@ class GeneticAlgorithm(Strategy):
 
     is_averaged = False
 
-    def __init__(self, settings: SearchSettings, start: Array, seed: int) -> None:
-        super().__init__(settings, start, seed)
+    def setup(self, start: Array) -> None:
         self._origin = Individual(np.zeros(0, np.int64), start.astype(np.float32))
         self._parents = [self._origin]  # the elite first
 
@@ -48,21 +46,24 @@ class GeneticAlgorithm(Strategy):
     def best(self) -> Array:
         return self._parents[0].vector.copy()
 
-    def arrays(self) -> dict[str, Array]:
+    def state(self) -> State:
         parents = self._parents
-        return {
+        return super().state() | {
             "chains": np.concatenate([each.chain for each in parents]),
             "ends": np.cumsum([len(each.chain) for each in parents]),
             "retries": np.array([each.retries for each in parents]),
             "retried_fitness": np.array([each.retried_fitness for each in parents]),
         }
 
-    def restore(self, generation: int, arrays: Mapping[str, Array]) -> None:
+    def load_state(self, state: State) -> None:
+        counts, means = np.empty(0, int), np.empty(0)
+        arrays = self.load_entries(
+            state, chains=counts, ends=counts, retries=counts, retried_fitness=means
+        )
         chains = np.split(arrays["chains"], arrays["ends"][:-1])
         vectors = (reduce(self._mutated, chain, self._origin).vector for chain in chains)
         records = arrays["retries"].tolist(), arrays["retried_fitness"].tolist()
-        self.generation = generation
-        self._parents = list(map(Individual, chains, vectors, *records))
+        self._parents = [Individual(*each) for each in zip(chains, vectors, *records, strict=True)]
 
     def _members(self, numbers: Array) -> list[Individual]:
         seeds = self._random().integers(2**63, size=self.settings.population)

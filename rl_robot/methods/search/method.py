@@ -6,14 +6,15 @@ from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import Message
+from rl_robot.core.state import entries
+from rl_robot.core.state_messages import encode_state
 from rl_robot.methods.interface import Method, Metrics
-from rl_robot.methods.on_policy.moments import Moments
+from rl_robot.methods.parts.moments import Moments
 from rl_robot.methods.search.space import NetworkSpace, make_space
 from rl_robot.methods.search.state import Search
 from rl_robot.methods.trials import Trials
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
-from rl_robot.problems.problem import Problem
 from rl_robot.replay.experience import Outcome, Replay
 
 LEAST_GAIN = 0.01  # of all that a start has gained, below which it has stalled
@@ -24,59 +25,63 @@ AVERAGED_SHARE = 0.05  # of a start's generations, over which the policy is aver
 class SearchMethod(Method):
     """Trials return no observations, so now and then an ordinary round feeds the normaliser."""
 
-    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
-        super().__init__(settings, problem, random)
+    saved = entries("search", "news", "recommended", "fitness_curve", "has_succeeded")
+    saved |= entries("observation_moments", "wants_observations")
+
+    def setup(self) -> None:
+        settings, problem = self.settings, self.problem
         if problem.rig and settings.search.simulator == "model":
             _check_model_rewards(settings)
         self._space = make_space(settings, problem)
-        self._search = Search(settings, problem, self._space)
-        self._search.advance({})
-        self._news: dict[str, Array] = {}  # what the actors' copies have yet to hear
-        self._seen = Moments(problem.observation_size, problem.least_spread)
-        self._wants_observations = isinstance(self._space, NetworkSpace)
-        self._fitness_curve: list[float] = []  # the mean of each generation since the last start
-        self._has_succeeded = False  # likewise
-        self._recommended = self._search.strategy.best()
+        self.search = Search(settings, problem, self._space)
+        self.search.advance({})
+        self.news: dict[str, Array] = {}  # what the actors' copies have yet to hear
+        self.observation_moments = Moments(problem.observation_size, problem.least_spread)
+        self.wants_observations = isinstance(self._space, NetworkSpace)
+        self.fitness_curve: list[float] = []  # the mean of each generation since the last start
+        self.has_succeeded = False  # likewise
+        self.recommended = self.search.strategy.best()
 
     def explore(self) -> tuple[Policy, Exploration] | Trials:
-        search, settings = self._search, self.settings.search
-        if self._wants_observations:
+        search, settings = self.search, self.settings.search
+        if self.wants_observations:
             last = search.strategy.ask(range(settings.population - 1, settings.population))[0]
             return self._space.policy(last, search.normaliser), Exploration("none")
         group = search.strategy.group_size
         seeds = self.random.integers(2**63, size=(settings.population // group, settings.episodes))
-        news = Message(search.mark(), self._news)
-        return Trials(seeds.repeat(group, axis=0).ravel().tolist(), news, search.snapshot())
+        news, snapshot = Message(search.mark(), self.news), encode_state(search.state())
+        return Trials(seeds.repeat(group, axis=0).ravel().tolist(), news, snapshot)
 
     def review(self, replay: Replay) -> Metrics:
-        self._seen.add(np.vstack([episode.observations for episode in replay.newest()]))
-        normaliser = np.array([self._seen.mean, 1 / self._seen.spread], np.float32)
-        self._search.normaliser = self._news["normaliser"] = normaliser
-        self._wants_observations = False
+        moments = self.observation_moments
+        moments.add(np.vstack([episode.observations for episode in replay.newest()]))
+        normaliser = np.array([moments.mean, 1 / moments.std], np.float32)
+        self.search.normaliser = self.news["normaliser"] = normaliser
+        self.wants_observations = False
         return {}
 
     def rank(self, outcomes: list[Outcome]) -> Metrics:
-        search, settings = self._search, self.settings.search
+        search, settings = self.search, self.settings.search
         returns = np.array([outcome.total_reward for outcome in outcomes])
         fitness = _finite(returns.reshape(settings.population, -1).mean(axis=1))
-        self._fitness_curve.append(float(fitness.mean()))
-        self._has_succeeded |= sum(outcome.is_success for outcome in outcomes) > 1
-        span = settings.restart_generations * (SUCCESS_PATIENCE if self._has_succeeded else 1)
-        if has_stalled(self._fitness_curve, span):
-            self._news, self._fitness_curve, self._has_succeeded = {}, [], False
+        self.fitness_curve.append(float(fitness.mean()))
+        self.has_succeeded |= sum(outcome.is_success for outcome in outcomes) > 1
+        span = settings.restart_generations * (SUCCESS_PATIENCE if self.has_succeeded else 1)
+        if has_stalled(self.fitness_curve, span):
+            self.news, self.fitness_curve, self.has_succeeded = {}, [], False
         else:
-            self._news = {"fitness": fitness}
-        search.advance(self._news)
+            self.news = {"fitness": fitness}
+        search.advance(self.news)
         strategy = search.strategy
         share = 1 / (1 + AVERAGED_SHARE * strategy.generation) if strategy.is_averaged else 1.0
-        self._recommended = (1 - share) * self._recommended + share * strategy.best()
+        self.recommended = (1 - share) * self.recommended + share * strategy.best()
         # Ever more rarely, since a new normaliser changes what every candidate does.
         is_due = strategy.generation.bit_count() == 1
-        self._wants_observations = is_due and isinstance(self._space, NetworkSpace)
+        self.wants_observations = is_due and isinstance(self._space, NetworkSpace)
         return {"best_fitness": float(fitness.max()), "restarts": search.starts - 1}
 
     def policy(self) -> Policy:
-        return self._space.policy(self._recommended, self._search.normaliser)
+        return self._space.policy(self.recommended, self.search.normaliser)
 
 
 def has_stalled(curve: list[float], span: int) -> bool:

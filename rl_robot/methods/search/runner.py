@@ -1,24 +1,16 @@
 """An actor's side of a search."""
 
-from typing import Protocol
-
 import numpy as np
 
 from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
+from rl_robot.core.state_messages import decode_state
 from rl_robot.methods.search.space import Space, make_space
 from rl_robot.methods.search.state import Search
 from rl_robot.methods.trials import OutOfStep, Trials
 from rl_robot.policies.interface import Policy
 from rl_robot.problems.problem import Problem
 from rl_robot.replay.experience import Outcome
-
-
-class Simulator(Protocol):
-    def run(self, vectors: Array, normaliser: Array, seeds: list[int], limit: int) -> list[Outcome]:
-        """An episode for each vector and its seed, of at most `limit` steps."""
-
-    def close(self) -> None: ...
 
 
 class TrialRunner:
@@ -28,11 +20,11 @@ class TrialRunner:
         space = make_space(settings, problem)
         self._search = Search(settings, problem, space)
         self._repeats, self._episode_steps = settings.search.episodes, problem.episode_steps
-        self._simulator: Simulator
         if problem.rig and settings.search.simulator == "model":
             from rl_robot.methods.search.on_model import ModelEpisodes  # loads the rig's kernels
 
-            self._simulator = ModelEpisodes(problem.rig, space, settings.seed)
+            model = ModelEpisodes(problem.rig, space, settings.seed)
+            self._simulator: ModelEpisodes | EnvironmentEpisodes = model
         else:
             self._simulator = EnvironmentEpisodes(problem, space)
 
@@ -59,7 +51,7 @@ class TrialRunner:
             return
         if trials.snapshot is None:
             raise OutOfStep
-        search.restore(trials.snapshot)
+        search.load_state(decode_state(trials.snapshot))
         if search.mark() != mark:
             raise RuntimeError(
                 "This actor cannot repeat the trainer's search. Give both the same settings, "
@@ -74,6 +66,7 @@ class EnvironmentEpisodes:
         self._environment, self._space = problem.make_environment(), space
 
     def run(self, vectors: Array, normaliser: Array, seeds: list[int], limit: int) -> list[Outcome]:
+        """An episode for each vector and its seed, of at most `limit` steps."""
         return [
             self._episode(self._space.policy(vector, normaliser), seed, limit)
             for vector, seed in zip(vectors, seeds, strict=True)

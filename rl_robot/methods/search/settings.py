@@ -1,24 +1,22 @@
 """Gradient-free search."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from rl_robot.core.section import Section
-from rl_robot.methods.entry import MethodEntry
-
-Values = dict[str, Any]
+from rl_robot.methods.entry import MethodEntry, Values
 
 
 class SearchSettings(Section):
     """For `es`, `cma-es`, `ga` and `random-search`. The defaults shown are those of `es`."""
 
     policy: Literal["network", "linear", "primitive"] = "linear"
-    """What is searched for. A movement primitive goes only with ball-in-cup."""
+    """What is searched for. A movement primitive goes only with an arm task."""
     layers: list[PositiveInt] = Field(default=[16], min_length=1)
     """The widths of a network's hidden layers."""
     simulator: Literal["model", "pybullet"] = "model"
-    """Where candidates try ball-in-cup. Evaluations are always in PyBullet."""
+    """Where candidates try an arm task. Evaluations are always in PyBullet."""
     population: int = Field(default=128, ge=4, le=100_000, multiple_of=2)
     """Candidates in a generation."""
     episodes: int = Field(default=1, ge=1, le=1000)

@@ -7,8 +7,9 @@ import numpy as np
 
 from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
-from rl_robot.core.packing import Header, Message
+from rl_robot.core.packing import Header
 from rl_robot.core.seeds import Stream
+from rl_robot.core.state import Saveable, State, entries
 from rl_robot.methods.search.space import Space
 from rl_robot.methods.search.strategy import Strategy
 from rl_robot.problems.problem import Problem
@@ -21,12 +22,14 @@ STRATEGIES = {  # by name, since `cma` is slow to import
 }
 
 
-class Search:
+class Search(Saveable):
     """It changes only by `advance`, which takes arrays under any of these names.
 
     fitness: of each candidate of the generation that has ended. Without it, the search restarts.
     normaliser: (2, observation size), a new mean and scale.
     """
+
+    saved = entries("generation", "starts", "normaliser", "strategy")
 
     def __init__(self, settings: Settings, problem: Problem, space: Space) -> None:
         self._settings, self._space = settings, space
@@ -48,15 +51,10 @@ class Search:
         content = self.strategy.best().tobytes() + self.normaliser.tobytes()
         return {"generation": self.generation, "checksum": zlib.crc32(content)}
 
-    def snapshot(self) -> Message:
-        counts = {"counts": [self.generation, self.starts, self.strategy.generation]}
-        return Message(counts, {"normaliser": self.normaliser} | self.strategy.arrays())
-
-    def restore(self, snapshot: Message) -> None:
-        self.generation, self.starts, since_start = snapshot.header["counts"]
-        self.normaliser = snapshot.arrays["normaliser"]
+    def load_state(self, state: State) -> None:
+        self.starts = state.get("starts", 0)  # which seeds the strategy
         self._start()
-        self.strategy.restore(since_start, snapshot.arrays)
+        super().load_state(state)
 
     def _start(self) -> None:
         settings = self._settings

@@ -1,23 +1,28 @@
 """The ask-and-tell interface."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 
 import numpy as np
 
 from rl_robot.core.arrays import Array
+from rl_robot.core.state import Saveable, entries
 from rl_robot.methods.search.settings import SearchSettings
 
 
-class Strategy(ABC):
+class Strategy(Saveable, ABC):
     """Maximises a noisy function of a vector. Copies that are told the same stay the same."""
 
+    saved = entries("generation")
     is_averaged = True
     """Whether `best` is a centre that jitters, so that a mean of its recent values is better."""
 
     def __init__(self, settings: SearchSettings, start: Array, seed: int) -> None:
-        self.settings, self.start, self.seed = settings, start, seed
-        self.generation = 0
+        self.settings, self.seed, self.generation = settings, seed, 0
+        self.setup(start)
+
+    @abstractmethod
+    def setup(self, start: Array) -> None:
+        """Begin at this vector."""
 
     @property
     def group_size(self) -> int:
@@ -35,14 +40,6 @@ class Strategy(ABC):
     @abstractmethod
     def best(self) -> Array:
         """The vector to recommend."""
-
-    @abstractmethod
-    def arrays(self) -> dict[str, Array]:
-        """All that has been learned."""
-
-    @abstractmethod
-    def restore(self, generation: int, arrays: Mapping[str, Array]) -> None:
-        """Bring a new strategy to where `arrays` was called."""
 
     def _random(self) -> np.random.Generator:
         """This generation's numbers, which every copy can draw for itself."""

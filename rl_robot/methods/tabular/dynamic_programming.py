@@ -40,10 +40,10 @@ def policy_iteration(model: Model, discount: float) -> Array:
     picks = model.rewards.argmax(axis=1)
     while True:
         values = policy_values(model, picks, discount)
-        scores = model.backup(values, discount)
+        q_values = model.backup(values, discount)
         # Ties keep their choice, or rounding could swap them for ever.
         margin = TOLERANCE * np.abs(values).max() / (1 - discount)
-        improves = scores.max(axis=1) > values + margin
+        improves = q_values.max(axis=1) > values + margin
         if not improves.any():
-            return scores
-        picks = np.where(improves, scores.argmax(axis=1), picks)
+            return q_values
+        picks = np.where(improves, q_values.argmax(axis=1), picks)

@@ -4,9 +4,9 @@ from abc import abstractmethod
 
 import numpy as np
 
-from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
+from rl_robot.core.state import entries
 from rl_robot.methods.interface import Method, Metrics
 from rl_robot.methods.tabular.dynamic_programming import q_iteration
 from rl_robot.methods.tabular.grids import make_grid
@@ -14,15 +14,16 @@ from rl_robot.methods.tabular.model import ENDED, Counts, Model, Steps
 from rl_robot.policies.discrete import nearest_choices
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.table import TablePolicy
-from rl_robot.problems.problem import Problem
 from rl_robot.replay.experience import Episode, Replay
 
 
 class TabularMethod(Method):
-    """Sees episodes as steps between cells, and acts greedily on its `scores`."""
+    """Sees episodes as steps between cells, and acts greedily on its `q_values`."""
 
-    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
-        super().__init__(settings, problem, random)
+    saved = entries("starts", "steps")
+
+    def setup(self) -> None:
+        settings, problem = self.settings, self.problem
         self.discount = settings.reward.discount
         if self.discount == 1:
             raise InputError(f"reward.discount: {settings.method} needs one below 1.")
@@ -38,7 +39,7 @@ class TabularMethod(Method):
         """Learn from a round's steps, which are in order."""
 
     @abstractmethod
-    def scores(self) -> Array:
+    def q_values(self) -> Array:
         """(cells, choices): Q, as far as it is known."""
 
     def review(self, replay: Replay) -> Metrics:
@@ -58,7 +59,7 @@ class TabularMethod(Method):
         return Steps(pairs, episode.rewards, cells[1:])
 
     def policy(self) -> TablePolicy:
-        return TablePolicy(self.grid, self.scores().argmax(axis=1)[:, None], self.choices)
+        return TablePolicy(self.grid, self.q_values().argmax(axis=1)[:, None], self.choices)
 
     def taking_turns(self, wanted: Array) -> TablePolicy:
         """Goes round each cell's `wanted` (cells, choices), in a random order."""
@@ -66,23 +67,25 @@ class TabularMethod(Method):
         turns = np.arange(len(self.choices)) % wanted.sum(axis=1, keepdims=True)
         return TablePolicy(self.grid, np.take_along_axis(order, turns, axis=1), self.choices)
 
-    def dithering(self, scores: Array) -> tuple[TablePolicy, Exploration]:
+    def epsilon_greedy(self, q_values: Array) -> tuple[TablePolicy, Exploration]:
         """Epsilon-greedy, favouring none of the choices that tie."""
         epsilon = self.settings.learner.epsilon_after(self.steps)
-        return self.taking_turns(are_best(scores)), Exploration("epsilon", epsilon)
+        return self.taking_turns(are_best(q_values)), Exploration("epsilon", epsilon)
 
 
 class ModelBased(TabularMethod):
     """Counts what happens. Its policy is the best in the most likely model."""
 
-    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
-        super().__init__(settings, problem, random)
+    saved = entries("counts")
+
+    def setup(self) -> None:
+        super().setup()
         self.counts = Counts(self.shape)
 
     def observe(self, steps: Steps) -> None:
         self.counts.add(steps)
 
-    def scores(self) -> Array:
+    def q_values(self) -> Array:
         # A policy that is to be used should not bet on what it has never tried.
         worst = self.counts.least_reward / (1 - self.discount)
         return self.solve(self.counts.model().ending(self.counts.tries == 0, worst))
@@ -95,5 +98,5 @@ class ModelBased(TabularMethod):
         return q_iteration(model, self.discount, self.problem.episode_steps)
 
 
-def are_best(scores: Array) -> Array:
-    return np.asarray(scores == scores.max(axis=1, keepdims=True))
+def are_best(q_values: Array) -> Array:
+    return np.asarray(q_values == q_values.max(axis=1, keepdims=True))

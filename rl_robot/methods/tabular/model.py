@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from rl_robot.core.arrays import Array
+from rl_robot.core.state import Saveable, entries
 
 ENDED = -1  # the successor of a step that terminates. A time-out has a real one.
 
@@ -48,34 +49,36 @@ class Model:
 
     def backup(self, values: Array, discount: float) -> Array:
         """Q, given the value of each successor."""
-        future = (self.transitions @ values).reshape(self.rewards.shape)
-        return np.asarray(self.rewards + discount * future)
+        next_values = (self.transitions @ values).reshape(self.rewards.shape)
+        return np.asarray(self.rewards + discount * next_values)
 
 
-class Counts:
+class Counts(Saveable):
     """How often each pair has led to each successor, and what that paid. Only those seen."""
+
+    saved = entries("tries", "least_reward", "most_reward", "keys", "weights", "reward_sums")
 
     def __init__(self, shape: tuple[int, int]) -> None:
         self.shape, self.tries = shape, np.zeros(shape, int)
         self.least_reward = self.most_reward = 0.0
-        self._keys = np.zeros(0, int)
+        self.keys = np.zeros(0, int)
         self.weights: Array = np.zeros(0)
-        self._reward_sums: Array = np.zeros(0)
+        self.reward_sums: Array = np.zeros(0)
 
     def add(self, steps: Steps) -> None:
         pairs, rewards, successors = steps
         np.add.at(self.tries.reshape(-1), pairs, 1)
         self.least_reward = min(self.least_reward, float(rewards.min()))
         self.most_reward = max(self.most_reward, float(rewards.max()))
-        keys = np.append(self._keys, pairs * (self.shape[0] + 1) + successors - ENDED)
-        self._keys, places = np.unique(keys, return_inverse=True)
+        keys = np.append(self.keys, pairs * (self.shape[0] + 1) + successors - ENDED)
+        self.keys, places = np.unique(keys, return_inverse=True)
         self.weights = np.bincount(places, np.append(self.weights, np.ones(len(pairs))))
-        self._reward_sums = np.bincount(places, np.append(self._reward_sums, rewards))
+        self.reward_sums = np.bincount(places, np.append(self.reward_sums, rewards))
 
     def steps(self) -> Steps:
         """Each distinct one, with its mean reward. `weights` says how often it was seen."""
-        pairs, successors = np.divmod(self._keys, self.shape[0] + 1)
-        return Steps(pairs, self._reward_sums / self.weights, successors + ENDED)
+        pairs, successors = np.divmod(self.keys, self.shape[0] + 1)
+        return Steps(pairs, self.reward_sums / self.weights, successors + ENDED)
 
     def model(self) -> Model:
         """The most likely one."""

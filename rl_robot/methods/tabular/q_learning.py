@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
+from rl_robot.core.state import Saveable, entries
 from rl_robot.methods.tabular.method import TabularMethod, are_best
 from rl_robot.methods.tabular.model import ENDED, Steps
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.table import TablePolicy
-from rl_robot.problems.problem import Problem
 
 
-class QTable:
+class QTable(Saveable):
+    saved = entries("q_values", updates="_updates")
+
     def __init__(self, initial: Array, discount: float, step_exponent: float) -> None:
-        self.scores, self._updates = initial.astype(float), np.zeros(initial.size, int)
+        self.q_values, self._updates = initial.astype(float), np.zeros(initial.size, int)
         self._discount, self._step_exponent = discount, step_exponent
 
     def update(self, steps: Steps, followed: Array | None = None) -> None:
@@ -21,32 +22,40 @@ class QTable:
 
         The last step comes first, so that a reward reaches its episode's start at once.
         """
-        scores, flat = self.scores, self.scores.reshape(-1)
+        q_values, flat = self.q_values, self.q_values.reshape(-1)
         for pair, reward, cell in zip(*(column[::-1].tolist() for column in steps), strict=True):
-            future = 0.0
+            next_value = 0.0
             if cell != ENDED:
-                future = scores[cell].max() if followed is None else scores[cell] @ followed[cell]
+                next_value = (
+                    q_values[cell].max() if followed is None else q_values[cell] @ followed[cell]
+                )
             self._updates[pair] += 1
             step_size = float(self._updates[pair]) ** -self._step_exponent
-            flat[pair] += step_size * (reward + self._discount * future - flat[pair])
+            flat[pair] += step_size * (reward + self._discount * next_value - flat[pair])
 
 
 class QLearning(TabularMethod):
-    def __init__(self, settings: Settings, problem: Problem, random: np.random.Generator) -> None:
-        super().__init__(settings, problem, random)
-        initial = np.full(self.shape, settings.tabular.initial_value)
-        self.table = QTable(initial, self.discount, settings.tabular.step_exponent)
+    saved = entries("table")
+
+    def setup(self) -> None:
+        super().setup()
+        settings = self.settings.tabular
+        initial = np.full(self.shape, settings.initial_value)
+        self.table = QTable(initial, self.discount, settings.step_exponent)
 
     def explore(self) -> tuple[TablePolicy, Exploration]:
-        return self.dithering(self.scores())
+        return self.epsilon_greedy(self.q_values())
 
     def observe(self, steps: Steps) -> None:
         followed = None
         if self.settings.tabular.backup == "td":
-            best, epsilon = are_best(self.scores()), self.settings.learner.epsilon_after(self.steps)
+            best, epsilon = (
+                are_best(self.q_values()),
+                self.settings.learner.epsilon_after(self.steps),
+            )
             greedy = best / best.sum(axis=1, keepdims=True)
             followed = (1 - epsilon) * greedy + epsilon / len(self.choices)
         self.table.update(steps, followed)
 
-    def scores(self) -> Array:
-        return self.table.scores
+    def q_values(self) -> Array:
+        return self.table.q_values

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from rl_robot.core.section import Section
-from rl_robot.methods.entry import MethodEntry
+from rl_robot.methods.entry import MethodEntry, Values
 
 Range = Annotated[list[float], Field(min_length=2, max_length=2)]
 
@@ -52,21 +52,21 @@ def _tabular(summary: str, location: str, patience: int = 100_000, **learner: An
     )
 
 
-DITHERING: dict[str, Any] = {"exploration": "epsilon-greedy", "epsilon": 0.2}
+EPSILON_GREEDY: Values = {"exploration": "epsilon-greedy", "epsilon": 0.2}
 
 METHODS = {
     "q-iteration": _tabular(
         "Q-iteration, or value iteration, in a known or an estimated model.",
         "planners:QIteration",
-        **DITHERING,
+        **EPSILON_GREEDY,
     ),
     "policy-iteration": _tabular(
         "Policy iteration in a known or an estimated model.",
         "planners:PolicyIteration",
-        **DITHERING,
+        **EPSILON_GREEDY,
     ),
     "q-learning": _tabular(
-        "Q-learning in a table.", "q_learning:QLearning", patience=300_000, **DITHERING
+        "Q-learning in a table.", "q_learning:QLearning", patience=300_000, **EPSILON_GREEDY
     ),
     "rmax": _tabular("R-max: plans as if all that it does not know paid most.", "explorers:RMax"),
     "e3": _tabular("Explicit explore or exploit.", "explorers:E3"),
