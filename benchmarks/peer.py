@@ -11,6 +11,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from rl_robot.tasks.observation import LEAST_SPREAD
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
 
@@ -18,7 +19,6 @@ from rl_robot.config.settings import Settings
 from rl_robot.methods.guided.teacher import KEPT_EPISODES, Teacher
 from rl_robot.policies.mlp import fit_normaliser
 from rl_robot.replay.experience import Episode
-from rl_robot.tasks.observation import LEAST_SPREAD
 from rl_robot.tasks.rig import Rig
 
 PEERS = ("sbx-sac-guided", "sbx-sac", "sb3-sac", "sb3-ppo")

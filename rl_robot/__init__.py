@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
+from rl_robot.tasks.registry import TASKS
+
 if TYPE_CHECKING:  # the one list of public names, which type checkers and `_PUBLIC` both read
     from rl_robot.api.demos import generate_demos, import_demos, list_demos
     from rl_robot.api.policies import evaluate, export, load_policy, play
@@ -34,7 +36,10 @@ if not TYPE_CHECKING:  # a checker would take a computed list for an empty one
     __all__ = sorted(_PUBLIC)
 __version__ = "0.2.0"
 
-gymnasium.register("rl_robot/BallInCup-v0", entry_point="rl_robot.simulation.environment:BallInCup")
+for _name, _task in TASKS.items():
+    gymnasium.register(
+        _task.gym_id, "rl_robot.simulation.environment:ArmEnv", kwargs={"name": _name}
+    )
 gymnasium.register("rl_robot/Chain-v0", entry_point="rl_robot.problems.chain:make_chain")
 
 

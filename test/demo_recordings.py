@@ -8,7 +8,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from rl_robot.recordings.recording import Command, Joints, Recording, Sightings
 from rl_robot.replay.experience import Episode
-from rl_robot.simulation.environment import BallInCup
+from rl_robot.simulation.environment import ArmEnv
 from rl_robot.simulation.sensor import QUEUE
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
@@ -27,7 +27,7 @@ class Run:
 def run_episode(rig, act, seed, steps=None):
     """`act` takes the step's number and the observation."""
     joints, sightings, cups, rewards, actions = [], [], [], [], []
-    with BallInCup(rig) as environment:
+    with ArmEnv(rig) as environment:
         world, sensor = environment.world, environment.attempt.sensor
         observations, is_over = [environment.reset(seed=seed)[0]], False
         step_physics = world.step

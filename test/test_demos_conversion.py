@@ -56,7 +56,7 @@ def test_with_commands_it_matches_the_environment(rig, catch):
     assert abs(len(shown.actions) - len(true.actions)) <= 1
     assert shown.actions[:steps] == pytest.approx(true.observations[EXECUTED][:steps], abs=1e-3)
     assert shown.observations[:steps] == pytest.approx(true.observations[:steps], abs=0.02)
-    assert shown.episode(rig.settings).rewards.sum() == pytest.approx(true.rewards.sum(), abs=0.03)
+    assert shown.episode(rig).rewards.sum() == pytest.approx(true.rewards.sum(), abs=0.03)
     assert (shown.is_success, shown.is_terminated, shown.notes) == (True, True, ())
 
 
@@ -66,7 +66,7 @@ def test_without_commands_actions_still_fit_their_observations(rig, policy, catc
     shown = only(replace(catch.recording, joints=joints, command=None), rig)
     assert (shown.is_success, shown.limit_violations) == (True, 0)
     total = catch.episode.rewards.sum()
-    assert shown.episode(rig.settings).rewards.sum() == pytest.approx(total, abs=0.05)
+    assert shown.episode(rig).rewards.sum() == pytest.approx(total, abs=0.05)
 
     # The policy that swung would choose these actions in these observations, and not a step off.
     steps = np.arange(5, shown.observations[:, index.IN_CUP].argmax() - 2)
@@ -89,7 +89,7 @@ def test_a_miss_is_measured_as_the_referee_does(policy, share):
     assert np.isfinite(shown.misses).any()
     theirs, ours = (
         np.sqrt(-np.log(each.rewards.sum() / rig.settings.reward.kober_peters) / KOBER_PETERS_ALPHA)
-        for each in (run.episode, shown.episode(rig.settings))
+        for each in (run.episode, shown.episode(rig))
     )
     assert ours == pytest.approx(theirs, abs=0.005)  # m
 

@@ -19,7 +19,7 @@ from rl_robot.policies.policy_file import read_policy
 from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.runtime.actor import Actor, Job
 from rl_robot.runtime.evaluator import evaluate
-from rl_robot.simulation.environment import BallInCup
+from rl_robot.simulation.environment import ArmEnv
 
 AT_ZERO = np.zeros((2, 2))
 
@@ -109,7 +109,7 @@ def test_onnx_gives_the_same_actions(trained_run, tmp_path):
     assert rl_robot("export", trained_run[0], "--onnx", path).returncode == 2  # never overwrites
     stored = read_policy(trained_run[0])
     policy, rig = stored.policy, stored.rig
-    with BallInCup(rig) as environment:
+    with ArmEnv(rig) as environment:
         episode = Actor(environment).run(Job(policy, []), seed=0)
     session = onnxruntime.InferenceSession(path)
     actions, accelerations = session.run(None, {"observation": episode.observations[:-1]})

@@ -4,12 +4,12 @@ import pybullet
 import pytest
 from conftest import NO_VARIATION, make_rig
 from gymnasium.utils.env_checker import check_env
+from rl_robot.tasks.referee import REFEREE, UP, start_referee, watch
 
 from rl_robot.core.compiled import new_record
-from rl_robot.simulation.environment import BallInCup
+from rl_robot.simulation.conditions import draw_conditions
+from rl_robot.simulation.environment import ArmEnv
 from rl_robot.simulation.sensor import SENSOR, expose, has_arrival, start_sensor, take_arrival
-from rl_robot.tasks.conditions import draw_conditions
-from rl_robot.tasks.referee import REFEREE, UP, start_referee, watch
 
 REST = np.zeros(3, np.float32)
 
@@ -29,7 +29,7 @@ def drop(environment, offset, velocity=(0, 0, 0)):
 
 @pytest.fixture
 def environment(rig):
-    with BallInCup(rig) as made:
+    with ArmEnv(rig) as made:
         yield made
 
 
@@ -57,7 +57,7 @@ def test_touching_the_arm_ends_the_episode(environment):
 def test_a_broken_limit_is_counted_and_spoils_a_catch():
     rig = make_rig()
     rig.limits.upper[0] = -0.1  # behind the limiter's back
-    with BallInCup(rig) as environment:
+    with ArmEnv(rig) as environment:
         assert drop(environment, (0, 0, 0.3))[1:] == (True, False)
 
 

@@ -14,6 +14,7 @@ from conftest import PROJECT, rl_robot
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from rl_robot.tasks.observation import JOINT_VELOCITY
 
 from rl_robot import InputError, api
 from rl_robot.config.loader import load_settings
@@ -22,7 +23,6 @@ from rl_robot.core.seeds import Stream, episode_seeds, random_stream
 from rl_robot.policies.policy_file import save_policy
 from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.runtime.actor import Actor, Job
-from rl_robot.tasks.observation import JOINT_VELOCITY
 
 EXAMPLE = PROJECT / "examples" / "reaching"
 

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 import yaml
 from conftest import make_rig, rl_robot
+from rl_robot.robots.ball import GRAVITY, advance_ball
 from scipy.signal import lsim
 
 from rl_robot.config.loader import load_settings
 from rl_robot.policies.policy_file import read_policy
-from rl_robot.robots.ball import GRAVITY, advance_ball
 from rl_robot.robots.settings import SoftnessSettings
 from rl_robot.robots.softness import advance_deflection, softness_record
 

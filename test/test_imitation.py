@@ -33,7 +33,7 @@ from rl_robot.replay.buffer import ReplayBuffer, make_replay
 from rl_robot.replay.demonstrations import load_demonstrations, save_demonstrations
 from rl_robot.replay.experience import Batch, Episode
 from rl_robot.runtime.evaluator import evaluate
-from rl_robot.tasks.conditions import draw_conditions
+from rl_robot.simulation.conditions import draw_conditions
 
 
 def random(seed=0):

@@ -11,7 +11,7 @@ from rl_robot.robots.command import COMMAND, fixed_until, sample_command, start_
 from rl_robot.robots.kinematics import pose_at
 from rl_robot.robots.limiter import LIMITER_SCRATCH, extend_command
 from rl_robot.simulation.bullet import BulletRig
-from rl_robot.simulation.environment import BallInCup
+from rl_robot.simulation.environment import ArmEnv
 
 WALL = "rig.keep_out=[{low: [-1, 0.6, 0], high: [1, 0.7, 2]}]"
 RIGS = {
@@ -64,7 +64,7 @@ def test_no_request_breaks_a_joint_limit(name, held_requests):
 )
 def test_no_action_breaks_a_limit(held_actions):
     actions, repeats = zip(*held_actions, strict=True)
-    with BallInCup(RIGS["wall"]) as environment:
+    with ArmEnv(RIGS["wall"]) as environment:
         environment.reset(seed=0)
         for action in np.resize(np.repeat(actions, repeats, axis=0), (200, 3)):
             observation, reward, terminated, truncated, info = environment.step(action)
@@ -110,7 +110,7 @@ def test_a_request_that_is_not_finite_brakes(rig):
 
 
 def test_the_cup_stays_upright_under_full_actions(rig):
-    with BallInCup(rig) as environment:
+    with ArmEnv(rig) as environment:
         environment.reset(seed=0)
         for action in np.repeat([[1, 1, 1], [-1, -1, -1], [1, 1, 1], [0, 0, 0]], 15, axis=0):
             environment.step(action)

@@ -5,12 +5,12 @@ import math
 import numpy as np
 import pytest
 from conftest import NO_VARIATION, make_rig
+from rl_robot.robots.ball import advance_ball
 from scipy.special import ellipk
 
-from rl_robot.robots.ball import advance_ball
 from rl_robot.simulation.bullet import BulletRig
 from rl_robot.simulation.environment import LONGEST_PHYSICS_STEP as STEP
-from rl_robot.simulation.environment import BallInCup
+from rl_robot.simulation.environment import ArmEnv
 
 G, LENGTH, STILL = 9.81, 0.4, (0.0, 0.0, 0.0)
 
@@ -101,7 +101,7 @@ def test_the_ball_never_tunnels_through_the_cup(rig, speed, start, direction, st
 @pytest.mark.parametrize(("lag", "delay"), [(0, 0), (0.03, 0), (0.03, 0.01)])
 def test_a_joint_at_steady_speed_trails_by_lag_plus_delay(lag, delay):
     changes = f"rig.arm.servo_lag={lag}", f"episode.command_delay=[{delay}, {delay}]"
-    with BallInCup(make_rig(*NO_VARIATION, *changes)) as environment:
+    with ArmEnv(make_rig(*NO_VARIATION, *changes)) as environment:
         environment.reset(seed=0)
         for step in range(200):
             *_, terminated, truncated, info = environment.step([0.5 * (step < 3), 0, 0])

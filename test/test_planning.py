@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from conftest import SIX_JOINTS, make_rig
+from rl_robot.tasks.observation import AIM, STATE_SIZE
 
 from rl_robot.core.errors import LearningError
 from rl_robot.methods.guided.teacher import episodes_of
@@ -8,9 +9,8 @@ from rl_robot.planning.ilqr import Plan
 from rl_robot.planning.model import roll_out
 from rl_robot.planning.planner import PlanTable, plan_swing, replan
 from rl_robot.planning.riccati import solve_gains
-from rl_robot.simulation.environment import BallInCup
-from rl_robot.tasks.conditions import draw_conditions
-from rl_robot.tasks.observation import AIM, STATE_SIZE
+from rl_robot.simulation.conditions import draw_conditions
+from rl_robot.simulation.environment import ArmEnv
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +64,7 @@ def test_gains_solve_a_linear_quadratic_problem():
 
 
 def test_the_model_agrees_with_pybullet(rig, plan):
-    with BallInCup(rig) as environment:
+    with ArmEnv(rig) as environment:
         observations, rewards, is_caught = play(environment, plan, seed=3)
         conditions = np.array([environment.conditions])
     rollouts = roll_out(rig, conditions, PlanTable([plan], [0], 200).act)
@@ -108,7 +108,7 @@ def test_replanning_recovers_where_the_old_feedback_does_not(plan):
 def test_it_finds_a_swing_for_another_arm():
     rig = make_rig("rig.string_length=0.35", files=[SIX_JOINTS])
     plan, _ = plan_swing(rig, 2, np.random.default_rng(0))
-    with BallInCup(rig) as environment:
+    with ArmEnv(rig) as environment:
         assert sum(play(environment, plan, seed)[2] for seed in range(10)) >= 9
 
 

@@ -11,6 +11,7 @@ import yaml
 from conftest import SIX_JOINTS, make_rig
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rl_robot.tasks.observation import OBSERVATION_SIZE
 
 from rl_robot.config.loader import load_settings
 from rl_robot.config.settings import Settings
@@ -24,7 +25,6 @@ from rl_robot.replay.demonstrations import Demonstration, read_demonstration, sa
 from rl_robot.robots.action_map import ACTIONS
 from rl_robot.robots.joint_limits import absorb_limits_file
 from rl_robot.robots.urdf import read_chain
-from rl_robot.tasks.observation import OBSERVATION_SIZE
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # of absurd numbers
 

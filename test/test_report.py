@@ -21,7 +21,7 @@ from rl_robot.cli.main import main
 from rl_robot.reports import playback, readiness
 from rl_robot.reports.curves import rate_interval
 from rl_robot.robots.audit import SAMPLE_PERIOD
-from rl_robot.simulation.environment import BallInCup
+from rl_robot.simulation.environment import ArmEnv
 
 MARKUP = '<script>alert("$x$")&amp;'
 
@@ -173,6 +173,6 @@ def test_the_window_waits_for_each_step(trained_run, monkeypatch):
     clock, (policy, problem, _) = Clock(), rl_robot.load_policy(trained_run[0])
     monkeypatch.setenv("DISPLAY", "unused")
     monkeypatch.setattr(playback, "time", clock)
-    monkeypatch.setattr(problem, "make_environment", lambda _: BallInCup(problem.rig))
+    monkeypatch.setattr(problem, "make_environment", lambda _: ArmEnv(problem.rig))
     (outcome,) = playback._show(policy, problem, 1, 0)
     assert clock.now - 100 == pytest.approx(outcome.steps * problem.rig.period, abs=0.021)

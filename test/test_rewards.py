@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
 from rl_robot.tasks.observation import BALL_OFFSET, OBSERVATION_SIZE
+
 from rl_robot.tasks.rewards import TERMS, Step, episode_reward, potential
 from rl_robot.tasks.settings import RewardSettings, TaskSettings
 

@@ -5,7 +5,7 @@ import pytest
 from conftest import make_rig
 
 from rl_robot.simulation.bullet import BulletRig
-from rl_robot.simulation.environment import BallInCup
+from rl_robot.simulation.environment import ArmEnv
 
 
 def touches(rig, goal):
@@ -42,7 +42,7 @@ def test_an_episode_reports_it():
         "rig.string_length=0.15",
     )
     rig.record.space.pair_count = 0  # a limiter that is blind to it
-    with BallInCup(rig) as environment:
+    with ArmEnv(rig) as environment:
         environment.reset(seed=0)
         is_over, driven = False, rig.action_map.coupling[5]
         while not is_over:

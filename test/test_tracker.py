@@ -5,7 +5,7 @@ from scipy.interpolate import CubicSpline
 
 from rl_robot.core.compiled import new_record
 from rl_robot.policies.policy_file import read_policy
-from rl_robot.simulation.environment import BallInCup
+from rl_robot.simulation.environment import ArmEnv
 from rl_robot.tasks.controller import CONTROLLER, start_controller
 from rl_robot.tasks.tool_path import path_end
 from rl_robot.tasks.tracker import add_sighting, predict_ball
@@ -43,7 +43,7 @@ def test_predictions_match_pybullet_through_taut_and_slack(trained_run, true_len
     policy = read_policy(trained_run[0]).policy
     rig, predictions, truth = make_rig(f"rig.string_length={true_length}"), [], []
     rig.record.string_length = 0.4  # what the tracker is told
-    with BallInCup(rig) as environment:
+    with ArmEnv(rig) as environment:
         observation, _ = environment.reset(seed=1)
         controller, world = environment.attempt.controller, environment.world
         for step in range(1, 200):

@@ -135,7 +135,7 @@ class RobotTrainer(Trainer):
         for recording in self._new_recordings():
             self.episodes += bool(recording.swings)
             if all(swing.end < math.inf for swing in recording.swings or ()):  # or it is no miss
-                episodes += [each.episode(rig.settings) for each in convert(recording, rig)[0]]
+                episodes += [each.episode(rig) for each in convert(recording, rig)[0]]
         self.steps = sum(len(episode.actions) for episode in episodes)
         self.replay.add(episodes)
         return episodes

@@ -22,7 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_OPTIONS = {
+OPTIONS = {
     "_nrt": False,
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
@@ -33,12 +33,12 @@ _OPTIONS = {
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
-    return _compile(function, _OPTIONS)
+    return _compile(function, OPTIONS)
 
 
 def summing_kernel(function: Function) -> Function:
     """A kernel that may reorder its sums, and call BLAS. It must not check for non-finite input."""
-    return _compile(function, _OPTIONS | {"_nrt": True, "fastmath": {"contract", "nsz", "reassoc"}})
+    return _compile(function, OPTIONS | {"_nrt": True, "fastmath": {"contract", "nsz", "reassoc"}})
 
 
 def _compile(function: Function, options: dict[str, Any]) -> Function:
@@ -51,7 +51,7 @@ def _compile(function: Function, options: dict[str, Any]) -> Function:
 
 def helper(function: Function) -> Function:
     """Let kernels call a function. Called from Python, it runs uncompiled."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return cast(Function, register_jitable(**OPTIONS)(function))
 
 
 class _Fields(np.void):  # type: ignore[misc]
@@ -80,6 +80,12 @@ def new_record(record_layout: np.dtype[Any], **values: Any) -> Record:
         else:
             record[name] = value
     return record
+
+
+def assign(record: Record, source: Record) -> None:
+    """Copy in place, so that views of the record stay true."""
+    for name in record.dtype.names:
+        record[name] = source[name]
 
 
 def boxed(record: Record) -> Array:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from rl_robot.core.errors import InputError
 
-Kind = Literal["tasks", "rewards", "arms", "methods"]
+Kind = Literal["tasks", "arm_tasks", "rewards", "arms", "methods"]
 
 
 def plugin_names(kind: Kind) -> list[str]:

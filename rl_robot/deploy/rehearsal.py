@@ -12,7 +12,7 @@ from rl_robot.deploy.station import Station
 from rl_robot.planning.model import roll_out
 from rl_robot.policies.interface import Policy
 from rl_robot.robots.kinematics import pose_at
-from rl_robot.tasks.conditions import draw_conditions
+from rl_robot.simulation.conditions import draw_conditions
 from rl_robot.tasks.observation import IN_CUP
 from rl_robot.tasks.rig import Rig
 

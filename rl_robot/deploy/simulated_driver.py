@@ -14,9 +14,9 @@ from rl_robot.deploy.trajectory_controller import TrajectoryController
 from rl_robot.robots.servo import follow_input
 from rl_robot.simulation.attempt import ATTEMPT, start_attempt, witness
 from rl_robot.simulation.bullet import BulletRig
+from rl_robot.simulation.conditions import draw_conditions
 from rl_robot.simulation.environment import LONGEST_PHYSICS_STEP as STEP
 from rl_robot.simulation.sensor import has_arrival, take_arrival
-from rl_robot.tasks.conditions import draw_conditions
 from rl_robot.tasks.referee import is_held
 from rl_robot.tasks.rig import Rig
 

@@ -59,7 +59,7 @@ def _open(rig: Header, gamepad: Header | None, **arrays: Array) -> Handler:
     def show(request: Message) -> Message:
         joints, ball = request.arrays["joints"], tuple(request.arrays["ball"])
         world.reset(joints, ball, (0, 0, 0), parts.string_length, parts.ball_mass)
-        scenery.draw_string()
+        scenery.draw_lines()
         return Message(request.header | {"controls": keys and keys.read(world)}, {})
 
     return show

@@ -14,12 +14,11 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, helper, kernel, layout, new_record
 from rl_robot.policies.interface import Act
-from rl_robot.tasks import observation as index
 
 if TYPE_CHECKING:
     from rl_robot.tasks.rig import Rig
 
-ACTIONS = index.JOINT_VELOCITY - index.JOINT_OFFSET
+ACTIONS, JOINT_OFFSET, JOINT_VELOCITY, STRING_LENGTH, TIME, OBSERVATION_SIZE = 3, 0, 3, 15, 16, 21
 SPRING_RATE = 4.0  # rad/s, critically damped
 WATCH_TIME = 0.1  # s at rest, in which the tracker measures the string
 BASIS_REACH = 4.5  # spacings, beyond which a Gaussian is too low to show in a float32
@@ -47,7 +46,7 @@ class PrimitivePolicy:
     top_acceleration: Array  # (ACTIONS,) rad/s²
 
     kind: ClassVar[str] = "primitive"
-    observation_size = index.OBSERVATION_SIZE
+    observation_size = OBSERVATION_SIZE
     action_size = ACTIONS
 
     def __post_init__(self) -> None:
@@ -120,9 +119,9 @@ def move(
     """Write an action for each observation. `sizes` remembers how large each row's swing is."""
     for row in range(len(observations)):
         observation, action = observations[row], actions[row]
-        time, half_step = observation[index.TIME] - WATCH_TIME, primitive.period[0] / 2
+        time, half_step = observation[TIME] - WATCH_TIME, primitive.period[0] / 2
         if time < half_step:
-            size = observation[index.STRING_LENGTH] / primitive.string_length[0]
+            size = observation[STRING_LENGTH] / primitive.string_length[0]
             sizes[row] = min(max(size, 0.5), 2.0)
         own_time = time / math.sqrt(sizes[row])
         for axis in range(ACTIONS):
@@ -158,7 +157,7 @@ def _height(place: float, basis: int) -> float:
 
 @helper
 def _spring(primitive: Record, observation: Array, size: float, axis: int) -> float:
-    gap = primitive.goal[axis] - observation[index.JOINT_OFFSET + axis] / size
-    speed = observation[index.JOINT_VELOCITY + axis] * primitive.top_speed[axis]
+    gap = primitive.goal[axis] - observation[JOINT_OFFSET + axis] / size
+    speed = observation[JOINT_VELOCITY + axis] * primitive.top_speed[axis]
     pull = SPRING_RATE * (SPRING_RATE * gap - 2 * speed / math.sqrt(size))
     return float(pull / primitive.top_acceleration[axis])

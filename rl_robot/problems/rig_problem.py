@@ -1,24 +1,26 @@
-"""Ball-in-cup as a problem for learners."""
+"""An arm task as a problem for learners."""
 
 import numpy as np
 
 from rl_robot.config.loader import validate
 from rl_robot.core.packing import Message
 from rl_robot.problems.problem import Environment, Problem
-from rl_robot.robots.action_map import ACTIONS, ActionMap
+from rl_robot.robots.action_map import ActionMap
 from rl_robot.robots.arm_reader import stored_arm
-from rl_robot.tasks.observation import LEAST_SPREAD, OBSERVATION_SIZE
+from rl_robot.tasks.layouts import LEAST_STD, layouts_of
+from rl_robot.tasks.registry import find_task
 from rl_robot.tasks.rig import Rig
 from rl_robot.tasks.settings import TaskSettings
 
 
 class RigProblem(Problem):
     rig: Rig
-    observation_size, least_spread, action_size = OBSERVATION_SIZE, LEAST_SPREAD, ACTIONS
+    least_spread = LEAST_STD
     rate_names = "success_rate", "catch_rate"
 
     def __init__(self, rig: Rig) -> None:
-        self.rig, self.episode_steps = rig, rig.settings.episode_steps
+        self.rig, self.episode_steps = rig, rig.episode_steps
+        self.observation_size, self.action_size = rig.observation_size, rig.action_size
 
     @classmethod
     def described(cls, description: Message) -> "RigProblem":
@@ -26,8 +28,8 @@ class RigProblem(Problem):
         task = validate(TaskSettings, header["task"])
         chain, arm = stored_arm(header, task.rig.arm)
         driven, coupling = arrays["driven_joints"], arrays["coupling"]
-        joints = len(chain.joints)
-        has_shapes = (driven.shape, coupling.shape) == ((ACTIONS,), (joints, ACTIONS))
+        joints, actions = len(chain.joints), layouts_of(find_task(task.task)).action_size
+        has_shapes = (driven.shape, coupling.shape) == ((actions,), (joints, actions))
         if not (
             has_shapes and np.isin(driven, range(joints)).all() and np.isfinite(coupling).all()
         ):
@@ -47,6 +49,6 @@ class RigProblem(Problem):
         )
 
     def make_environment(self, render_mode: str | None = None) -> Environment:
-        from rl_robot.simulation.environment import BallInCup  # imports PyBullet
+        from rl_robot.simulation.environment import ArmEnv  # imports PyBullet
 
-        return BallInCup(self.rig, render_mode)
+        return ArmEnv(self.rig, render_mode)

@@ -15,11 +15,9 @@ from rl_robot.core.errors import InputError
 from rl_robot.core.file_formats import DEMONSTRATION
 from rl_robot.core.packing import Header, Message
 from rl_robot.replay.experience import Episode
-from rl_robot.robots.action_map import ACTIONS
-from rl_robot.tasks.observation import OBSERVATION_SIZE
+from rl_robot.tasks.registry import DEFAULT_TASK
 from rl_robot.tasks.rewards import derive_rewards
 from rl_robot.tasks.rig import Rig
-from rl_robot.tasks.settings import TaskSettings
 
 PATTERN = "demonstration-*.safetensors"
 ARRAYS = ("positions", "observations", "actions", "misses")
@@ -30,9 +28,9 @@ class Demonstration:
     """One episode at the control rate. Arrays are float32."""
 
     positions: Array  # (steps + 1, joints), as the arm really moved (rad)
-    observations: Array  # (steps + 1, OBSERVATION_SIZE); without the ball, its entries are zero
-    actions: Array  # (steps, ACTIONS), within [-1, 1]
-    misses: Array  # (steps,): m off the cup's centre of a fall past the rim; else infinite
+    observations: Array  # (steps + 1, observation size); without the ball, its entries are zero
+    actions: Array  # (steps, action size), within [-1, 1]
+    misses: Array  # (steps,): as the task's referee gives them
     source: str  # the recording's name, or how it was scripted
     has_ball: bool = True
     is_terminated: bool = False
@@ -42,18 +40,17 @@ class Demonstration:
 
     def __post_init__(self) -> None:
         steps = len(self.actions)
-        shapes = self.observations.shape, self.actions.shape, self.misses.shape
-        wanted = (steps + 1, OBSERVATION_SIZE), (steps, ACTIONS), (steps,)
-        if not steps or shapes != wanted or self.positions.shape[:-1] != (steps + 1,):
+        rows = [each.shape[:-1] for each in (self.positions, self.observations, self.actions)]
+        if not steps or [*rows, self.misses.shape] != [(steps + 1,)] * 2 + [(steps,)] * 2:
             raise ValueError("its arrays do not fit each other")
         finite = self.positions, self.observations, self.actions
         if not (all(np.isfinite(array).all() for array in finite) and (self.misses >= 0).all()):
             raise ValueError("its numbers are not all finite")
 
-    def episode(self, task: TaskSettings) -> Episode:
-        """With the rewards of `task`, so that a change of reward needs no new import."""
+    def episode(self, rig: Rig) -> Episode:
+        """With this rig's rewards, so that a change of reward needs no new import."""
         ending = self.is_terminated, self.is_success
-        rewards = derive_rewards(task, self.observations, self.actions, self.misses, *ending)
+        rewards = derive_rewards(rig, self.observations, self.actions, self.misses, *ending)
         return Episode(self.observations, self.actions, rewards, *ending, self.limit_violations)
 
 
@@ -115,6 +112,7 @@ def read_demonstration(path: Path) -> tuple[Demonstration, Header]:
         header, arrays = content
         values = dict(validate(_Description, header["demonstration"]))
         validate(_Meaning, header["meaning"])
+        header["task"] = dict(header["task"])
         values |= {name: arrays[name].astype(np.float32) for name in ARRAYS}
         return Demonstration(**values), header
 
@@ -126,6 +124,9 @@ def load_demonstrations(path: Path, rig: Rig) -> Iterator[Demonstration]:
     for file in demonstration_files(path):
         demonstration, header = read_demonstration(file)
         _check_meaning(file, header, rig)
+        sizes = demonstration.observations.shape[1], demonstration.actions.shape[1]
+        if sizes != (rig.observation_size, rig.action_size):
+            raise InputError(f"{file}: its observations or actions are not this task's.")
         yield demonstration
 
 
@@ -142,9 +143,9 @@ def _meaning(rig: Rig) -> dict[str, Any]:
 
 
 def _check_meaning(path: Path, header: Header, rig: Rig) -> None:
-    theirs = header.get("meaning")
-    for name, value in _meaning(rig).items():
-        if not isinstance(theirs, dict) or theirs.get(name) != value:
+    theirs = {"task": header["task"].get("task", DEFAULT_TASK), **header["meaning"]}
+    for name, value in {"task": rig.settings.task, **_meaning(rig)}.items():
+        if theirs.get(name) != value:
             raise InputError(
                 f"{path}: it was made for another {name}. Use the config that it was made with, "
                 "or import the recording again into a new folder."

@@ -18,7 +18,7 @@ from rl_robot.replay.experience import Outcome
 from rl_robot.reports.stored import Result
 from rl_robot.runtime.evaluation import Score
 from rl_robot.runtime.film import Movie, drawing, film, has_display, step_time, watch_episodes
-from rl_robot.simulation.environment import BallInCup
+from rl_robot.simulation.environment import ArmEnv
 from rl_robot.simulation.scenery import Scenery
 
 
@@ -41,13 +41,13 @@ def _show(policy: Policy, problem: Problem, episodes: int, seed: int) -> list[Ou
     def keep_time(_: object) -> None:
         nonlocal due
         if scenery:
-            scenery.draw_string()
+            scenery.draw_lines()
         time.sleep(max(due - time.monotonic(), 0))
         due = max(due, time.monotonic() - period) + period
 
     with _chatter_aside(), drawing(), closing(problem.make_environment("human")) as environment:
         period = step_time(environment, problem)
-        scenery = Scenery(environment.world) if isinstance(environment, BallInCup) else None
+        scenery = Scenery(environment.world) if isinstance(environment, ArmEnv) else None
         return watch_episodes(policy, environment, episodes, seed, keep_time)
 
 

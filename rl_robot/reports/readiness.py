@@ -16,7 +16,7 @@ from rl_robot.robots.audit import SAMPLE_PERIOD, JointLimits, interpolate_waypoi
 from rl_robot.runtime.actor import Actor
 from rl_robot.runtime.evaluation import Score
 from rl_robot.runtime.evaluator import Evaluation, probe_episodes, score_of
-from rl_robot.simulation.environment import BallInCup
+from rl_robot.simulation.environment import ArmEnv
 from rl_robot.tasks.rig import Rig
 from rl_robot.tasks.settings import TaskSettings
 
@@ -58,7 +58,7 @@ def inspect(policy: Policy, rig: Rig, episodes: int, sweep_episodes: int, seed: 
 
 def _follow(policy: Policy, environment: Environment, seed: int) -> list[float]:
     """An episode's outcome, its `rim_crossing` and its `joint_use`."""
-    assert isinstance(environment, BallInCup)
+    assert isinstance(environment, ArmEnv)
     world, rig, states, ending = environment.world, environment.rig, [], {}
 
     def look(info: dict[str, Any]) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from rl_robot.config.loader import validate
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import Header
-from rl_robot.robots.action_map import ACTIONS
+from rl_robot.robots.action_map import AXES
 from rl_robot.robots.arm_shape import ArmShape
 from rl_robot.robots.capsule_fit import best_shifts, measure
 from rl_robot.robots.collision_geometry import read_bodies
@@ -103,17 +103,15 @@ def current_arm(stored: Chain, settings: ArmSettings) -> Chain:
 
 
 def check_arm(settings: ArmSettings, joints: int) -> None:
-    if not ACTIONS <= joints <= MAX_JOINTS:
+    if not len(AXES) <= joints <= MAX_JOINTS:
         raise InputError(
             f"rig.arm.flange: {joints} joints lead to {settings.flange!r}. "
-            f"Name a link at the end of {ACTIONS} to {MAX_JOINTS} joints."
+            f"Name a link at the end of {len(AXES)} to {MAX_JOINTS} joints."
         )
     for key, values in settings:
         wanted = joints + key.endswith("link_radius")
         if isinstance(values, list) and len(values) != wanted:
             raise InputError(f"rig.arm.{key}: give {wanted} values, not {len(values)}.")
-    if not any(settings.cup_opening):
-        raise InputError("rig.arm.cup_opening: give a direction, such as [1, 0, 0].")
 
 
 def _parse_arm(urdf: str | bytes, settings: ArmSettings, source: str) -> tuple[Chain, ArmShape]:

@@ -1,6 +1,6 @@
-"""Forward kinematics of a serial arm that carries a cup.
+"""Forward kinematics of a serial arm that carries a tool.
 
-A pose is a polyline: the base, each joint's origin, the flange, the cup's floor and its rim.
+A pose is a polyline: the base, each joint's origin, the flange, the tool's face and its top.
 """
 
 import math
@@ -22,19 +22,19 @@ ARM = layout(
     slides=(np.uint8, MAX_JOINTS),
     offsets=(float, (MAX_JOINTS, 3)),  # each joint's origin, in the previous joint's frame
     turns=(float, (MAX_JOINTS, 3, 3)),  # each joint's x, y and z axes, likewise
-    tool=(float, (3, 3)),  # flange, cup floor and rim, in the last joint's frame
+    tool=(float, (3, 3)),  # flange, face and top, in the last joint's frame
     normal=(float, 3),
 )
 POSE = layout(
     points=(float, (MAX_POINTS, 3)),
     axes=(float, (MAX_JOINTS, 3)),
-    tool=(float, 3),  # the centre of its floor
+    tool=(float, 3),  # the centre of its face
     normal=(float, 3),  # a unit vector
 )
 
 
-def build_arm(chain: Chain, cup_position: Array, cup_opening: Array, cup_depth: float) -> Record:
-    """The ARM record of a chain, with the cup given in the flange's frame."""
+def build_arm(chain: Chain, position: Vector, normal: Vector, height: float) -> Record:
+    """The ARM record of a chain, with the tool given in the flange's frame."""
     offsets, turns, previous = [], [], np.eye(3)
     for joint in chain.joints:
         onto_axis = rotation_of(roll_pitch_yaw(joint.axis))
@@ -42,16 +42,15 @@ def build_arm(chain: Chain, cup_position: Array, cup_opening: Array, cup_depth: 
         turns.append((previous.T @ joint.origin[:3, :3] @ onto_axis).T)
         previous = onto_axis
     flange, turn = previous.T @ chain.flange[:3, 3], previous.T @ chain.flange[:3, :3]
-    floor = flange + turn @ cup_position
-    opening = turn @ cup_opening / np.linalg.norm(cup_opening)
+    face, facing = flange + turn @ position, turn @ normal / np.linalg.norm(normal)
     return new_record(
         ARM,
         joints=len(chain.joints),
         slides=[joint.slides for joint in chain.joints],
         offsets=offsets,
         turns=turns,
-        tool=[flange, floor, floor + cup_depth * opening],
-        normal=opening,
+        tool=[flange, face, face + height * facing],
+        normal=facing,
     )
 
 
@@ -95,7 +94,7 @@ def motion_from_joint(arm: Record, pose: Record, joint: int, point: Vector) -> V
 
 @helper
 def tool_velocity(arm: Record, pose: Record, velocities: Array) -> Vector:
-    """The velocity of the cup's floor for these joint velocities."""
+    """The velocity of the tool's face for these joint velocities."""
     total = (0.0, 0.0, 0.0)
     for joint in range(arm.joints):
         total = along(

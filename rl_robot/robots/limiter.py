@@ -23,7 +23,7 @@ LIMITS = layout(
     end_offset=PER_JOINT,
 )
 LIMITER_SCRATCH = layout(
-    velocity=PER_JOINT, centre=PER_JOINT, swing=PER_JOINT, pose=POSE, travel=TRAVEL
+    velocity=PER_JOINT, centre=PER_JOINT, half_range=PER_JOINT, pose=POSE, travel=TRAVEL
 )
 
 
@@ -44,7 +44,7 @@ def extend_command(rig: Record, command: Record, request: Array, scratch: Record
         for age in range(3):
             point = command.points[(command.newest - age) % HISTORY, joint]
             low, high = min(low, point), max(high, point)
-        scratch.centre[joint], scratch.swing[joint] = (low + high) / 2, (high - low) / 2
+        scratch.centre[joint], scratch.half_range[joint] = (low + high) / 2, (high - low) / 2
     is_safe = is_safe and swept_room(rig, scratch) >= 0.0
     for joint in range(command.joints):
         position, velocity, _ = newest_state(command, joint)
@@ -58,9 +58,9 @@ def extend_command(rig: Record, command: Record, request: Array, scratch: Record
 
 @helper
 def swept_room(rig: Record, scratch: Record) -> float:
-    """The least free room while each joint is within `scratch.swing` of `scratch.centre` (m)."""
+    """The least free room while each joint is within its `half_range` of its `centre` (m)."""
     forward_kinematics(rig.arm, scratch.centre[:], scratch.pose)
-    bound_travel(rig.arm, scratch.pose, scratch.swing, scratch.travel)
+    bound_travel(rig.arm, scratch.pose, scratch.half_range, scratch.travel)
     return free_room(rig.arm, rig.space, scratch.pose, scratch.travel[:])
 
 

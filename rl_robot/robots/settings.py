@@ -79,6 +79,7 @@ def has_former_capsules(arm: dict[str, Any]) -> bool:
     return list(map(str, radii)) == list(map(str, former))  # YAML's numbers come as text
 
 
+NORMAL_KEY = "rig.arm.cup_opening"
 LOADS = 12  # on a soft servo; robots/softness.py lists them
 JointNumber = Annotated[int, Field(ge=0)]
 Compliance = Annotated[
@@ -109,9 +110,9 @@ class ArmSettings(Section):
     base: str | None = None
     """The link that stands on the table. Default: the URDF's root."""
     flange: str
-    """The link that carries the cup. Links beyond it are left off."""
+    """The link that carries the tool. Links beyond it are left off."""
     home: list[float]
-    """Joint positions at the start (rad). The cup must open upwards there."""
+    """Joint positions at the start (rad). The tool must face up there."""
     min_position: list[float] | None = None
     """rad. The URDF's limit holds where it is tighter, as for the next two keys."""
     max_position: list[float] | None = None
@@ -133,9 +134,9 @@ class ArmSettings(Section):
     min_link_radius: list[PositiveFloat] | None = None
     """Widens the capsules to this, as for cables (m). It does not make an unknown shape known."""
     cup_position: Point = (0.0, 0.0, 0.15)
-    """Centre of the cup's floor, in the flange's frame (m)."""
+    """Centre of the tool's face, such as a cup's floor, in the flange's frame (m)."""
     cup_opening: Point = (1.0, 0.0, 0.0)
-    """The direction in which the cup opens, in the flange's frame."""
+    """The direction in which the tool faces, in the flange's frame."""
     servo_lag: Delay = 0.0
     """Time constant with which the joints follow their command (s)."""
     softness: SoftnessSettings = SoftnessSettings()
@@ -160,6 +161,18 @@ class ArmSettings(Section):
         if values.get("urdf", ready.get("urdf")) != ready.get("urdf"):
             ready = doubting_radii(ready)
         return ready | values
+
+    @field_validator("cup_opening")
+    @classmethod
+    def _check_direction(cls, direction: Point) -> Point:
+        if not any(direction):
+            raise ValueError("give a direction, such as [1, 0, 0]")
+        return direction
+
+    @property
+    def tool_mount(self) -> tuple[Point, Point]:
+        """The position and the normal of the tool's face."""
+        return self.cup_position, self.cup_opening
 
     @property
     def chain_keys(self) -> tuple[str, str | None, str]:

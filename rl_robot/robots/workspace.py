@@ -1,7 +1,7 @@
 """Distances between the arm, the ball, the table and keep-out boxes.
 
-Each stretch of a pose's polyline is a capsule. Nobody controls where the ball goes, so it counts
-as everything within the string's reach of the cup.
+Each stretch of a pose's polyline is a capsule. Nobody controls where a ball goes. One that is tied
+to the tool counts as everything within its reach, and a free one does not count.
 """
 
 import math
@@ -13,11 +13,11 @@ from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, helper, kernel, layout, new_record
 from rl_robot.core.vectors import Vector, along, clip, dot, load, norm, subtract
 from rl_robot.robots.kinematics import MAX_JOINTS, MAX_POINTS, motion_from_joint
-from rl_robot.tasks.settings import TaskSettings
+from rl_robot.robots.settings import KeepOutBox
 
 MAX_BOXES = 16
 BOX_SAMPLES = 8  # stretches that a capsule is cut into, for its distance to a box
-BRACKET_RADIUS = 0.01  # m, of what joins the cup to the flange
+BRACKET_RADIUS = 0.01  # m, of what joins the tool to the flange
 NEIGHBOUR_GAP = 0.08  # m; capsules this close at home are neighbours, kept apart by joint limits
 
 WORKSPACE = layout(
@@ -33,17 +33,23 @@ WORKSPACE = layout(
 TRAVEL = (float, (MAX_POINTS, MAX_JOINTS + 1))
 
 
-def build_workspace(task: TaskSettings, link_radii: Array, home: Record) -> Record:
+def build_workspace(
+    link_radii: Array,
+    tool_radius: float,
+    ball_reach: float,
+    clearance: float,
+    boxes: list[KeepOutBox],
+    home: Record,
+) -> Record:
     """The WORKSPACE record. `home` is the pose at home."""
-    rig = task.rig
-    radii = np.array([*link_radii, BRACKET_RADIUS, rig.cup_radius + rig.cup_wall])
+    radii = np.array([*link_radii, BRACKET_RADIUS, tool_radius])
     space = new_record(
         WORKSPACE,
         radii=radii,
-        ball_reach=rig.string_length + task.episode.string_spread + rig.ball_radius,
-        clearance=task.control.clearance,
-        box_count=len(rig.keep_out),
-        boxes=np.reshape([(box.low, box.high) for box in rig.keep_out], (-1, 2, 3)),
+        ball_reach=ball_reach,
+        clearance=clearance,
+        box_count=len(boxes),
+        boxes=np.reshape([(box.low, box.high) for box in boxes], (-1, 2, 3)),
     )
     for first, second in combinations(range(len(radii)), 2):
         is_rigid = first >= len(link_radii) - 1
@@ -54,29 +60,29 @@ def build_workspace(task: TaskSettings, link_radii: Array, home: Record) -> Reco
 
 
 @helper
-def bound_travel(arm: Record, pose: Record, swing: Array, travel: Array) -> None:
-    """Fill `travel` for joints that each move by up to `swing` from `pose`.
+def bound_travel(arm: Record, pose: Record, half_range: Array, travel: Array) -> None:
+    """Fill `travel` for joints that each move by up to `half_range` from `pose`.
 
     Move the joints one by one from the base outwards: each finds the later ones still as in
-    `pose`, so a point moves by no more than its lever in `pose` times the joint's swing.
+    `pose`, so a point moves by no more than its lever in `pose` times the joint's half_range.
     """
     for point in range(arm.joints + 4):
         total = 0.0
         for joint in range(arm.joints - 1, -1, -1):
-            if joint + 1 < point and swing[joint] > 0.0:
+            if joint + 1 < point and half_range[joint] > 0.0:
                 lever = motion_from_joint(arm, pose, joint, load(pose.points[point]))
-                total += swing[joint] * norm(lever)
+                total += half_range[joint] * norm(lever)
             travel[point, joint] = total
 
 
 @kernel
 def free_room(arm: Record, space: Record, pose: Record, travel: Array) -> float:
     """A lower bound on the room left beyond the clearance, for all poses within `travel` (m)."""
-    floor = arm.joints + 2
-    ball_reach = space.ball_reach + travel[floor, 0]
+    face = arm.joints + 2
+    ball_reach = space.ball_reach + travel[face, 0]
     # A first joint that turns about the vertical moves nothing towards the table.
     lifting = 1 if abs(pose.axes[0, 2]) > 1 - 1e-12 and not arm.slides[0] else 0
-    room = pose.tool[2] - space.ball_reach - travel[floor, lifting]
+    room = pose.tool[2] - space.ball_reach - travel[face, lifting]
     for box in range(space.box_count):
         room = min(room, _box_distance(space.boxes[box], load(pose.tool)) - ball_reach)
     for capsule in range(1, arm.joints + 3):  # the first stands on the table and never moves
@@ -102,7 +108,7 @@ def free_room(arm: Record, space: Record, pose: Record, travel: Array) -> float:
 
 @helper
 def distance_to_arm(arm: Record, space: Record, pose: Record, point: Vector) -> float:
-    """From a point to the surface of the links and the cup's bracket (m)."""
+    """From a point to the surface of the links and the tool's bracket (m)."""
     nearest = math.inf
     for capsule in range(arm.joints + 2):
         start = load(pose.points[capsule])

@@ -148,7 +148,7 @@ class RobotActor:
         except InputError as error:
             self._station.warn(str(error))
             return []
-        return [each.episode(rig.settings) for each in demonstrations]
+        return [each.episode(rig) for each in demonstrations]
 
     def _on_joy(self, message: Any, stamp: float, now: float) -> bool:
         is_sound = self._gamepad.add(message.axes, message.buttons, stamp, now)

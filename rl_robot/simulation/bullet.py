@@ -1,6 +1,7 @@
-"""The rig in PyBullet. The string is a force on the ball; PyBullet does the rest."""
+"""The rig in PyBullet. The air and the task's `pull` are forces on the ball."""
 
 import itertools
+import math
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -9,28 +10,35 @@ import numpy as np
 import pybullet
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.compiled import boxed, kernel, new_record
+from rl_robot.core.compiled import Record, assign, boxed, kernel, new_record
 from rl_robot.core.errors import InputError
-from rl_robot.core.vectors import Vector, add, along, load, scale, subtract
-from rl_robot.robots.ball import DOWN, GRAVITY, free_acceleration, string_pull
+from rl_robot.core.vectors import Vector, add, along, dot, load, norm, scale, store, subtract
 from rl_robot.robots.kinematics import POSE, forward_kinematics
 from rl_robot.robots.ready_shapes import READY_SHAPES
 from rl_robot.robots.workspace import NEIGHBOUR_GAP
 from rl_robot.simulation.bullet_urdf import TOOL_LINK, simulated_arm
+from rl_robot.tasks import hooks
+from rl_robot.tasks.physics import DOWN, GRAVITY, Tool, free_acceleration
 from rl_robot.tasks.rig import Rig
 
 TABLE = ((-2.0, -2.0, -0.2), (2.0, 2.0, 0.0))  # corners (m)
 BALL_GROUP, ARM_GROUP, TABLE_GROUP, BOX_GROUP = 1, 2, 4, 8  # collision filter bits
+BALL_FRICTION = 0.5  # PyBullet's default
+OVERLAP = 0.0001  # m, at which an impact begins
+SHORTEST_PART = 0.0001  # s, of a step
+CONTACT_ERP = 0.2  # the share of an overlap that a step removes
 BOTH_MUST_AGREE = 0  # a filter mode; by default two bodies collide if either asks for it
 # Slow drawing holds up the physics, and the panels take clicks.
 UNWANTED_IN_WINDOW = pybullet.COV_ENABLE_SHADOWS, pybullet.COV_ENABLE_GUI
 
 
 class BulletRig:
-    """One physics server. `ball`, `ball_velocity`, `cup` and `opening` hold the true state."""
+    """One physics server. `ball` and `tool` hold the true state."""
 
-    def __init__(self, rig: Rig, step: float, *, gui: bool = False) -> None:
+    def __init__(self, rig: Rig, step: float, ball: Record = None, *, gui: bool = False) -> None:
+        """It starts with the ball that the task expects, and keeps that in `ball` if given."""
         self.rig, self.step_time = rig, step
+        self.ball = new_record(rig.layouts.ball) if ball is None else ball
         self.client = pybullet.connect(pybullet.GUI if gui else pybullet.DIRECT)
         for feature in UNWANTED_IN_WINDOW if gui else ():
             pybullet.configureDebugVisualizer(feature, 0, physicsClientId=self.client)
@@ -61,72 +69,70 @@ class BulletRig:
             pybullet.changeVisualShape(
                 self.obstacles[0], -1, rgbaColor=(0, 0, 0, 0), physicsClientId=self.client
             )
-        self.ball_body = self._add_ball()
-        self._arms, self._target_poses = boxed(rig.record.arm), boxed(new_record(POSE))
+        self.ball_body, self._ball_radius = self._add_ball(), rig.settings.rig.ball_radius
+        self._records = boxed(rig.record), boxed(self.ball), boxed(new_record(POSE))
+        assign(self.ball, rig.record.start)
         self._motors = {
             "forces": rig.limits.effort.tolist(),
             "positionGains": [1.0] * len(self.joints),  # on target within a step, torque allowing
             "physicsClientId": self.client,
         }
-        parts = rig.settings.rig
-        self._drag = parts.ball_drag
-        self.reset(
-            rig.home, (0, 0, -parts.string_length), (0, 0, 0), parts.string_length, parts.ball_mass
-        )
+        # PyBullet multiplies the two bodies' coefficients.
+        contact = {"restitution": 1.0, "lateralFriction": rig.task.friction / BALL_FRICTION}
+        pybullet.changeDynamics(self.arm, self.tool_link, **contact, physicsClientId=self.client)
+        self.reset(rig.home)
         self._excuse_neighbours(bodies, model.stand_ins)
-        if ready := READY_SHAPES.get(parts.arm.name):
+        if ready := READY_SHAPES.get(rig.settings.rig.arm.name):
             for pair in itertools.combinations(links.keys() & ready.never_touching, 2):
                 self._excuse(links[pair[0]], links[pair[1]])
 
-    def reset(
-        self,
-        positions: Array,
-        ball_offset: Vector,
-        ball_velocity: Vector,
-        length: float,
-        mass: float,
-    ) -> None:
-        """Put the arm at rest, and the ball at an offset from the cup's floor."""
+    def reset(self, positions: Array) -> None:
+        """Put the arm at rest, and the ball as `ball` says."""
         for joint, position in zip(self.joints, positions, strict=True):
             pybullet.resetJointState(self.arm, joint, position, 0.0, self.client)
-        forward_kinematics(self._arms[0], positions, self._target_poses[0])
-        self.string_length, self._ball_mass = float(length), float(mass)
-        inertia = [0.4 * mass * self.rig.settings.rig.ball_radius**2] * 3
+        forward_kinematics(self.rig.record.arm, positions, self._records[2][0])
+        self._targets = np.array(positions)
+        self.arm_touches = 0  # physics steps with a link or the tool against an obstacle or a link
+        self.place_ball()
+
+    def place_ball(self) -> None:
+        """As `ball` says. While that waits, it stays where it is, and keeps its velocity."""
+        ball, radius = self.ball, self.rig.settings.rig.ball_radius
         pybullet.changeDynamics(
-            self.ball_body, -1, mass=mass, localInertiaDiagonal=inertia, physicsClientId=self.client
+            self.ball_body,
+            -1,
+            mass=ball.mass,
+            localInertiaDiagonal=[self.rig.task.ball_inertia * ball.mass * radius**2] * 3,
+            restitution=ball.restitution,
+            physicsClientId=self.client,
         )
-        ball = self._target_poses[0].tool + ball_offset
-        pybullet.resetBasePositionAndOrientation(self.ball_body, ball, (0, 0, 0, 1), self.client)
-        pybullet.resetBaseVelocity(self.ball_body, ball_velocity, (0, 0, 0), self.client)
+        self._is_waiting, self._is_bouncy = bool(ball.is_waiting), bool(ball.restitution)
+        self._move_ball_body()
         pybullet.performCollisionDetection(self.client)  # forgets the last episode's contacts
-        self.ball_touched = False  # anything but the cup
-        self.arm_touches = 0  # physics steps with a link or the cup against an obstacle or a link
+        self.ball_touched = False  # anything but the tool
         self._read_state()
 
     def step(self, targets: Array) -> None:
         """Advance by one physics step, with the motors driving to these joint positions."""
-        client = self.client
-        pybullet.setJointMotorControlArray(
-            self.arm, self.joints, pybullet.POSITION_CONTROL, targets.tolist(), **self._motors
-        )
-        force = _ball_force(
-            self._arms,
-            self._target_poses,
-            targets,
-            self.tool,
-            self.ball,
-            self.ball_velocity,
-            self.string_length,
-            self._ball_mass,
-            self._drag,
-            self.step_time,
-        )
-        pybullet.applyExternalForce(
-            self.ball_body, -1, force, self.ball, pybullet.WORLD_FRAME, client
-        )
-        pybullet.stepSimulation(client)
-        self._read_state()
-        self._note_contacts()
+        if self._is_waiting:
+            self._is_waiting = bool(self.ball.is_waiting)
+            self._move_ball_body()
+        step = self.step_time
+        if not self._is_bouncy:
+            return self._advance(targets, step)
+        # PyBullet finds an impact only once a step has run into it, and pushing the ball out
+        # again would add energy. So the step is cut there, and nothing pushes during the rest.
+        first = max(self._time_to_impact(), SHORTEST_PART)
+        if first < step - SHORTEST_PART:
+            self._set_step(first, 0.0)
+            self._advance(self._targets + first / step * (targets - self._targets), first)
+            self._set_step(step - first, 0.0)
+            self._advance(targets, step - first)
+            self._set_step(step, CONTACT_ERP)
+        else:
+            self._advance(targets, step)
+        self._targets[:] = targets
+        return None
 
     def joint_positions(self) -> Array:
         states = pybullet.getJointStates(self.arm, self.joints, self.client)
@@ -137,12 +143,52 @@ class BulletRig:
             pybullet.disconnect(self.client)
             self.client = -1  # PyBullet gives the number to the next server
 
+    def _advance(self, targets: Array, step: float) -> None:
+        client = self.client
+        pybullet.setJointMotorControlArray(
+            self.arm, self.joints, pybullet.POSITION_CONTROL, targets.tolist(), **self._motors
+        )
+        force = _ball_force(*self._records, targets, self.tool.position, step)
+        pybullet.applyExternalForce(
+            self.ball_body, -1, force, self._position, pybullet.WORLD_FRAME, client
+        )
+        pybullet.stepSimulation(client)
+        self._read_state()
+        self._note_contacts()
+
+    def _time_to_impact(self) -> float:
+        """Of the ball on the tool (s); infinite if that is not near."""
+        velocity = subtract(self._velocity, self.tool.velocity)
+        travel, size = norm(velocity) * self.step_time, self.rig.tool.radius + self.rig.tool.height
+        if math.dist(self._position, self.tool.position) > size + travel + self._ball_radius:
+            return math.inf
+        points = pybullet.getClosestPoints(
+            self.ball_body, self.arm, travel, -1, self.tool_link, physicsClientId=self.client
+        )
+        approaches = [(point[8] + OVERLAP, -dot(velocity, point[7])) for point in points]
+        return min((gap / speed for gap, speed in approaches if speed > 0), default=math.inf)
+
+    def _set_step(self, step: float, erp: float) -> None:
+        pybullet.setPhysicsEngineParameter(step, contactERP=erp, physicsClientId=self.client)
+
+    def _move_ball_body(self) -> None:
+        ball, client = self.ball, self.client
+        pybullet.resetBasePositionAndOrientation(
+            self.ball_body, ball.position, (0, 0, 0, 1), client
+        )
+        pybullet.resetBaseVelocity(
+            self.ball_body, ball.velocity, ball.spin / self._ball_radius, client
+        )
+
     def _read_state(self) -> None:
-        self.ball: Vector = pybullet.getBasePositionAndOrientation(self.ball_body, self.client)[0]
-        self.ball_velocity: Vector = pybullet.getBaseVelocity(self.ball_body, self.client)[0]
-        cup, (x, y, z, w) = pybullet.getLinkState(self.arm, self.tool_link, 0, 1, self.client)[:2]
-        self.tool: Vector = cup
-        self.normal: Vector = 2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)
+        self._position = pybullet.getBasePositionAndOrientation(self.ball_body, self.client)[0]
+        self._velocity = pybullet.getBaseVelocity(self.ball_body, self.client)[0]
+        if not self._is_waiting:
+            _note_ball(self._records[1], self._position, self._velocity)
+        link = pybullet.getLinkState(self.arm, self.tool_link, 1, 1, self.client)
+        x, y, z, w = link[1]
+        normal = 2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)
+        self.tool = Tool(link[0], link[6], normal)
 
     def _note_contacts(self) -> None:
         arm_touches = False
@@ -233,23 +279,19 @@ class BulletRig:
 
 
 @kernel
+def _note_ball(balls: Array, position: Vector, velocity: Vector) -> None:
+    store(balls[0].position, position)
+    store(balls[0].velocity, velocity)
+
+
+@kernel
 def _ball_force(
-    arms: Array,
-    target_poses: Array,
-    targets: Array,
-    cup: Vector,
-    ball: Vector,
-    velocity: Vector,
-    length: float,
-    mass: float,
-    drag: float,
-    step: float,
+    rigs: Array, balls: Array, target_poses: Array, targets: Array, tool: Vector, step: float
 ) -> Vector:
-    """Of string and air over the next step, in which the cup moves as far as its target does."""
-    target_pose = target_poses[0]
-    behind_target = subtract(cup, load(target_pose.tool))
-    forward_kinematics(arms[0], targets, target_pose)
-    next_cup = add(load(target_pose.tool), behind_target)
-    free = free_acceleration(velocity, drag)
-    pull = string_pull(ball, along(velocity, free, step), cup, next_cup, length, step)
-    return scale(along(along(free, DOWN, -GRAVITY), pull, 1 / step), mass)
+    """Of the air and the task over the next step, in which the tool moves as its target does."""
+    rig, ball, target_pose = rigs[0], balls[0], target_poses[0]
+    behind_target = subtract(tool, load(target_pose.tool))
+    forward_kinematics(rig.arm, targets, target_pose)
+    pull = hooks.pull(rig, ball, tool, add(load(target_pose.tool), behind_target), step)
+    air = along(free_acceleration(load(ball.velocity), rig.ball_drag), DOWN, -GRAVITY)
+    return scale(along(air, pull, 1 / step), ball.mass)

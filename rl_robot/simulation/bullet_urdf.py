@@ -1,6 +1,5 @@
-"""The URDF that PyBullet loads: the arm's chain, with the cup on its flange."""
+"""The URDF that PyBullet loads: the arm's chain, with the tool on its flange."""
 
-import math
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -11,12 +10,10 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.robots.urdf import link_of, locate, roll_pitch_yaw
 from rl_robot.tasks.rig import Rig
-from rl_robot.tasks.settings import RigSettings
 
-TOOL_LINK = "rl_robot_cup"  # its origin is the floor's centre, and it opens along z
-CUP_MASS = 0.05  # kg
-CUP_STAVES = 16  # PyBullet fills a hollow mesh, so the wall is a ring of boxes
-CUP_COLOUR = "0.15 0.4 0.85 1"
+TOOL_LINK = "rl_robot_tool"
+TOOL_MASS = 0.05  # kg
+TOOL_COLOUR = "0.15 0.4 0.85 1"
 LINK_COLOURS = "0.55 0.57 0.62 1", "0.95 0.95 0.95 1"
 MESH_FORMATS = (".obj", ".stl", ".dae")
 
@@ -63,7 +60,7 @@ def simulated_arm(rig: Rig, *, is_detailed: bool) -> SimulatedArm:
     for index, link in enumerate(links.values()):
         if not is_detailed or link.find("visual") is None:
             _show_collision_shapes(link, LINK_COLOURS[index % 2])
-    _add_cup(robot, rig.settings.rig)
+    _add_tool(robot, rig)
     bodies[TOOL_LINK] = len(chain.joints)
     return SimulatedArm(bytes(ElementTree.tostring(robot)), bodies, stand_ins)
 
@@ -87,22 +84,17 @@ def _show_collision_shapes(link: Element, colour: str) -> None:
         SubElement(SubElement(visual, "material", name=colour), "color", rgba=colour)
 
 
-def _add_cup(robot: Element, settings: RigSettings) -> None:
+def _add_tool(robot: Element, rig: Rig) -> None:
     joint = SubElement(robot, "joint", name=f"{TOOL_LINK}_mount", type="fixed")
-    SubElement(joint, "parent", link=settings.arm.flange)
+    SubElement(joint, "parent", link=rig.settings.rig.arm.flange)
     SubElement(joint, "child", link=TOOL_LINK)
-    angles = roll_pitch_yaw(np.array(settings.arm.cup_opening))
-    SubElement(joint, "origin", xyz=_text(settings.arm.cup_position), rpy=_text(angles))
-    cup = SubElement(robot, "link", name=TOOL_LINK)
-    _add_inertia(cup, CUP_MASS)
-    wall, depth = settings.cup_wall, settings.cup_depth
-    outer, middle = settings.cup_radius + wall, settings.cup_radius + wall / 2
-    _add_shape(cup, (0, 0, -wall / 2), (0, 0, 0), "cylinder", radius=outer, length=wall)
-    width = 2 * outer * math.tan(math.pi / CUP_STAVES)
-    for angle in np.linspace(0, 2 * math.pi, CUP_STAVES, endpoint=False):
-        centre = (middle * math.cos(angle), middle * math.sin(angle), depth / 2)
-        _add_shape(cup, centre, (0, 0, angle), "box", size=(wall, width, depth))
-    _show_collision_shapes(cup, CUP_COLOUR)
+    position, normal = rig.settings.rig.arm.tool_mount
+    SubElement(joint, "origin", xyz=_text(position), rpy=_text(roll_pitch_yaw(np.array(normal))))
+    tool = SubElement(robot, "link", name=TOOL_LINK)
+    _add_inertia(tool, TOOL_MASS)
+    for part in rig.tool.parts:
+        _add_shape(tool, part.centre, part.angles, part.geometry, **part.sizes)
+    _show_collision_shapes(tool, TOOL_COLOUR)
 
 
 def _add_shape(

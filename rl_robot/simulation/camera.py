@@ -8,17 +8,16 @@ from rl_robot.core.arrays import Array
 from rl_robot.simulation.bullet import BulletRig
 
 SIZE = 320  # pixels a side
-STRING_COLOUR, TABLE_COLOUR, SKY_COLOUR = (40, 40, 40), (205, 192, 170), (226, 234, 242)
+LINE_COLOUR, TABLE_COLOUR, SKY_COLOUR = (40, 40, 40), (205, 192, 170), (226, 234, 242)
 TABLE_TOP = np.array(
     [(-0.4, -0.7, 0), (0.8, -0.7, 0), (0.8, 0.7, 0), (-0.4, 0.7, 0)]
 )  # as drawn (m)
 
 
 def photograph(world: BulletRig) -> Array:
-    """A (SIZE, SIZE, 3) picture that frames the arm and the whole swing."""
+    """A (SIZE, SIZE, 3) picture that frames the arm and all that the ball may do."""
     x, y, z = world.rig.home_pose.tool
-    length = world.rig.settings.rig.string_length
-    top = z + length
+    top = z + world.rig.extent
     heading = np.degrees(np.arctan2(y, x))
     view = pybullet.computeViewMatrixFromYawPitchRoll(
         (0.7 * x, 0.7 * y, 0.52 * top), 1.85 * top, heading + 65, -12, 0, 2
@@ -44,13 +43,6 @@ def photograph(world: BulletRig) -> Array:
     pen.polygon(on_screen(TABLE_TOP), TABLE_COLOUR)
     rendered = Image.fromarray(np.asarray(pixels, np.uint8).reshape(SIZE, SIZE, 4))
     picture.paste(rendered, mask=Image.fromarray(np.reshape(bodies, (SIZE, SIZE)) >= 0))
-    pen.line(on_screen(_string_curve(world)), STRING_COLOUR)
+    for line in world.rig.task.lines(world.ball, world.tool.position):
+        pen.line(on_screen(line), LINE_COLOUR)
     return np.array(picture)
-
-
-def _string_curve(world: BulletRig) -> Array:
-    """Nine points of a parabola that sags by the string's slack. Only for show."""
-    cup, ball = np.array(world.tool), np.array(world.ball)
-    slack = np.clip(world.string_length - np.linalg.norm(ball - cup), 0, 0.2)
-    share = np.linspace(0, 1, 9)[:, None]
-    return np.asarray(cup + share * (ball - cup) - 2 * slack * share * (1 - share) * (0, 0, 1))

@@ -6,19 +6,21 @@ from rl_robot.simulation.bullet import BulletRig
 
 
 class Scenery:
-    """Frames the swing, and adds the string, which is no body."""
+    """Frames the task, and adds its lines, which are no bodies."""
 
     def __init__(self, world: BulletRig) -> None:
-        self._world, self._string = world, -1
-        distance = 3 * world.rig.settings.rig.string_length
-        pybullet.resetDebugVisualizerCamera(distance, 65, -12, world.tool, world.client)
+        self._world, self._drawn = world, dict[int, int]()
+        view = 3 * world.rig.extent, 65, -12, world.tool.position
+        pybullet.resetDebugVisualizerCamera(*view, world.client)
 
-    def draw_string(self) -> None:
+    def draw_lines(self) -> None:
+        """Each from end to end, since slow drawing holds up the physics."""
         world = self._world
-        self._string = pybullet.addUserDebugLine(
-            world.tool,
-            world.ball,
-            (0.15, 0.15, 0.15),
-            replaceItemUniqueId=self._string,
-            physicsClientId=world.client,
-        )
+        for index, line in enumerate(world.rig.task.lines(world.ball, world.tool.position)):
+            self._drawn[index] = pybullet.addUserDebugLine(
+                line[0],
+                line[-1],
+                (0.15, 0.15, 0.15),
+                replaceItemUniqueId=self._drawn.get(index, -1),
+                physicsClientId=world.client,
+            )

@@ -1,4 +1,4 @@
-"""The simulated ball sensor: its own rate, noise, dropouts and delay, and no view into the cup."""
+"""The simulated ball sensor: with its own rate, noise, dropouts and delay."""
 
 import math
 

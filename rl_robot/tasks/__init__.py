@@ -1,1 +1,1 @@
-"""Ball-in-cup: sensing, tracking, judging, rewards and the Gymnasium environment."""
+"""Arm tasks: their interface, and the controller and tracker that serve them all."""

@@ -3,20 +3,17 @@
 The compiled model, PyBullet and a real arm all go through these functions.
 """
 
+import functools
 import math
+from typing import Any
+
+import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, helper, kernel, layout
-from rl_robot.core.vectors import load, subtract
-from rl_robot.robots.action_map import ACTIONS, request_accelerations
-from rl_robot.robots.ball import landing
-from rl_robot.robots.command import (
-    COMMAND,
-    fixed_until,
-    newest_state,
-    sample_command,
-    start_command,
-)
+from rl_robot.core.vectors import load
+from rl_robot.robots.action_map import action_state, request_accelerations
+from rl_robot.robots.command import COMMAND, fixed_until, sample_command, start_command
 from rl_robot.robots.kinematics import (
     MAX_JOINTS,
     PER_JOINT,
@@ -26,24 +23,29 @@ from rl_robot.robots.kinematics import (
 )
 from rl_robot.robots.limiter import LIMITER_SCRATCH, extend_command
 from rl_robot.robots.softness import DEFLECTION, advance_deflection, apply_deflection
-from rl_robot.tasks import observation as index
+from rl_robot.tasks import hooks
+from rl_robot.tasks.layouts import Layouts
+from rl_robot.tasks.physics import Tool, relative
 from rl_robot.tasks.tool_path import TOOL_PATH, extend_path, path_end, start_path, tool_at
-from rl_robot.tasks.tracker import TRACKER, predict_ball, start_tracker
+from rl_robot.tasks.tracker import predict_ball, start_tracker, tracker_layout
 
-CONTROLLER = layout(
-    command=COMMAND,
-    path=TOOL_PATH,
-    tracker=TRACKER,
-    is_in_cup=bool,
-    waypoint=(float, (3, MAX_JOINTS)),  # position, velocity and acceleration at the command's end
-    before=(float, (3, MAX_JOINTS)),  # the waypoint before that
-    deflection=DEFLECTION,
-    expected=(float, (2, MAX_JOINTS)),  # where soft joints will be at the waypoint
-    action=(float, ACTIONS),
-    request=PER_JOINT,
-    pose=POSE,
-    scratch=LIMITER_SCRATCH,
-)
+
+@functools.cache
+def controller_layout(layouts: Layouts) -> np.dtype[Any]:
+    return layout(
+        command=COMMAND,
+        path=TOOL_PATH,
+        tracker=tracker_layout(layouts),
+        is_idle=bool,  # the ball waits for its release, or the tool carries it
+        waypoint=(float, (3, MAX_JOINTS)),  # position, velocity and acceleration at the end
+        before=(float, (3, MAX_JOINTS)),  # the waypoint before that
+        deflection=DEFLECTION,
+        expected=(float, (2, MAX_JOINTS)),  # where soft joints will be at the waypoint
+        action=(float, (layouts.action_size,)),
+        request=PER_JOINT,
+        pose=POSE,
+        scratch=LIMITER_SCRATCH,
+    )
 
 
 @kernel
@@ -54,7 +56,7 @@ def start_controller(controller: Record, rig: Record, positions: Array) -> None:
     forward_kinematics(rig.arm, positions, controller.pose)
     start_path(controller.path, rig, controller.pose)
     start_tracker(controller.tracker, rig, load(controller.pose.tool), 0.0)
-    controller.is_in_cup = False
+    controller.is_idle = False
     for entry in range(len(controller.deflection)):
         controller.deflection[entry] = 0.0
 
@@ -62,42 +64,37 @@ def start_controller(controller: Record, rig: Record, positions: Array) -> None:
 @helper
 def observe(controller: Record, rig: Record, now: float, observation: Array) -> None:
     """Write the observation, with the ball predicted over every delay."""
-    for action in range(ACTIONS):
-        joint = rig.actions.driven[action]
-        position, velocity, acceleration = newest_state(controller.command, joint)
-        observation[index.JOINT_OFFSET + action] = position - rig.actions.home[joint]
-        observation[index.JOINT_VELOCITY + action] = velocity / rig.limits.velocity[joint]
-        observation[index.JOINT_ACCELERATION + action] = (
-            acceleration / rig.limits.acceleration[joint]
-        )
-    path = controller.path
-    ball, ball_velocity, is_in_cup = predict_ball(
-        controller.tracker, rig, path, now, path_end(path)
-    )
-    cup, carried = tool_at(path, path_end(path))
-    offset, relative = subtract(ball, cup), subtract(ball_velocity, carried)
+    actions, path, ball = len(controller.action), controller.path, controller.tracker.predicted
+    for axis in range(actions):
+        offset, velocity, acceleration = action_state(rig.actions, controller.command, axis)
+        observation[axis] = offset
+        observation[actions + axis] = velocity / rig.actions.velocity[axis]
+        observation[2 * actions + axis] = acceleration / rig.actions.acceleration[axis]
+    predict_ball(controller.tracker, rig, path, now, path_end(path))
+    tool = tool_at(path, path_end(path))
+    save_ball(rig, ball, tool, observation)
+    hooks.write(observation, rig.state_size, hooks.observe(rig, ball, tool, now))
+    controller.is_idle = ball.is_carried or ball.is_waiting
+
+
+@helper
+def save_ball(rig: Record, ball: Record, tool: Tool, state: Array) -> None:
+    """Write the ball's part of a state or an observation."""
+    first, (offset, velocity) = 3 * len(rig.actions.driven), relative(ball, tool)
     for axis in range(3):
-        observation[index.BALL_OFFSET + axis] = offset[axis]
-        observation[index.BALL_VELOCITY + axis] = relative[axis]
-    aim_x, aim_y, fall_time = landing(offset, relative, rig.cup_depth)
-    squash = 1 / math.sqrt(index.AIM_SCALE**2 + aim_x**2 + aim_y**2)
-    observation[index.AIM], observation[index.AIM + 1] = aim_x * squash, aim_y * squash
-    observation[index.FALL_TIME] = fall_time
-    observation[index.STRING_LENGTH] = controller.tracker.length
-    observation[index.TIME] = now
-    observation[index.IN_CUP] = 1.0 if is_in_cup else 0.0
-    controller.is_in_cup = is_in_cup
+        state[first + axis], state[first + 3 + axis] = offset[axis], velocity[axis]
+    hooks.save_state(rig, ball, state[first + 6 :])
 
 
 @kernel
 def act(controller: Record, rig: Record, action: Array) -> None:
-    """Extend the command by a step. With the ball in the cup, or a non-finite action, it brakes."""
-    command, is_braking = controller.command, controller.is_in_cup
-    for axis in range(ACTIONS):
+    """Extend the command by a step. While it is idle, or for a non-finite action, it brakes."""
+    command, is_braking = controller.command, controller.is_idle
+    for axis in range(len(controller.action)):
         is_braking = is_braking or not math.isfinite(action[axis])
-    for axis in range(ACTIONS):
-        joint = rig.actions.driven[axis]
-        brake = -newest_state(command, joint)[1] / (rig.period * rig.limits.acceleration[joint])
+    for axis in range(len(controller.action)):
+        velocity = action_state(rig.actions, command, axis)[1]
+        brake = -velocity / (rig.period * rig.actions.acceleration[axis])
         controller.action[axis] = brake if is_braking else action[axis]
     request_accelerations(rig, command, controller.action, controller.request)
     accelerate(controller, rig, controller.request[:])
@@ -120,6 +117,11 @@ def accelerate(controller: Record, rig: Record, request: Array) -> None:
         sample_command(command, fixed_until(command) - rig.period, controller.before[:])
         advance_deflection(rig.softness, deflection, controller.before[:], waypoint, rig.period)
     apply_deflection(command.joints, waypoint, deflection, controller.expected[:])
-    forward_kinematics(rig.arm, controller.expected[0], controller.pose)
-    velocity = tool_velocity(rig.arm, controller.pose, controller.expected[1])
-    extend_path(controller.path, load(controller.pose.tool), velocity)
+    extend_path(controller.path, place_tool(rig, controller.expected[:], controller.pose))
+
+
+@helper
+def place_tool(rig: Record, joints: Array, pose: Record) -> Tool:
+    """For rows of joint positions and velocities. It writes the pose too."""
+    forward_kinematics(rig.arm, joints[0], pose)
+    return Tool(load(pose.tool), tool_velocity(rig.arm, pose, joints[1]), load(pose.normal))

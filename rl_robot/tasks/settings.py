@@ -5,6 +5,7 @@ from typing import Any, Self
 from pydantic import (
     Field,
     NonNegativeFloat,
+    SerializeAsAny,
     field_validator,
     model_validator,
 )
@@ -13,35 +14,22 @@ from rl_robot.core.errors import InputError
 from rl_robot.core.plugins import load_plugin, plugin_names
 from rl_robot.core.section import DelayRange, Section
 from rl_robot.robots.settings import ArmSettings, ControlSettings, KeepOutSettings
+from rl_robot.tasks.registry import DEFAULT_TASK, task_schema
+
+SECTIONS = "rig", "control", "sensing", "episode", "reward"
 
 
 class RigSettings(KeepOutSettings):
-    """Arm, cup, string and ball."""
+    """Arm, tool and ball."""
 
     arm: ArmSettings = Field(default_factory=lambda: ArmSettings.model_validate("panda"))
     """The name of a ready arm, or the keys below."""
-    string_length: float = Field(default=0.40, ge=0.1, le=2)
-    """From the centre of the cup's floor to the ball's centre (m)."""
     ball_mass: float = Field(default=0.024, ge=0.001, le=1)
     """kg."""
     ball_drag: float = Field(default=0.0, ge=0, le=1)
     """The air's deceleration of the ball, over its speed squared (1/m)."""
     ball_radius: float = Field(default=0.02, ge=0.005, le=0.2)
     """m."""
-    cup_radius: float = Field(default=0.035, gt=0, le=0.3)
-    """Inner radius (m)."""
-    cup_depth: float = Field(default=0.07, gt=0, le=0.5)
-    """m."""
-    cup_wall: float = Field(default=0.004, gt=0, le=0.05)
-    """Thickness of wall and floor (m)."""
-
-    @model_validator(mode="after")
-    def _check_fit(self) -> Self:
-        if self.ball_radius >= min(self.cup_radius, self.cup_depth):
-            raise ValueError("make ball_radius smaller than cup_radius and cup_depth")
-        if self.string_length <= self.cup_depth + 2 * self.ball_radius:
-            raise ValueError("make string_length longer than cup_depth plus the ball's diameter")
-        return self
 
 
 class SensingSettings(Section):
@@ -61,38 +49,18 @@ class EpisodeSettings(Section):
     """An episode's length, and what is drawn anew for each."""
 
     duration: float = Field(default=4.0, ge=1, le=20)
-    """s."""
-    hold_time: float = Field(default=0.5, gt=0, le=5)
-    """How long the ball must stay in the cup (s)."""
-    start_angle: float = Field(default=0.1, ge=0, le=0.5)
-    """Largest angle of the string about each horizontal axis (rad)."""
-    string_spread: float = Field(default=0.01, ge=0, le=0.09)
-    """Largest change of the string's length (m)."""
-    mass_spread: float = Field(default=0.2, ge=0, lt=1)
-    """Largest change of the ball's mass, as a share."""
+    """From the ball's release, if it waits for one (s)."""
     command_delay: DelayRange = (0.0, 0.01)
     """Range of the time by which commands act late (s)."""
-
-    @model_validator(mode="after")
-    def _check_time(self) -> Self:
-        if self.hold_time + 0.5 > self.duration:
-            raise ValueError("make duration at least 0.5 s longer than hold_time")
-        return self
 
 
 class RewardSettings(Section):
     """The weight of each reward term. Zero leaves a term out."""
 
-    kober_peters: NonNegativeFloat = 1.0
-    """For passing the rim's height, going down, near the cup."""
-    approach: NonNegativeFloat = 2.0
-    """For the best swing energy and aim that an episode reaches."""
-    catch: NonNegativeFloat = 1.0
-    """For a catch."""
     effort: NonNegativeFloat = 0.001
     """Charged on the mean square of each action."""
     shaping: NonNegativeFloat = 1.0
-    """Potential-based shaping, for swing energy and aim."""
+    """Potential-based shaping."""
     extra: dict[str, NonNegativeFloat] = Field(default={})
     """Terms from [other packages](extending.md), as in `reward.extra.NAME=0.1`."""
     discount: float = Field(default=0.995, gt=0, le=1)
@@ -122,17 +90,34 @@ class RewardSettings(Section):
 
 
 class TaskSettings(Section):
-    """Ball-in-cup. The defaults are the reference task."""
+    """A task's `schema` is a subclass, whose sections add keys and change defaults."""
 
-    rig: RigSettings = Field(default_factory=RigSettings)
-    control: ControlSettings = ControlSettings()
-    sensing: SensingSettings = SensingSettings()
-    episode: EpisodeSettings = EpisodeSettings()
-    reward: RewardSettings = RewardSettings()
+    task: str = DEFAULT_TASK
+    """See `rl-robot tasks`. It decides the keys and defaults of the next five sections."""
+    rig: SerializeAsAny[RigSettings] = Field(default_factory=RigSettings)
+    control: SerializeAsAny[ControlSettings] = ControlSettings()
+    sensing: SerializeAsAny[SensingSettings] = SensingSettings()
+    episode: SerializeAsAny[EpisodeSettings] = EpisodeSettings()
+    reward: SerializeAsAny[RewardSettings] = RewardSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _add_sections(cls, values: Any) -> Any:
+        return {name: {} for name in SECTIONS} | values if isinstance(values, dict) else values
+
+    @field_validator("task")
+    @classmethod
+    def _check_task(cls, name: str) -> str:
+        task_schema(name)
+        return name
+
+    @field_validator(*SECTIONS, mode="wrap")
+    @classmethod
+    def _check_as_the_task_does(cls, values: Any, _: Any, info: Any) -> Any:
+        if "task" not in info.data:  # which has its own error
+            return None
+        schema = task_schema(info.data["task"])
+        return schema.model_fields[info.field_name].annotation.model_validate(values)
 
     def with_arm(self, arm: ArmSettings) -> Self:
         return self.model_copy(update={"rig": self.rig.model_copy(update={"arm": arm})})
-
-    @property
-    def episode_steps(self) -> int:
-        return int(self.episode.duration * self.control.rate + 1e-9)

@@ -1,7 +1,8 @@
 """A reward term for ball-in-cup."""
 
-from rl_robot.robots.action_map import ACTIONS
 from rl_robot.tasks.observation import JOINT_VELOCITY
+
+from rl_robot.robots.action_map import ACTIONS
 from rl_robot.tasks.rewards import Step, Term
 from rl_robot.tasks.settings import TaskSettings
 

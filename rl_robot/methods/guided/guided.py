@@ -34,22 +34,25 @@ class Guided(Method):
     def prepare(self, replay: Replay) -> Stages:
         settings, random = self.settings.guided, self.random
         teacher = Teacher(self.model, settings.swings, random, self.first_guesses)
-        yield "planning", {"plan_catch_rate": teacher.catch_rate}
+        yield "planning", {"plan_success_rate": teacher.success_rate} if teacher.plan else {}
         lesson = teacher.demonstrate(4 * settings.episodes)
         observations, actions = lesson.observations, lesson.actions
         policy = fresh_policy(observations, actions, self.settings.learner.actor_layers, random)
         for round_number in range(settings.rounds + 1):
             if round_number:
-                lesson = teacher.correct(policy, settings.episodes)
+                lesson = teacher.correct(policy.act, settings.episodes)
                 observations = np.concatenate([observations, lesson.observations])
                 actions = np.concatenate([actions, lesson.actions])
             replay.add(lesson.episodes)
             policy, error = imitate(
                 policy, observations, actions, settings.imitation_updates, random
             )
-            self._imitator, catch_rate = policy, teacher.examine(policy, 2 * settings.episodes)
-            yield "imitating", {"action_error": error, "model_catch_rate": catch_rate}
-            if round_number and catch_rate >= self.settings.training.target_catch_rate:
+            self._imitator, success_rate = (
+                policy,
+                teacher.evaluate(policy.act, 2 * settings.episodes),
+            )
+            yield "imitating", {"action_error": error, "model_success_rate": success_rate}
+            if round_number and success_rate >= self.settings.training.target_catch_rate:
                 break
 
     def learn(self, replay: Replay, steps: int) -> Metrics:

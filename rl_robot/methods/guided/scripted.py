@@ -12,7 +12,7 @@ from rl_robot.planning.model import Behaviour, Rollouts, roll_out
 from rl_robot.planning.planner import PlanTable, plan_swing
 from rl_robot.replay.demonstrations import Demonstration
 from rl_robot.robots.action_map import ACTIONS
-from rl_robot.tasks.conditions import draw_conditions
+from rl_robot.simulation.conditions import draw_conditions
 from rl_robot.tasks.observation import JOINT_ACCELERATION, JOINT_OFFSET, JOINT_VELOCITY
 from rl_robot.tasks.rig import Rig
 

@@ -1,4 +1,4 @@
-"""Guiding data: the optimiser's episodes on the model, and its actions in the policy's states."""
+"""DAgger: the optimiser's episodes on the model, and its actions in the policy's states."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,73 +6,77 @@ from dataclasses import dataclass
 import numpy as np
 
 from rl_robot.core.arrays import Array
+from rl_robot.planning.dynamics import start_state
+from rl_robot.planning.ilqr import Plan
 from rl_robot.planning.model import Rollouts, roll_out
-from rl_robot.planning.planner import PlanTable, plan_swing, replan
-from rl_robot.policies.mlp import MlpPolicy
+from rl_robot.planning.planner import PlanTable, plan_motion, replan
+from rl_robot.policies.interface import Act
 from rl_robot.replay.experience import Episode
-from rl_robot.robots.action_map import ACTIONS
-from rl_robot.tasks.conditions import draw_conditions
-from rl_robot.tasks.observation import IN_CUP
+from rl_robot.simulation.conditions import draw_conditions
 from rl_robot.tasks.rewards import derive_rewards
 from rl_robot.tasks.rig import Rig
-from rl_robot.tasks.settings import TaskSettings
 
 NOISE = 0.15  # at most, on actions, so that the data shows how to recover
 NOISE_HOLD = 4  # steps for which a draw of noise lasts
 KEPT_EPISODES = 32  # of each lesson, for the replay buffer
+REPLAN_ITERATIONS = 2  # from a plan that was polished
+RECEDING_ITERATIONS = 6  # from the policy's own actions
+RECEDING_HORIZONS = 3  # that an episode lasts, after any wait. By then it only repeats itself.
+TRUSTED_SHARE = 0.5  # of a receding plan. The rest has too little future to care for.
 
 
 @dataclass(frozen=True)
 class Lesson:
-    observations: Array  # (samples, OBSERVATION_SIZE)
-    actions: Array  # (samples, ACTIONS): what the optimiser would do there
+    observations: Array  # (samples, observation size)
+    actions: Array  # (samples, action size): what the optimiser would do there
     episodes: list[Episode]
 
 
 class Teacher:
-    """Plans a swing for the rig when it is made, starting from the observations of any shown."""
+    """If the task `plans_once`, that is done at once, starting from any `demos`' observations."""
 
     def __init__(
-        self,
-        rig: Rig,
-        searches: int,
-        random: np.random.Generator,
-        shown: Sequence[Array] = (),
+        self, rig: Rig, searches: int, random: np.random.Generator, demos: Sequence[Array] = ()
     ) -> None:
-        self._rig, self._random = rig, random
-        self.plan, self.catch_rate = plan_swing(rig, searches, random, shown)
+        self._rig, self._random, self._steps = rig, random, rig.episode_steps
+        self.plan: Plan | None = None
+        if rig.task.plans_once:
+            self.plan, self.success_rate = plan_motion(rig, searches, random, demos)
+        else:
+            longest = RECEDING_HORIZONS * rig.horizon_steps + round(rig.task.wait[1] / rig.period)
+            self._steps = min(self._steps, longest)
 
     def demonstrate(self, count: int) -> Lesson:
-        """Run the swing from `count` random starts."""
-        table = PlanTable([self.plan], [0], self._rig.settings.episode_steps)
-        noise = self._noise(count)
-        shown = roll_out(
+        """Run the plan from `count` random starts. Without one, correct an arm that stays still."""
+        if self.plan is None:
+            return self.correct(lambda seen: -seen[:, self._rig.entries["joint_velocity"]], count)
+        table, noise = PlanTable(self._rig, [self.plan], [0]), self._noise(count)
+        guided = roll_out(
             self._rig,
             self._conditions(count),
             lambda step, group, seen: table.act(step, group, seen) + noise[step, group],
         )
-        return Lesson(*_label(table, shown), episodes_of(self._rig.settings, shown, KEPT_EPISODES))
+        return Lesson(*_label(table, guided), episodes_of(self._rig, guided, KEPT_EPISODES))
 
     def correct(self, policy: MlpPolicy, count: int) -> Lesson:
         """Let the policy act, plan again from one state of each episode, and take over there."""
         rig, conditions, noise = self._rig, self._conditions(count), self._noise(count)
         tried = roll_out(
-            rig, conditions, lambda step, group, seen: policy.act(seen) + noise[step, group]
+            rig, conditions, lambda step, group, seen: act(seen) + noise[step, group], self._steps
         )
-        latest = np.minimum(tried.lengths, len(self.plan.actions))
-        # Mostly early, since a plan covers only the steps after its start.
-        takeover = (latest * self._random.random(count) ** 2).astype(int)
-        table = replan(rig, self.plan, takeover, tried.observations[takeover, np.arange(count)])
+        takeover, table = self._plan_from(tried)
 
         def take_over(step: int, group: slice, seen: Array) -> Array:
             planned = table.act(step, group, seen) + noise[step, group]
+            if self.plan is None:  # the policy goes on where a plan ends
+                planned = np.where(table.is_active[step, group, None], planned, act(seen))
             return np.where(step < takeover[group, None], tried.actions[step, group], planned)
 
-        shown = roll_out(rig, conditions, take_over)
+        guided = roll_out(rig, conditions, take_over, self._steps)
         observations, actions = map(
-            np.concatenate, zip(_label(table, tried), _label(table, shown), strict=True)
+            np.concatenate, zip(_label(table, tried), _label(table, guided), strict=True)
         )
-        return Lesson(observations, actions, episodes_of(rig.settings, shown, KEPT_EPISODES))
+        return Lesson(observations, actions, episodes_of(rig, guided, KEPT_EPISODES))
 
     def examine(self, policy: MlpPolicy, count: int) -> float:
         """The policy's catch rate on the model."""
@@ -82,10 +86,35 @@ class Teacher:
     def _conditions(self, count: int) -> Array:
         return training_conditions(self._rig.settings, self._random, count)
 
+    def _plan_from(self, tried: Rollouts) -> tuple[Array, PlanTable]:
+        """The step at which the optimiser takes over in each episode, and its plans from there."""
+        rig, episodes = self._rig, np.arange(len(tried.lengths))
+        # Mostly early, since a plan covers only the steps after its start.
+        shares = self._random.random(len(episodes)) ** 2
+        if self.plan is not None:
+            steps = (shares * np.minimum(tried.lengths, len(self.plan.actions))).astype(int)
+            guesses = [self.plan.from_step(step) for step in steps]
+            plans = replan(rig, guesses, tried.observations[steps, episodes], REPLAN_ITERATIONS)
+        else:
+            steps = tried.is_acting.argmax(0) + (shares * tried.is_acting.sum(0)).astype(int)
+            actions = np.pad(
+                tried.actions * tried.is_acting[..., None], ((0, rig.horizon_steps), (0, 0), (0, 0))
+            )
+            size = len(start_state(rig))
+            guesses = [
+                Plan.open_loop(
+                    actions[step : step + rig.horizon_steps, episode].astype(float), size
+                )
+                for episode, step in enumerate(steps)
+            ]
+            plans = replan(rig, guesses, tried.observations[steps, episodes], RECEDING_ITERATIONS)
+            plans = [plan.until_step(round(TRUSTED_SHARE * rig.horizon_steps)) for plan in plans]
+        return steps, PlanTable(rig, plans, steps.tolist(), self._steps)
+
     def _noise(self, count: int) -> Array:
-        draws = self._rig.settings.episode_steps // NOISE_HOLD + 1
+        shape = self._steps // NOISE_HOLD + 1, count, self._rig.action_size
         sizes = NOISE * self._random.random((count, 1))
-        return (sizes * self._random.standard_normal((draws, count, ACTIONS))).repeat(NOISE_HOLD, 0)
+        return (sizes * self._random.standard_normal(shape)).repeat(NOISE_HOLD, 0)
 
 
 def training_conditions(task: TaskSettings, random: np.random.Generator, count: int) -> Array:
@@ -101,15 +130,13 @@ def episodes_of(task: TaskSettings, rollouts: Rollouts, count: int) -> list[Epis
     for index, steps in enumerate(rollouts.lengths[:count]):
         observations = rollouts.observations[: steps + 1, index].copy()
         actions = rollouts.actions[:steps, index].clip(-1, 1)
-        ending = bool(rollouts.ended[index]), bool(rollouts.caught[index])
-        rewards = derive_rewards(task, observations, actions, rollouts.misses[:, index], *ending)
+        ending = bool(rollouts.is_terminated[index]), bool(rollouts.is_success[index])
+        rewards = derive_rewards(rig, observations, actions, rollouts.misses[:, index], *ending)
         episodes.append(Episode(observations, actions, rewards, *ending))
     return episodes
 
 
 def _label(table: PlanTable, rollouts: Rollouts) -> tuple[Array, Array]:
     """The visited states in which a plan was in charge, and the plan's actions there."""
-    observations = rollouts.observations[:-1]
-    is_running = np.arange(len(observations))[:, None] < rollouts.lengths
-    counts = table.is_active & is_running & (observations[..., IN_CUP] == 0)
+    observations, counts = rollouts.observations[:-1], table.is_active & rollouts.is_acting
     return observations[counts], table.act(slice(None), slice(None), observations)[counts]

@@ -17,7 +17,7 @@ from rl_robot.policies.mlp import forward
 from rl_robot.policies.primitive import move
 from rl_robot.replay.experience import Outcome
 from rl_robot.robots.action_map import ACTIONS
-from rl_robot.tasks.conditions import draw_conditions
+from rl_robot.simulation.conditions import draw_conditions
 from rl_robot.tasks.observation import JOINT_OFFSET, OBSERVATION_SIZE
 from rl_robot.tasks.referee import cylindrical
 from rl_robot.tasks.rewards import closeness, mean_square, swing_potential

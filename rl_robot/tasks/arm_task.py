@@ -1,0 +1,159 @@
+"""What differs between arm tasks. docs/writing-a-task.md teaches it step by step."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
+
+from rl_robot.core.arrays import Array
+from rl_robot.core.compiled import Record
+from rl_robot.core.vectors import Vector
+from rl_robot.tasks import hooks
+from rl_robot.tasks.physics import Tool, fly
+from rl_robot.tasks.settings import TaskSettings
+from rl_robot.tasks.tool_shape import ToolShape
+
+Uniform = Callable[[float, float], Array]  # from a range to one draw for each episode
+Numbers = tuple[float, ...]
+
+BALL_FIELDS = {
+    "position": (float, 3),  # in the base's frame (m)
+    "velocity": (float, 3),
+    "spin": (float, 3),  # its angular velocity times its radius (m/s)
+    "mass": float,
+    "restitution": float,  # off the tool
+    "impulse": float,  # `advance` adds the speed that a contact changed; the tracker doubts that
+    "is_waiting": bool,  # held still until its release. The arm waits too.
+    "is_carried": bool,  # the tool has taken it in, and it rides along unseen. The arm brakes.
+    "is_lost": bool,  # it hit what `advance` cannot follow, which ends an episode on the model
+}
+REFEREE_FIELDS = {
+    "time": float,  # s since the release; it is kept for `judge`
+    "is_success": bool,  # if the episode were to end now
+    "is_over": bool,
+    "is_hidden": bool,  # from the sensor
+    "miss": float,  # m, if the ball passed its aim in this control step; else infinite
+}
+
+
+class ArmTask(ABC):
+    """An arm moves a tool, and a sensor sees one ball.
+
+    The static methods are compiled by Numba. They allocate nothing, and call only `math` and
+    `@helper` functions. Their `rig` holds each number of the settings' `rig` and `episode` sections
+    under its key, those of `reward` in `rig.reward`, the control `period`, and `home`, the tool's
+    position there. `ball` has the BALL_FIELDS, and `referee` the REFEREE_FIELDS.
+    """
+
+    schema: ClassVar[type[TaskSettings]] = TaskSettings
+    """Its settings. The defaults define the task."""
+    moves: ClassVar[str] = "xyz"
+    """The base's axes along which the tool moves. Each takes an action."""
+    tilts: ClassVar[str] = ""
+    """Those of x and y about which it tilts. Each takes an action."""
+    state: ClassVar[Mapping[str, int]] = {}
+    """Names and sizes of further fields of the ball that policy and planner see."""
+    features: ClassVar[Mapping[str, int]] = {}
+    """Names and sizes of what `observe` returns."""
+    ball_fields: ClassVar[Mapping[str, type]] = {}
+    """Further fields of the ball, which neither sees."""
+    referee_fields: ClassVar[Mapping[str, Any]] = {}
+    """What `judge` remembers. All start at zero."""
+    wait: ClassVar[tuple[float, float]] = (0.0, 0.0)
+    """The range of the time for which the ball is held still before its release (s)."""
+    friction: ClassVar[float] = 0.25
+    """Between ball and tool."""
+    ball_inertia: ClassVar[float] = 0.4
+    """Over its mass times its squared radius: 2/5 if it is solid, and 2/3 if hollow."""
+    plans_once: ClassVar[bool] = False
+    """Whether it is one motion from much the same start. If not, the planner's horizon recedes."""
+    room_keys: ClassVar[tuple[str, ...]] = ()
+    """Settings that messages suggest changing, when the task has no room or no solution."""
+
+    horizon: float = 1.0
+    """How far the planner looks ahead (s). With `plans_once`, the longest motion."""
+    ball_reach: float = 0.0
+    """For a ball that is tied to the tool: the limiter keeps this much room around that (m)."""
+
+    def __init__(self, settings: TaskSettings) -> None:
+        self.settings = settings
+
+    # What is there
+
+    @abstractmethod
+    def tool(self) -> ToolShape: ...
+
+    @abstractmethod
+    def draw(self, uniform: Uniform, is_training: bool) -> Mapping[str, Any]:
+        """Domain randomisation: fields of the ball at the start, with `position` from `rig.home`.
+
+        The middle of every range is what tracker and planner expect. Half of the planner's
+        episodes are drawn with `is_training`, which may add starts that only a robot meets.
+        """
+
+    def lines(self, ball: Record, tool: Vector) -> list[Array]:
+        """Only for show: (points, 3) curves that pictures add."""
+        return []
+
+    # How it moves
+
+    @staticmethod
+    def advance(rig: Record, ball: Record, tool: Tool, next_tool: Tool, step: float) -> None:
+        """Move the ball on by `step` seconds, at most 0.02. Model, planner and tracker share it."""
+        fly(rig, ball, step)
+
+    @staticmethod
+    def pull(rig: Record, ball: Record, tool: Vector, next_tool: Vector, step: float) -> Vector:
+        """For PyBullet: the change of velocity by anything but gravity, air and contacts."""
+        return 0.0, 0.0, 0.0
+
+    @staticmethod
+    def estimate(rig: Record, ball: Record, offset: Vector, sightings: int) -> None:
+        """Update the task's own fields of the tracked ball, which was seen at this `offset`."""
+        return
+
+    @staticmethod
+    def observe(rig: Record, ball: Record, tool: Tool, time: float) -> Numbers:
+        """The `features`, which help a network. The ball is the tracker's prediction."""
+        return ()
+
+    # What is wanted
+
+    @staticmethod
+    @abstractmethod
+    def judge(rig: Record, referee: Record, ball: Record, tool: Tool, step: float) -> None:
+        """Update the referee from the ball's position and velocity, `step` seconds on."""
+
+    @staticmethod
+    @abstractmethod
+    def costs(rig: Record, ball: Record, tool: Tool) -> Numbers:
+        """Residuals after each step. The planner minimises their squares, beside its own."""
+
+    @staticmethod
+    def final_costs(rig: Record, ball: Record, tool: Tool) -> Numbers:
+        """Residuals at a plan's end."""
+        return ()
+
+    @staticmethod
+    def search_cost(rig: Record, ball: Record, tool: Tool) -> float:
+        """With `plans_once`: the cost of ending here, while sampling is far from the goal."""
+        total = 0.0
+        for residual in hooks.final_costs(rig, ball, tool):
+            total += residual * residual
+        return total
+
+    @staticmethod
+    def reward(rig: Record, observation: Array, miss: float, success: bool, memory: Array) -> float:
+        """For the step that led to `observation`. `memory` is four numbers, zero at the start."""
+        return 1.0 if success else 0.0
+
+    @staticmethod
+    def potential(rig: Record, observation: Array) -> float:
+        """For shaping, from 0 to 1."""
+        return 0.0
+
+    @staticmethod
+    def guidance(
+        rig: Record, referee: Record, observation: Array, miss: float, memory: Array
+    ) -> float:
+        """What a search on the model adds to each step's reward. It has its own `memory`."""
+        return 0.0

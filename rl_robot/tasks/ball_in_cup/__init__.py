@@ -1,0 +1,1 @@
+"""Swing a ball on a string into the cup from which it hangs."""

@@ -1,0 +1,1 @@
+"""Keep a ball bouncing on a paddle."""

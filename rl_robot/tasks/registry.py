@@ -1,0 +1,50 @@
+"""The arm tasks by name. Checking the settings of ours imports none of their kernels."""
+
+import pkgutil
+from typing import Any, NamedTuple
+
+from rl_robot.core.errors import InputError
+from rl_robot.core.plugins import load_plugin, plugin_names
+
+
+class TaskEntry(NamedTuple):
+    gym_id: str
+    location: str  # module:class, an `ArmTask`
+    schema: str  # likewise, its `TaskSettings`
+
+
+DEFAULT_TASK = "ball-in-cup"
+TASKS = {
+    DEFAULT_TASK: TaskEntry(
+        "rl_robot/BallInCup-v0",
+        "rl_robot.tasks.ball_in_cup.task:BallInCup",
+        "rl_robot.tasks.ball_in_cup.settings:BallInCupSettings",
+    ),
+    "paddle-juggle": TaskEntry(
+        "rl_robot/PaddleJuggle-v0",
+        "rl_robot.tasks.paddle_juggle.task:PaddleJuggle",
+        "rl_robot.tasks.paddle_juggle.settings:PaddleJuggleSettings",
+    ),
+}
+
+
+def task_names() -> list[str]:
+    return list(TASKS | dict.fromkeys(plugin_names("arm_tasks")))
+
+
+def find_task(name: str) -> Any:
+    """The `ArmTask` class, ours or another package's."""
+    if name in TASKS:
+        return pkgutil.resolve_name(TASKS[name].location)
+    if (found := load_plugin("arm_tasks", name)) is None:
+        raise InputError(
+            f"no arm task is called {name!r}; choose from {', '.join(task_names())}, "
+            "or install the package that adds it"
+        )
+    if not (isinstance(found, type) and hasattr(found, "schema")):
+        raise InputError(f"the entry point of {name!r} must be a subclass of ArmTask")
+    return found
+
+
+def task_schema(name: str) -> Any:
+    return pkgutil.resolve_name(TASKS[name].schema) if name in TASKS else find_task(name).schema
