@@ -47,10 +47,8 @@ class Guided(Method):
             policy, error = imitate(
                 policy, observations, actions, settings.imitation_updates, random
             )
-            self._imitator, success_rate = (
-                policy,
-                teacher.evaluate(policy.act, 2 * settings.episodes),
-            )
+            self._imitator = policy
+            success_rate = teacher.evaluate(policy.act, 2 * settings.episodes)
             yield "imitating", {"action_error": error, "model_success_rate": success_rate}
             if round_number and success_rate >= self.settings.training.target_catch_rate:
                 break
@@ -74,7 +72,7 @@ class Guided(Method):
         if self._refinement is None:
             from rl_robot.methods.actor_critic.refinement import Refinement
 
-            demos = [each.episode(self.rig.settings) for each in self._demos if each.has_ball]
+            demos = [each.episode(self.rig) for each in self._demos if each.has_ball]
             start = self._imitator
             self._refinement = Refinement(self.settings, self.problem, self.random, start, demos)
         return self._refinement

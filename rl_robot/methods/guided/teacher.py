@@ -53,14 +53,14 @@ class Teacher:
         table, noise = PlanTable(self._rig, [self.plan], [0]), self._noise(count)
         guided = roll_out(
             self._rig,
-            self._conditions(count),
+            self.conditions(count),
             lambda step, group, seen: table.act(step, group, seen) + noise[step, group],
         )
         return Lesson(*_label(table, guided), episodes_of(self._rig, guided, KEPT_EPISODES))
 
-    def correct(self, policy: MlpPolicy, count: int) -> Lesson:
-        """Let the policy act, plan again from one state of each episode, and take over there."""
-        rig, conditions, noise = self._rig, self._conditions(count), self._noise(count)
+    def correct(self, act: Act, count: int) -> Lesson:
+        """Let a policy act, plan again from one state of each episode, and take over there."""
+        rig, conditions, noise = self._rig, self.conditions(count), self._noise(count)
         tried = roll_out(
             rig, conditions, lambda step, group, seen: act(seen) + noise[step, group], self._steps
         )
@@ -78,13 +78,15 @@ class Teacher:
         )
         return Lesson(observations, actions, episodes_of(rig, guided, KEPT_EPISODES))
 
-    def examine(self, policy: MlpPolicy, count: int) -> float:
-        """The policy's catch rate on the model."""
-        tried = roll_out(self._rig, self._conditions(count), lambda _, __, seen: policy.act(seen))
-        return float(tried.caught.mean())
+    def evaluate(self, act: Act, count: int) -> float:
+        """A policy's success rate on the model."""
+        tried = roll_out(self._rig, self.conditions(count), lambda _, __, seen: act(seen))
+        return float(tried.is_success.mean())
 
-    def _conditions(self, count: int) -> Array:
-        return training_conditions(self._rig.settings, self._random, count)
+    def conditions(self, count: int) -> Array:
+        drawn = draw_conditions(self._rig, self._random, count)
+        drawn[::2] = draw_conditions(self._rig, self._random, len(drawn[::2]), is_training=True)
+        return drawn
 
     def _plan_from(self, tried: Rollouts) -> tuple[Array, PlanTable]:
         """The step at which the optimiser takes over in each episode, and its plans from there."""
@@ -117,14 +119,7 @@ class Teacher:
         return (sizes * self._random.standard_normal(shape)).repeat(NOISE_HOLD, 0)
 
 
-def training_conditions(task: TaskSettings, random: np.random.Generator, count: int) -> Array:
-    # On a robot the ball is never quite still, so half of the starts are in mid-swing.
-    drawn = draw_conditions(task, random, count)
-    drawn[::2] = draw_conditions(task, random, len(drawn[::2]), swinging=True)
-    return drawn
-
-
-def episodes_of(task: TaskSettings, rollouts: Rollouts, count: int) -> list[Episode]:
+def episodes_of(rig: Rig, rollouts: Rollouts, count: int) -> list[Episode]:
     """The first `count` rollouts, with the rewards that the environment would give."""
     episodes = []
     for index, steps in enumerate(rollouts.lengths[:count]):

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from rl_robot.core.arrays import Array
 from rl_robot.methods.parts.adam import Adam
 from rl_robot.policies.mlp import MlpPolicy, fit_normaliser, initial_parameters, split_layers
-from rl_robot.tasks.observation import LEAST_SPREAD
+from rl_robot.tasks.layouts import LEAST_STD
 
 BATCH = 128
 LEARNING_RATE = 6e-3  # at the start; it falls to zero along a cosine
@@ -26,7 +26,7 @@ def fresh_policy(
     """Random weights, and a normaliser that fits these observations."""
     sizes = [observations.shape[1], *layers, actions.shape[1]]
     parameters = initial_parameters(sizes, 1, random)[0]
-    normaliser = fit_normaliser(observations, LEAST_SPREAD)
+    normaliser = fit_normaliser(observations, LEAST_STD)
     return MlpPolicy(np.array(sizes), parameters, *normaliser, sizes[-1])
 
 
