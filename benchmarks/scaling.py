@@ -20,7 +20,7 @@ from rl_robot.core.packing import Message, pack
 from rl_robot.methods.trials import Trials
 from rl_robot.problems.factory import make_problem
 from rl_robot.replay.buffer import make_replay
-from rl_robot.runtime.actor import Actor, Job
+from rl_robot.runtime.actor import Job
 from rl_robot.runtime.distribution import PARTS_EACH
 from rl_robot.runtime.episode_messages import encode_results
 from rl_robot.runtime.job_messages import encode_job
@@ -64,18 +64,18 @@ def cpu_time(function: Callable[[], object]) -> float:
 def measure(settings: Settings) -> Costs:
     """Only a sample of each generation is run. Its outcomes stand in for the others."""
     problem, replay = make_problem(settings), make_replay(settings)
-    actors = LocalActors(Actor(problem.make_environment()), replay, settings, problem)
+    actors = LocalActors(settings, problem, replay)
     method, samples = Trainer(settings, problem, actors, replay).method, []
-    with closing(actors.performer) as performer:
+    with closing(actors):
         for _ in range(GENERATIONS):
             while not isinstance(trials := method.explore(), Trials):  # it fits its normaliser
                 policy, exploration = trials
                 actors.submit(Job(policy, [0], exploration))
                 actors.collect()
                 method.review(replay)
-            update = cpu_time(partial(performer.run, trials.part(0, 0)))
-            outcomes, _ = performer.run(trials.part(0, SAMPLE))
-            episode = cpu_time(partial(performer.run, trials.part(0, SAMPLE))) / SAMPLE
+            update = cpu_time(partial(actors.run, trials.part(0, 0)))
+            outcomes, _ = actors.run(trials.part(0, SAMPLE))
+            episode = cpu_time(partial(actors.run, trials.part(0, SAMPLE))) / SAMPLE
             method.rank(outcomes * (POPULATION // SAMPLE))
             samples.append((episode, update))
     request = encode_job(replace(trials.part(0, 1), snapshot=None))

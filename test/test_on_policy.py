@@ -66,7 +66,7 @@ def cue_tasks():
 def trainer_of(method, *assignments):
     settings = load_settings([], [f"method={method}", *assignments])
     problem, replay = make_problem(settings), make_replay(settings)
-    actors = LocalActors(Actor(problem.make_environment()), replay)
+    actors = LocalActors(settings, problem, replay)
     return Trainer(settings, problem, actors, replay)
 
 

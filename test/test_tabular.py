@@ -22,7 +22,6 @@ from rl_robot.policies.table import Grid, TablePolicy
 from rl_robot.problems.factory import make_problem
 from rl_robot.replay.buffer import make_replay
 from rl_robot.replay.experience import Episode
-from rl_robot.runtime.actor import Actor
 from rl_robot.runtime.evaluator import evaluate
 from rl_robot.runtime.local import LocalActors
 from rl_robot.runtime.trainer import Trainer
@@ -35,7 +34,7 @@ seeds = st.integers(0, 2**32)
 def make_trainer(method, *assignments):
     settings = load_settings([], [f"method={method}", *assignments])
     problem, replay = make_problem(settings), make_replay(settings)
-    actors = LocalActors(Actor(problem.make_environment()), replay)
+    actors = LocalActors(settings, problem, replay)
     return Trainer(settings, problem, actors, replay)
 
 

@@ -30,7 +30,6 @@ from rl_robot.problems.factory import make_problem
 from rl_robot.replay.buffer import ReplayBuffer, make_replay
 from rl_robot.replay.experience import Batch, Episode, with_history
 from rl_robot.replay.priorities import SumTree
-from rl_robot.runtime.actor import Actor
 from rl_robot.runtime.local import LocalActors
 from rl_robot.runtime.trainer import Trainer
 
@@ -250,9 +249,7 @@ def run_briefly(method, *assignments):
     task = "env=Pendulum-v1", "gym.arguments.max_episode_steps=30", f"method={method}"
     settings = load_settings([], [*task, *SHORT, *SMALL, *assignments])
     problem, replay = make_problem(settings), make_replay(settings)
-    trainer = Trainer(
-        settings, problem, LocalActors(Actor(problem.make_environment()), replay), replay
-    )
+    trainer = Trainer(settings, problem, LocalActors(settings, problem, replay), replay)
     list(trainer.run())
     return np.concatenate([each.ravel() for each in trainer.method.policy().arrays().values()])
 

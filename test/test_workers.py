@@ -26,10 +26,10 @@ from rl_robot.policies.policy_file import read_policy
 from rl_robot.problems.factory import make_problem
 from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.runtime import workers as starting
-from rl_robot.runtime.dispatch import GREETING, Dispatcher, Event, Work
+from rl_robot.runtime.dispatch import Dispatcher, Event, Work
 from rl_robot.runtime.evaluator import Evaluation, evaluate, outcome_of, probe_episodes, score_of
 from rl_robot.runtime.process_pool import ProcessPool
-from rl_robot.runtime.rpc import WorkerError, answer, checked
+from rl_robot.runtime.rpc import GREETING, WorkerError, answer, checked
 from rl_robot.runtime.settings import ScaleSettings
 from rl_robot.runtime.trainer import make_method
 from rl_robot.runtime.workers import map_on_workers
@@ -194,7 +194,7 @@ def test_a_seed_gives_the_same_policy_on_one_worker_and_on_two(tmp_path, sent, s
     assert not sent
     assert policy_from(tmp_path / "two", *settings, "scale.workers=2") == alone
     assert len(sent) > 3
-    assert sum("snapshot" in request.header for request in sent) <= 1
+    assert sum("snapshot" in request.header["state"] for request in sent) <= 1
 
 
 def test_bytes_per_episode_do_not_grow_with_the_policy(tmp_path, sent):
@@ -203,7 +203,7 @@ def test_bytes_per_episode_do_not_grow_with_the_policy(tmp_path, sent):
         sent.clear()
         layers = "search.policy=network", f"search.layers=[{width}, {width}]"
         policy_from(tmp_path / str(width), *SEARCH, *layers, "scale.workers=2")
-        trials = [each for each in sent if "news" in each.header and "snapshot" not in each.header]
+        trials = [each for each in sent if each.header["state"].keys() == {"news"}]
         sizes.append(np.mean([len(pack(*each)) / len(each.header["seeds"]) for each in trials[1:]]))
     assert sizes[1] == pytest.approx(sizes[0], rel=0.05)
 
@@ -216,7 +216,7 @@ def test_workers_start_only_when_they_pay(tmp_path, sent, monkeypatch):
     assert not sent
     monkeypatch.setattr(starting, "WORTH_ALL_WORKERS", 1e-9)
     assert policy_from(tmp_path / "long", *SEARCH) == short
-    assert sum("snapshot" in request.header for request in sent) == 1  # for the late start
+    assert sum("snapshot" in request.header["state"] for request in sent) == 1  # for the late start
 
 
 def test_a_task_that_only_this_process_knows_stays_in_it(tmp_path, sent, monkeypatch):

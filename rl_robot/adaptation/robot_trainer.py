@@ -111,8 +111,7 @@ class RobotTrainer(Trainer):
         goal = {"training.target_catch_rate": bounds.required_catch_rate}
         settings = changed(self.settings, goal | {"training.steps": bounds.training_steps})
         replay, refusal = make_replay(settings), "The arm does not move"
-        with closing(self.problem.make_environment()) as environment:
-            actors = LocalActors(Actor(environment), replay)
+        with closing(LocalActors(settings, self.problem, replay)) as actors:
             trainer = Trainer(settings, self.problem, actors, replay)
             try:
                 for progress in trainer.run():

@@ -17,6 +17,9 @@ class Message(NamedTuple):
     header: Header
     arrays: dict[str, Array]
 
+    def plus(self, **header: object) -> "Message":
+        return Message(self.header | header, self.arrays)
+
 
 def pack(header: Header, arrays: Mapping[str, Array]) -> bytes:
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}

@@ -11,7 +11,7 @@ from rl_robot.deploy.recorder_settings import GamepadSettings
 from rl_robot.deploy.window_gamepad import Controls, WindowGamepad
 from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.runtime.process_pool import ProcessPool
-from rl_robot.runtime.rpc import Handler, checked, location_of, numbered, opening
+from rl_robot.runtime.rpc import Handler, checked, opening
 from rl_robot.simulation.bullet import BulletRig
 from rl_robot.simulation.scenery import Scenery
 
@@ -23,9 +23,9 @@ class Window:
     """With a `gamepad`, it reads the keys and the mouse as that."""
 
     def __init__(self, world: BulletRig, gamepad: GamepadSettings | None) -> None:
-        header, arrays = RigProblem(world.rig).description()
-        first = opening(location_of(_open), rig=header, gamepad=gamepad and gamepad.model_dump())
-        self._world, self._pool = world, ProcessPool(Message(first.header, arrays))
+        rig = tuple(RigProblem(world.rig).description())
+        first = opening(_open, rig=rig, gamepad=gamepad and gamepad.model_dump())
+        self._world, self._pool = world, ProcessPool(first)
         self._pool.grow(1)
         self._events = self._pool.events(START_PATIENCE)
         if not (self._events and self._events[0].answer):
@@ -41,16 +41,16 @@ class Window:
                 return None
             world = self._world
             state = {"joints": world.joint_positions(), "ball": np.subtract(world.ball, world.tool)}
-            self._pool.send(worker, numbered(Message({"time": now}, state), 1))
+            self._pool.send(worker, Message({"time": now, "number": 1}, state))
             if controls := answer.header.get("controls"):
                 return answer.header["time"], controls
         return None
 
 
-def _open(rig: Header, gamepad: Header | None, **arrays: Array) -> Handler:
+def _open(rig: tuple[Header, dict[str, Array]], gamepad: Header | None) -> Handler:
     """The window's side."""
     os.nice(NICENESS)
-    world = BulletRig(RigProblem.described(Message(rig, arrays)).rig, 1.0, gui=True)
+    world = BulletRig(RigProblem.described(Message(*rig)).rig, 1.0, gui=True)
     scenery, parts = Scenery(world), world.rig.settings.rig
     keys = WindowGamepad(GamepadSettings(**gamepad)) if gamepad else None
     if keys:

@@ -11,7 +11,7 @@ from rl_robot.ros.messages import EPISODES, JOBS, folder_id
 from rl_robot.ros.numbering import Answerer
 from rl_robot.ros.process import path_parameter, switch
 from rl_robot.ros.training_node import TrainingNode, run_training_node
-from rl_robot.runtime.local import Performer
+from rl_robot.runtime.local import JobRunner
 
 
 def main() -> int:
@@ -42,12 +42,9 @@ def _simulate(node: TrainingNode) -> NoReturn:
     name = f"{node.get_name()}_{secrets.token_hex(4)}"  # hosts need not agree on names
     render_mode, send = "human" if switch(node, "gui") else None, node.sender(EPISODES)
 
-    def sign_and_send(answer: Message) -> None:
-        send(Message(answer.header | {"actor": name}, answer.arrays))
-
     settings, _ = node.join_run()
-    with closing(Performer.of(settings, make_problem(settings), render_mode)) as performer:
-        answerer = Answerer(performer.handle, sign_and_send)
+    with closing(JobRunner(settings, make_problem(settings), render_mode)) as runner:
+        answerer = Answerer(runner.handle, lambda answer: send(answer.plus(actor=name)))
         node.listen(f"{JOBS}/{name}", has_one_sender=False)  # which tells the trainer it is ready
         while True:
             answerer.take(node.receive()[1])

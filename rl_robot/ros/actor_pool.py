@@ -6,7 +6,8 @@ from rl_robot.core.packing import Message
 from rl_robot.ros.messages import JOBS, RECEIPTS
 from rl_robot.ros.numbering import OpenRequest, Send
 from rl_robot.ros.training_node import TrainingNode
-from rl_robot.runtime.dispatch import GREETING, Event
+from rl_robot.runtime.dispatch import Event
+from rl_robot.runtime.rpc import GREETING
 
 CENSUS_PERIOD = 0.2  # s
 

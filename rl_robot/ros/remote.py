@@ -21,7 +21,7 @@ from rl_robot.runtime.dispatch import Dispatcher
 from rl_robot.runtime.distribution import DistributedActors, Store
 from rl_robot.runtime.episode_messages import decode_episodes, encode_episodes, outcomes_in
 from rl_robot.runtime.job_messages import encode_job
-from rl_robot.runtime.rpc import checked, numbered
+from rl_robot.runtime.rpc import checked
 
 
 class Remote:
@@ -57,7 +57,7 @@ class Remote:
         return decode_episodes(self._ask(Message({"request": "newest"}, {})))
 
     def _store(self, receipts: list[Message]) -> None:
-        numbers = [each.header["number"] for each in receipts if each.header["episodes"]]
+        numbers = [each.header["number"] for each in receipts if each.header["count"]]
         self._ask(Message({"request": "store", "answers": numbers}, {}))
 
     def _fetch_state(self) -> bytes:
@@ -75,7 +75,7 @@ class Remote:
 
     def _ask(self, message: Message) -> Message:
         self._number += 1
-        request = OpenRequest(self._send, numbered(message, self._number))
+        request = OpenRequest(self._send, message.plus(number=self._number))
         while True:
             reply = self._node.take(REPLIES, POLL_TIME)
             if reply and reply.header["number"] == request.number:
@@ -94,7 +94,7 @@ class _ArmActor:
 
     def submit(self, job: Job | Trials) -> None:
         self._number += 1
-        self._send(numbered(encode_job(job), self._number))
+        self._send(encode_job(job).plus(number=self._number))
 
     def collect(self) -> list[Outcome]:
         while True:

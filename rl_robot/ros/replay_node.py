@@ -40,8 +40,7 @@ class ReplayService:
                 return encode_episodes(replay.newest())
             case "store":
                 held, self._held = self._held, {}
-                named = (held[number] for number in header["answers"])
-                replay.add([episode for answer in named for episode in decode_episodes(answer)])
+                replay.add(decode_episodes(*(held[number] for number in header["answers"])))
             case "add":
                 replay.add(decode_episodes(request))
             case "prioritise":

@@ -30,7 +30,6 @@ from rl_robot.ros.training_node import TrainingNode
 from rl_robot.runtime.actor import Job
 from rl_robot.runtime.episode_messages import encode_results
 from rl_robot.runtime.job_messages import decode_job
-from rl_robot.runtime.rpc import numbered
 from rl_robot.tasks.rig import Rig
 
 POLL_PERIOD = 0.1  # s
@@ -137,7 +136,7 @@ class RobotActor:
         finally:
             if practice.has_swung:  # it counts against the budget even so
                 self._job, outcomes = None, [episode.outcome for episode in episodes]
-                self._send(numbered(encode_results(outcomes, episodes), self._number))
+                self._send(encode_results(outcomes, episodes).plus(number=self._number))
         self._is_asked, self._asked_at = may_go_on, time.monotonic()
 
     def _episodes_in(self, bag: Path) -> list[Episode]:

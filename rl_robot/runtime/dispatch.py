@@ -12,9 +12,8 @@ from typing import NamedTuple, Protocol
 
 from rl_robot.core.errors import LearningError
 from rl_robot.core.packing import Message
-from rl_robot.runtime.rpc import checked, numbered
+from rl_robot.runtime.rpc import GREETING, checked
 
-GREETING = 0  # the number of a worker's first answer, which says that it is ready
 POLL_TIME = 0.2  # s
 SPARE_TRIES = 2  # of a part, beyond one on each worker, since a whole machine may be gone
 
@@ -124,7 +123,7 @@ class Dispatcher:
     def _send(self, worker: str, part: range, *, is_out_of_step: bool = False) -> None:
         self._number += 1
         self._busy[worker] = self._number, part
-        self._pool.send(worker, numbered(self._work.request(part, is_out_of_step), self._number))
+        self._pool.send(worker, self._work.request(part, is_out_of_step).plus(number=self._number))
 
     def _note(self, worker: str, answer: Message | None) -> None:
         """An answer with any number but the awaited one is doubled or stale, and is dropped."""

@@ -10,7 +10,7 @@ from rl_robot.runtime.actor import Job
 from rl_robot.runtime.dispatch import Dispatcher, Work
 from rl_robot.runtime.episode_messages import encode_results, outcomes_in
 from rl_robot.runtime.job_messages import encode_job
-from rl_robot.runtime.local import Performer
+from rl_robot.runtime.local import JobRunner
 
 Store = Callable[[list[Message]], None]  # puts the episodes of these answers into the replay
 
@@ -26,7 +26,7 @@ class DistributedActors:
         store: Store,
         *,
         overlap: bool,
-        here: Performer | None = None,
+        here: JobRunner | None = None,
     ) -> None:
         self._dispatcher, self._store, self._overlap, self._here = dispatcher, store, overlap, here
 

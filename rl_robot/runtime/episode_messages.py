@@ -1,26 +1,17 @@
 """Episodes and their outcomes as messages."""
 
-from rl_robot.core.arrays import Array
 from rl_robot.core.packing import Message
+from rl_robot.core.state import state_of
+from rl_robot.core.state_messages import decode_state, encode_state
 from rl_robot.replay.experience import Episode, Outcome
 
 
 def encode_episodes(episodes: list[Episode], **header: object) -> Message:
-    scalars = []
-    arrays: dict[str, Array] = {}
-    for index, episode in enumerate(episodes):
-        values = vars(episode)
-        scalars.append({name: value for name, value in values.items() if isinstance(value, int)})
-        arrays |= {f"{index}/{name}": values[name] for name in values.keys() - scalars[-1].keys()}
-    return Message({**header, "episodes": scalars}, arrays)
+    return encode_state({"episodes": state_of(episodes)}).plus(**header, count=len(episodes))
 
 
-def decode_episodes(message: Message) -> list[Episode]:
-    values = [dict(scalars) for scalars in message.header["episodes"]]
-    for key, array in message.arrays.items():
-        index, _, name = key.partition("/")
-        values[int(index)][name] = array
-    return [Episode(**each) for each in values]
+def decode_episodes(*messages: Message) -> list[Episode]:
+    return [Episode(**each) for message in messages for each in decode_state(message)["episodes"]]
 
 
 def encode_results(outcomes: list[Outcome], episodes: list[Episode]) -> Message:

@@ -4,13 +4,14 @@ import pkgutil
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.packing import Header, Message
+from rl_robot.core.packing import Message
 from rl_robot.core.seeds import unseen_seeds
+from rl_robot.core.state_messages import decode_state, encode_state
 from rl_robot.policies.interface import Policy
 from rl_robot.policies.kinds import KINDS
 from rl_robot.problems.factory import described_problem
@@ -61,11 +62,11 @@ def probe_episodes(
     It uses at most `workers` processes, this one included. The default is one for each core.
     """
     ends = np.cumsum([each.episodes for each in evaluations])
-    descriptions = [(_plain(each.problem.description()), each.episodes) for each in evaluations]
+    descriptions = [(tuple(each.problem.description()), each.episodes) for each in evaluations]
     arguments = {"evaluations": descriptions, "seed": seed, "probe": location_of(probe)}
 
     def request(part: range, _: bool) -> Message:
-        return Message({"kind": policy.kind, "part": (part.start, part.stop)}, policy.arrays())
+        return encode_state({"policy": policy}).plus(part=(part.start, part.stop))
 
     with (
         closing(_Evaluator(evaluations, seed, probe)) as evaluator,
@@ -98,22 +99,13 @@ class _Evaluator:
         return Message({}, {"figures": np.array(rows, float)})
 
     def handle(self, request: Message) -> Message:
-        header, arrays = request
-        return self.run(KINDS[header["kind"]].from_arrays(arrays), range(*header["part"]))
+        return self.run(decode_state(request, KINDS)["policy"], range(*request.header["part"]))
 
     def close(self) -> None:
         self._open.close()
 
 
-def _plain(description: Message) -> tuple[Header, Header]:
-    return description.header, {name: each.tolist() for name, each in description.arrays.items()}
-
-
-def _open(evaluations: list[tuple[tuple[Header, Header], int]], seed: int, probe: str) -> Handler:
+def _open(evaluations: list[tuple[Any, int]], seed: int, probe: str) -> Handler:
     """A worker's side."""
-
-    def problem_of(header: Header, lists: Header) -> Problem:
-        return described_problem(Message(header, {name: np.array(lists[name]) for name in lists}))
-
-    own = [Evaluation(problem_of(*description), episodes) for description, episodes in evaluations]
+    own = [Evaluation(described_problem(Message(*each)), count) for each, count in evaluations]
     return _Evaluator(own, seed, pkgutil.resolve_name(probe)).handle

@@ -4,8 +4,8 @@ from dataclasses import asdict
 
 from rl_robot.config.loader import validate
 from rl_robot.config.settings import Settings
-from rl_robot.core.arrays import Array
 from rl_robot.core.packing import Message
+from rl_robot.core.state_messages import decode_state, encode_state
 from rl_robot.methods.trials import Trials
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.kinds import KINDS
@@ -13,35 +13,22 @@ from rl_robot.runtime.actor import Job
 
 
 def encode_job(job: Job | Trials) -> Message:
-    header = {"seeds": job.seeds, "step_limit": job.step_limit}
+    common = {"seeds": job.seeds, "step_limit": job.step_limit}
     if isinstance(job, Trials):
-        held = {"news": job.news} | ({"snapshot": job.snapshot} if job.snapshot else {})
-        return Message(
-            header | {"first": job.first} | {name: each.header for name, each in held.items()},
-            {f"{name}/{key}": held[name].arrays[key] for name in held for key in held[name].arrays},
-        )
-    details = {
-        "kind": job.policy.kind,
-        "exploration": job.exploration and asdict(job.exploration),
-        "settings": job.settings and job.settings.model_dump(mode="json"),
-    }
-    return Message(header | details, job.policy.arrays())
+        parts = {name: tuple(each) for name, each in vars(job).items() if isinstance(each, Message)}
+        return encode_state(parts).plus(**common, first=job.first)
+    exploration = job.exploration and asdict(job.exploration)
+    settings = job.settings and job.settings.model_dump(mode="json")
+    policy = encode_state({"policy": job.policy})
+    return policy.plus(**common, exploration=exploration, settings=settings)
 
 
 def decode_job(message: Message) -> Job | Trials:
-    header, arrays = message
-    if "news" in header:
-        news, snapshot = (
-            Message(header.get(name, {}), _below(f"{name}/", arrays))
-            for name in ("news", "snapshot")
-        )
-        sent = snapshot if "snapshot" in header else None
-        return Trials(header["seeds"], news, sent, header["first"], header["step_limit"])
+    header, parts = message.header, decode_state(message, KINDS)
+    if "news" in parts:
+        news, snapshot = Message(*parts["news"]), parts.get("snapshot")
+        snapshot = snapshot and Message(*snapshot)
+        return Trials(header["seeds"], news, snapshot, header["first"], header["step_limit"])
     exploration = header["exploration"] and Exploration(**header["exploration"])
-    policy = KINDS[header["kind"]].from_arrays(arrays)
     settings = header["settings"] and validate(Settings, header["settings"])
-    return Job(policy, header["seeds"], exploration, header["step_limit"], settings)
-
-
-def _below(prefix: str, arrays: dict[str, Array]) -> dict[str, Array]:
-    return {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
+    return Job(parts["policy"], header["seeds"], exploration, header["step_limit"], settings)

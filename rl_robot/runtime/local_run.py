@@ -9,7 +9,7 @@ from rl_robot.problems.factory import make_problem
 from rl_robot.replay.buffer import make_replay
 from rl_robot.runtime.distribution import DistributedActors
 from rl_robot.runtime.episode_messages import decode_episodes
-from rl_robot.runtime.local import Performer, worker_for
+from rl_robot.runtime.local import JobRunner, worker_for
 from rl_robot.runtime.run import run_training
 from rl_robot.runtime.run_folder import RunRequest, Summary
 from rl_robot.runtime.trainer import Progress, Trainer
@@ -24,13 +24,13 @@ def train_here(
     scale, values = settings.scale, settings.model_dump(mode="json")
 
     def store(answers: list[Message]) -> None:
-        replay.add([episode for answer in answers for episode in decode_episodes(answer)])
+        replay.add(decode_episodes(*answers))
 
     with ExitStack() as held:
         workers = held.enter_context(closing(Workers(scale, worker_for, settings=values)))
         here = None
         if not workers.is_remote:
-            here = held.enter_context(closing(Performer.of(settings, problem)))
+            here = held.enter_context(closing(JobRunner(settings, problem)))
         if scale.workers or scale.address:
             workers.start(workers.most - bool(here))
         actors = DistributedActors(workers, store, overlap=settings.training.overlap, here=here)

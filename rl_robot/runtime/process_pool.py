@@ -10,8 +10,8 @@ from multiprocessing.connection import Connection, wait
 from typing import NamedTuple
 
 from rl_robot.core.packing import Message, pack, unpack
-from rl_robot.runtime.dispatch import GREETING, Event
-from rl_robot.runtime.rpc import Server, numbered
+from rl_robot.runtime.dispatch import Event
+from rl_robot.runtime.rpc import Server
 
 IN_WORKER = "RL_ROBOT_WORKER"  # set in a worker, which then starts none of its own
 WORKER_ENVIRONMENT = {IN_WORKER: "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -27,7 +27,7 @@ class ProcessPool:
     """A worker that dies is replaced, unless it never got ready."""
 
     def __init__(self, opening: Message) -> None:
-        self._opening = numbered(opening, GREETING)
+        self._opening = opening
         self._workers: dict[str, _Worker] = {}
         self._ready: set[str] = set()
         self._size = 0

@@ -14,9 +14,9 @@ from typing import Any
 
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import Message, pack, unpack
-from rl_robot.runtime.dispatch import GREETING, Event
+from rl_robot.runtime.dispatch import Event
 from rl_robot.runtime.process_pool import IN_WORKER
-from rl_robot.runtime.rpc import Server, numbered
+from rl_robot.runtime.rpc import Server
 
 CONNECT_TIME = 5.0  # s
 CENSUS_PERIOD = 2.0  # s between looks for cores that have joined
@@ -45,7 +45,7 @@ class RayPool:
             self._connection.enter_context(redirect_stdout(sys.stderr))
             self._connection.callback(ray.shutdown)
         self._class = self._ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(_RayServer)
-        self._opening, self._serials = numbered(opening, GREETING), itertools.count()
+        self._opening, self._serials = opening, itertools.count()
         self._workers: dict[str, Any] = {}
         self._calls: dict[Any, str] = {}  # whose answer each reference will be
         self._size, self._census_due = 0, 0.0

@@ -7,9 +7,11 @@ from collections.abc import Callable
 from rl_robot import __version__
 from rl_robot.core.errors import InputError, LearningError
 from rl_robot.core.packing import Header, Message, pack, unpack
+from rl_robot.core.state_messages import decode_state, encode_state
 
 Handler = Callable[[Message], Message]
 
+GREETING = 0  # the number of a worker's first answer, which says that it is ready
 _USERS_ERRORS = {kind.__name__: kind for kind in (InputError, LearningError, OSError)}
 
 
@@ -17,16 +19,12 @@ class WorkerError(RuntimeError):
     """An unforeseen error in another process. The message is its traceback."""
 
 
-def numbered(message: Message, number: int) -> Message:
-    return Message(message.header | {"number": number}, message.arrays)
-
-
 def answer(handler: Handler, request: Message) -> Message:
     try:
         reply = handler(request)
     except Exception as error:
         reply = Message({"error": _described(error)}, {})
-    return numbered(reply, request.header["number"])
+    return reply.plus(number=request.header["number"])
 
 
 def checked(reply: Message) -> Message:
@@ -48,9 +46,10 @@ def location_of(function: Callable[..., object]) -> str:
     return f"{function.__module__}:{function.__name__}"
 
 
-def opening(location: str, **arguments: object) -> Message:
-    """A worker's first request. `location` is the "module:name" that makes its `Handler`."""
-    return Message({"location": location, "arguments": arguments, "version": __version__}, {})
+def opening(make_handler: Callable[..., Handler], **arguments: object) -> Message:
+    """A worker's first request. The arguments may hold whatever a state does."""
+    location = location_of(make_handler)
+    return encode_state(arguments).plus(location=location, version=__version__, number=GREETING)
 
 
 class Server:
@@ -65,7 +64,7 @@ class Server:
     def _open(self, request: Message) -> Message:
         check_version(request.header["version"])
         make_handler = pkgutil.resolve_name(request.header["location"])
-        self._handler = make_handler(**request.header["arguments"], **request.arrays)
+        self._handler = make_handler(**decode_state(request))
         return Message({}, {})
 
 

@@ -9,7 +9,14 @@ from rl_robot.core.files import write_atomically
 from rl_robot.policies.policy_file import FILE_NAME, save_policy
 from rl_robot.runtime.checkpoint import Checkpoints
 from rl_robot.runtime.events import EventFile
-from rl_robot.runtime.run_folder import Curve, Summary, read_summary, write_curve, write_summary
+from rl_robot.runtime.run_folder import (
+    Curve,
+    Summary,
+    read_summary,
+    with_success_rate,
+    write_curve,
+    write_summary,
+)
 from rl_robot.runtime.trainer import Progress, Trainer
 
 CHECKPOINT_SHARE = 0.03  # of the time, at most
@@ -34,12 +41,11 @@ def run_training(trainer: Trainer, folder: Path, report: Callable[[Progress], No
 class _Run:
     def __init__(self, trainer: Trainer, folder: Path, reached: int) -> None:
         """`reached` is the step that an earlier process had got to."""
-        self._trainer = trainer
-        self._folder = folder
+        self._trainer, self._folder = trainer, folder
         self._reached = reached if trainer.has_checkpoints else 0
         self._checkpoints = Checkpoints(folder, trainer) if trainer.has_checkpoints else None
         restored = self._checkpoints and self._checkpoints.restore()
-        self._curve: Curve = restored["curve"] if restored else []
+        self._curve: Curve = list(map(with_success_rate, restored["curve"])) if restored else []
         self._origins = {"seconds": 0.0, "cpu_seconds": 0.0}
         self._origins = {
             name: now - (restored[name] if restored else 0) for name, now in self._times().items()

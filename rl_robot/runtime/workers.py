@@ -13,7 +13,7 @@ from rl_robot.core.packing import Message
 from rl_robot.runtime.dispatch import Dispatcher, Work
 from rl_robot.runtime.process_pool import IN_WORKER, ProcessPool
 from rl_robot.runtime.ray_pool import RayPool
-from rl_robot.runtime.rpc import Handler, location_of, opening
+from rl_robot.runtime.rpc import Handler, opening
 from rl_robot.runtime.settings import MAX_WORKERS, ScaleSettings
 
 WORTH_A_WORKER = 2.0  # s of waiting work, which is twice what a worker takes to start
@@ -30,7 +30,7 @@ class Workers(Dispatcher):
     ) -> None:
         if IN_WORKER in os.environ:  # a run inside a worker keeps to that worker's core
             scale = ScaleSettings(workers=1)
-        first, address = opening(location_of(make_handler), **arguments), scale.address
+        first, address = opening(make_handler, **arguments), scale.address
         self._processes = RayPool(first, address) if address else ProcessPool(first)
         super().__init__(self._processes, scale.patience)
         self.is_remote = bool(address)
