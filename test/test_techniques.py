@@ -19,13 +19,12 @@ from rl_robot.methods.parts.adam import Adam
 from rl_robot.methods.parts.disagreement import Disagreement
 from rl_robot.methods.parts.explorer import Explorer
 from rl_robot.methods.parts.heads import DistributionHead
-from rl_robot.methods.parts.memory import Memory
+from rl_robot.methods.parts.networks import Memory
 from rl_robot.methods.q_learning.dqn import Dqn
 from rl_robot.methods.registry import METHODS
 from rl_robot.methods.settings import LearnerSettings
-from rl_robot.policies.exploration import Exploration
+from rl_robot.policies.exploration import Exploration, coloured_noise
 from rl_robot.policies.kinds import KINDS
-from rl_robot.policies.noise import coloured_noise
 from rl_robot.problems.factory import make_problem
 from rl_robot.replay.buffer import ReplayBuffer, make_replay
 from rl_robot.replay.experience import Batch, Episode, with_history
@@ -44,7 +43,7 @@ def random(seed=0):
 
 
 def dqn(**settings):
-    return Dqn(4, CHOICES, LearnerSettings(**{"critics": 1} | settings), random())
+    return Dqn(4, 1, LearnerSettings(**{"critics": 1} | settings), random(), CHOICES)
 
 
 def set_outputs(network, *outputs):

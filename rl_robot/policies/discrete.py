@@ -1,18 +1,17 @@
 """A policy that picks one of a set of actions."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.policies.interface import Act
+from rl_robot.policies.interface import Act, ArrayFields
 from rl_robot.policies.mlp import MlpPolicy
 
 
 @dataclass(frozen=True, eq=False)
-class DiscretePolicy:
+class DiscretePolicy(ArrayFields):
     """The network scores each choice: by one number, or by logits over the returns in `support`."""
 
     network: MlpPolicy
@@ -49,13 +48,6 @@ class DiscretePolicy:
 
     def start(self) -> Act:
         return self.act
-
-    def arrays(self) -> dict[str, Array]:
-        return {"choices": self.choices, "support": self.support} | self.network.arrays()
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array]) -> "DiscretePolicy":
-        return cls(MlpPolicy.from_arrays(arrays), arrays["choices"], arrays["support"])
 
 
 def nearest_choices(choices: Array, actions: Array) -> Array:

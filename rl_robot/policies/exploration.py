@@ -1,7 +1,9 @@
 """How an actor departs from its policy to collect experience."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, Protocol, runtime_checkable
+from typing import Literal
 
 import numpy as np
 
@@ -10,23 +12,15 @@ from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.discrete import DiscretePolicy
 from rl_robot.policies.interface import Act, Policy
 from rl_robot.policies.mlp import MlpPolicy
-from rl_robot.policies.noise import noise_stream
 from rl_robot.policies.recurrent import RecurrentPolicy
 from rl_robot.policies.skills import SkillPolicy
 
 LOG_STD_RANGE = (-5.0, 2.0)
 USUAL_CORRELATION = 0.85  # DDPG's, for `ou` without a `noise_correlation`
 FLATTENING = 0.85  # tanh of this times a standard normal is nearly uniform
+WHITE_BLOCK, COLOURED_BLOCK = 64, 1024  # steps of noise drawn at a time
 
 Kind = Literal["none", "uniform", "gaussian", "own", "epsilon"]
-
-
-@runtime_checkable
-class Choosing(Protocol):
-    """A policy that picks among these actions."""
-
-    @property
-    def choices(self) -> Array: ...
 
 
 @dataclass(frozen=True)
@@ -59,7 +53,7 @@ class Exploration:
             return policy.start(self.start(policy.selector, random, drawn))
         usual, size = policy.start(), policy.action_size
         noise = noise_stream(size, self.correlation, self.exponent, random)
-        choices = policy.choices if isinstance(policy, Choosing) else None
+        choices = getattr(policy, "choices", None)  # of a policy that picks among actions
 
         def uniform(_: Array) -> Array:
             if choices is not None:
@@ -75,13 +69,33 @@ class Exploration:
 
         def own(observation: Array) -> Array:
             if isinstance(policy, DiscretePolicy):
-                scores = policy.scores(observation)
-                return np.asarray(
-                    policy.choices[(scores + random.gumbel(size=len(scores))).argmax()]
-                )
+                logits = policy.scores(observation)
+                best = (logits + random.gumbel(size=len(logits))).argmax()
+                return np.asarray(policy.choices[best])
             assert isinstance(policy, MlpPolicy)
             outputs = policy.outputs(observation)
             drawn.append(outputs[:size] + np.exp(outputs[size:].clip(*LOG_STD_RANGE)) * next(noise))
             return np.asarray(np.tanh(drawn[-1]))
 
         return {"uniform": uniform, "epsilon": epsilon, "gaussian": gaussian, "own": own}[self.kind]
+
+
+def noise_stream(
+    size: int, correlation: float, exponent: float, random: np.random.Generator
+) -> Iterator[Array]:
+    """Standard normal: coloured, or with no `exponent` Ornstein-Uhlenbeck, which may be white."""
+    while exponent:
+        yield from coloured_noise(COLOURED_BLOCK, size, exponent, random)
+    noise, renewal = random.standard_normal(size), math.sqrt(1 - correlation**2)
+    while True:
+        for fresh in random.standard_normal((WHITE_BLOCK, size)):
+            noise = correlation * noise + renewal * fresh if correlation else fresh
+            yield noise
+
+
+def coloured_noise(steps: int, size: int, exponent: float, random: np.random.Generator) -> Array:
+    """(steps, size), with the power 1 / frequency^exponent: white noise, filtered by FFT."""
+    gains = np.maximum(np.abs(np.fft.fftfreq(steps)), 1 / steps) ** (-exponent / 2)
+    gains /= np.sqrt(np.mean(gains**2))
+    spectrum = np.fft.fft(random.standard_normal((size, steps))) * gains
+    return np.asarray(np.fft.ifft(spectrum).real.T)

@@ -1,7 +1,7 @@
 """The neural policy, and its one forward pass without PyTorch."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, ClassVar, TypeVar
 
@@ -9,13 +9,13 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import kernel
-from rl_robot.policies.interface import Act
+from rl_robot.policies.interface import Act, ArrayFields
 
 Flat = TypeVar("Flat", bound=Any)  # an array or a tensor
 
 
 @dataclass(frozen=True, eq=False)
-class MlpPolicy:
+class MlpPolicy(ArrayFields):
     """ReLU layers on normalised observations. An action is the tanh of the first outputs.
 
     A stochastic policy has as many outputs again: its log standard deviations before the tanh.
@@ -41,20 +41,12 @@ class MlpPolicy:
         if not all(array.dtype == np.float32 and np.isfinite(array).all() for array in floats):
             raise ValueError("its weights are not all finite float32 numbers")
 
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array]) -> "MlpPolicy":
-        sizes, parameters, mean, scale, action_size = (arrays[field.name] for field in fields(cls))
-        return cls(sizes, parameters, mean, scale, int(action_size.item()))
-
     @property
     def observation_size(self) -> int:
         return len(self.mean)
 
     def start(self) -> Act:
         return self.act
-
-    def arrays(self) -> dict[str, Array]:
-        return {field.name: np.atleast_1d(getattr(self, field.name)) for field in fields(self)}
 
     def layers(self) -> list[Array]:
         return split_layers(self.sizes, self.parameters)

@@ -40,8 +40,8 @@ def export_onnx(stored: StoredPolicy) -> bytes:
         joints = json.dumps([joint.name for joint in rig.chain.joints])
         return graph.model(sizes, {"task": rig.settings.model_dump_json(), "joints": joints})
     low, high = _action_bounds(problem)
-    spread = graph.add("Mul", graph.add("Tanh", sums, "shares"), "spread", (high - low) / 2)
-    graph.add("Add", spread, "action", (high + low) / 2)
+    scaled = graph.add("Mul", graph.add("Tanh", sums, "shares"), "scaled", (high - low) / 2)
+    graph.add("Add", scaled, "action", (high + low) / 2)
     return graph.model(sizes, {"env": settings["env"], "gym": json.dumps(settings["gym"])})
 
 
@@ -80,7 +80,7 @@ def _network(graph: _Graph, policy: MlpPolicy) -> str:
     for layer, rows in enumerate(hidden):
         sums = graph.add("Gemm", units, f"sums{layer}", rows[:-1], rows[-1])
         units = graph.add("Relu", sums, f"units{layer}")
-    means = last[:, : policy.action_size]  # without a stochastic policy's spreads
+    means = last[:, : policy.action_size]  # without a stochastic policy's log standard deviations
     return graph.add("Gemm", units, "means", means[:-1], means[-1])
 
 

@@ -8,14 +8,14 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.policies.discrete import DiscretePolicy
-from rl_robot.policies.interface import Act
+from rl_robot.policies.interface import Act, ArrayFields
 from rl_robot.policies.mlp import MlpPolicy
 
 OWN_ARRAYS = ("from_input", "from_state", "window_mean", "window_scale")
 
 
 @dataclass(frozen=True, eq=False)
-class RecurrentPolicy:
+class RecurrentPolicy(ArrayFields):
     """The head gets the newest observation, normalised, and the GRU's last state."""
 
     head: MlpPolicy | DiscretePolicy
@@ -71,9 +71,6 @@ class RecurrentPolicy:
             return head(self.features(window))
 
         return act
-
-    def arrays(self) -> dict[str, Array]:
-        return {name: getattr(self, name) for name in OWN_ARRAYS} | self.head.arrays()
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "RecurrentPolicy":

@@ -3,18 +3,18 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.policies.interface import Act
+from rl_robot.policies.interface import Act, ArrayFields
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class Grid(ArrayFields):
     """Cuts some entries of an observation into equal bins. The outer bins reach to infinity."""
 
     observation_size: int
@@ -48,7 +48,7 @@ class Grid:
 
 
 @dataclass(frozen=True, eq=False)
-class TablePolicy:
+class TablePolicy(ArrayFields):
     """An episode's visits to a cell take the choices in its row in turn.
 
     A learned policy has one column. One that explores has more, since an actor cannot plan again
@@ -89,23 +89,6 @@ class TablePolicy:
             return np.where(np.isfinite(observations).all(axis=-1, keepdims=True), actions, np.nan)
 
         return act
-
-    def arrays(self) -> dict[str, Array]:
-        grid = self.grid
-        return {
-            "observation_size": np.array([grid.observation_size]),
-            "entries": grid.entries,
-            "ranges": grid.ranges,
-            "bins": grid.bins,
-            "table": self.table,
-            "choices": self.choices,
-        }
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array]) -> "TablePolicy":
-        size = arrays["observation_size"].item()
-        grid = Grid(size, arrays["entries"], arrays["ranges"], arrays["bins"])
-        return cls(grid, arrays["table"], arrays["choices"])
 
 
 def _are_indices(numbers: Array, count: float) -> bool:

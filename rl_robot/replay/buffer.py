@@ -1,5 +1,6 @@
 """A ring of n-step transitions, sampled uniformly or by priority."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -107,10 +108,8 @@ class ReplayBuffer(Saveable):
         return super().state() | dict(state_of(held))
 
     def load_state(self, state: State) -> None:
-        blank = self._priorities and np.empty(0)
-        own = self.load_entries(
-            state, rows=np.empty((0, 0)), priorities=blank, newest=ListOf(Episode)
-        )
+        blanks = {"rows": np.empty((0, 0)), "priorities": self._priorities and np.empty(0)}
+        own = self.load_entries(state, **blanks, newest=ListOf(Episode))
         rows, priorities, self._newest = own.values()
         has_width = rows.shape[1] > 2 * self._observation_size + 2 or not len(self)
         if not (len(rows) == len(self) and has_width):
@@ -137,27 +136,18 @@ def replay_file(folder: Path, number: int) -> Path:
     return folder / f"replay-{number}.safetensors"
 
 
-def make_replay(settings: Settings) -> ReplayBuffer:
-    capacity = settings.learner.replay_capacity
-    return _buffer(capacity, settings, random_stream(settings.seed, Stream.REPLAY))
-
-
-def replay_of(
-    episodes: list[Episode], settings: Settings, random: np.random.Generator
+def make_replay(
+    settings: Settings, episodes: Sequence[Episode] = (), random: np.random.Generator | None = None
 ) -> ReplayBuffer:
-    """A buffer that just holds these episodes."""
-    replay = _buffer(sum(len(episode.rewards) for episode in episodes), settings, random)
-    replay.add(episodes)
-    return replay
-
-
-def _buffer(capacity: int, settings: Settings, random: np.random.Generator) -> ReplayBuffer:
+    """The run's buffer, or one that just holds these episodes."""
     learner = settings.learner
-    return ReplayBuffer(
-        capacity,
+    replay = ReplayBuffer(
+        sum(len(episode.rewards) for episode in episodes) or learner.replay_capacity,
         learner.return_steps,
         settings.reward.discount,
-        random,
+        random or random_stream(settings.seed, Stream.REPLAY),
         memory_steps=learner.memory_steps,
         is_prioritised=learner.prioritised,
     )
+    replay.add(list(episodes))
+    return replay

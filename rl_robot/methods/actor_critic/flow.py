@@ -4,6 +4,8 @@ Not every change of state can be had. So the flow is judged by where a forward m
 action leads, as in D3G (Edwards and others, 2020), and the same step gives V its targets.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -16,7 +18,6 @@ from rl_robot.methods.parts.networks import Mlp
 from rl_robot.methods.parts.off_policy import OffPolicy
 from rl_robot.methods.parts.optimiser import Optimiser
 from rl_robot.methods.parts.value_learner import ValueLearner
-from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.skills import SkillPolicy
 from rl_robot.replay.experience import Batch
 
@@ -24,26 +25,22 @@ CONSISTENCY = 0.1  # the weight on a flow's distance from the change that it rea
 LONGEST_FLOW = 4.0  # in standard deviations of a step's change
 
 
+@dataclass(eq=False)
 class ValueFlow(ValueLearner):
+    discount: float
+
     saved = entries(
         "inverse", "model", "flow_optimiser", "model_optimiser", "flow_scale", flow="acting"
     )
 
-    def __init__(
-        self,
-        size: int,
-        action_size: int,
-        settings: LearnerSettings,
-        random: np.random.Generator,
-        discount: float,
-    ) -> None:
-        super().__init__(size, settings, random)
-        layers, self._discount = settings.critic_layers, discount
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        settings, random, size = self.settings, self.random, self.observation_size
+        layers, action_size = settings.critic_layers, self.action_size
         self.acting = self.acting_network(settings.actor_layers, size)
         self.inverse = Mlp.initialise([2 * size, *settings.actor_layers, action_size], 1, random)
         self.model = Mlp.initialise([size + action_size, *layers, size + 2], 1, random)
-        sizes, normalised = [size, *layers, 1], settings.layer_norm
-        self.use_critics(Mlp.initialise(sizes, settings.critics, random, normalised=normalised))
+        self.use_critics(self.critic_network(size, 1, settings.critics))
         self.flow_optimiser = Optimiser(settings.actor_learning_rate, self.acting)
         self.model_optimiser = Optimiser(settings.critic_learning_rate, self.inverse, self.model)
         self.flow_scale = as_tensor(np.ones(size))  # of a flow of 1, in normalised observations
@@ -95,7 +92,7 @@ class ValueFlow(ValueLearner):
         """The change, reward and discount that following a flow brings."""
         actions = self.inverse(torch.cat([features, flow], dim=1), frozen=True)[0].tanh()
         outputs = self.model(torch.cat([features, actions], dim=1), frozen=True)[0]
-        return outputs[:, :-2], outputs[:, -2], self._discount * outputs[:, -1].clamp(0, 1)
+        return outputs[:, :-2], outputs[:, -2], self.discount * outputs[:, -1].clamp(0, 1)
 
 
 class FlowMethod(OffPolicy):

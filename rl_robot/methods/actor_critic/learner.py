@@ -1,6 +1,5 @@
 """What actor-critic learners share: an actor, and critics of an observation and an action."""
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -11,7 +10,6 @@ from rl_robot.methods.parts.learner import NeuralPolicy
 from rl_robot.methods.parts.networks import Mlp
 from rl_robot.methods.parts.optimiser import Optimiser
 from rl_robot.methods.parts.value_learner import ValueLearner
-from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.mlp import MlpPolicy
 
 
@@ -21,26 +19,13 @@ class ActorCritic(ValueLearner):
     saved = entries("actor", "actor_optimiser")
     outputs_per_action = 1
 
-    def __init__(
-        self,
-        observation_size: int,
-        action_size: int,
-        settings: LearnerSettings,
-        random: np.random.Generator,
-    ) -> None:
-        super().__init__(observation_size, settings, random)
-        self.action_size = action_size
-        outputs = self.outputs_per_action * action_size
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        settings, outputs = self.settings, self.outputs_per_action * self.action_size
         self.acting = self.actor = self.acting_network(settings.actor_layers, outputs)
         self.actor_optimiser = Optimiser(settings.actor_learning_rate, self.actor)
-        sizes = [self.feature_size + action_size, *settings.critic_layers, self.head.width]
-        self.use_critics(
-            Mlp.initialise(sizes, settings.critics, random, normalised=settings.layer_norm)
-        )
-        self.setup()
-
-    def setup(self) -> None:
-        """Build whatever else the subclass needs."""
+        inputs = self.feature_size + self.action_size
+        self.use_critics(self.critic_network(inputs, self.head.width, settings.critics))
 
     def adopt(self, policy: MlpPolicy) -> None:
         """Start from a policy with the actor's layers, in place of `fit_normaliser`."""

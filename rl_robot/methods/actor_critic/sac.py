@@ -21,7 +21,8 @@ class Sac(ActorCritic):
     saved = entries("log_temperature", temperature_moments="_adam")
     outputs_per_action = 2
 
-    def setup(self) -> None:
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self.log_temperature = np.log([self.settings.temperature], dtype=np.float32)
         self._adam = Adam(self.log_temperature)
         self.target_penalty: float = self.action_size  # an entropy of minus the action size

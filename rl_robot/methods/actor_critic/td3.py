@@ -19,7 +19,8 @@ NOISE_CLIP = 2.5  # standard deviations
 class Td3(ActorCritic):
     saved = entries("target_actor")
 
-    def setup(self) -> None:
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self.target_actor = self.actor.copy()
 
     def adopt(self, policy: MlpPolicy) -> None:

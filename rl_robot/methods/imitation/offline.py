@@ -1,6 +1,7 @@
 """Implicit Q-learning (Kostrikov, Nair and Levine, 2022): clone what the critic finds good."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -17,32 +18,27 @@ from rl_robot.methods.parts.device import as_tensor, use_device
 from rl_robot.methods.parts.networks import Mlp
 from rl_robot.methods.parts.off_policy import SAMPLE_SIZE, replay_updates
 from rl_robot.methods.parts.optimiser import Optimiser
-from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.interface import Policy
-from rl_robot.replay.buffer import replay_of
+from rl_robot.replay.buffer import make_replay
 from rl_robot.replay.experience import Batch, Replay
 
 LARGEST_WEIGHT = 100.0
 STAGE_UPDATES = 4000
 
 
+@dataclass(eq=False)
 class Iql(ActorCritic):
     """Its critics are never asked about an action that the data does not hold."""
 
+    imitation: ImitationSettings
+
     saved = entries("value", "value_optimiser")
 
-    def __init__(
-        self,
-        observation_size: int,
-        action_size: int,
-        settings: LearnerSettings,
-        random: np.random.Generator,
-        imitation: ImitationSettings,
-    ) -> None:
-        super().__init__(observation_size, action_size, settings, random)
-        sizes = [observation_size, *settings.critic_layers, 1]
-        self.value, self._imitation = Mlp.initialise(sizes, 1, random, normalised=True), imitation
-        self.value_optimiser = Optimiser(settings.critic_learning_rate, self.value)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        sizes = [self.observation_size, *self.settings.critic_layers, 1]
+        self.value = Mlp.initialise(sizes, 1, self.random, normalised=True)
+        self.value_optimiser = Optimiser(self.settings.critic_learning_rate, self.value)
 
     def target_value(self, critics: Mlp, features: Tensor) -> tuple[Tensor, None]:
         return self.value(features)[0], None
@@ -57,15 +53,13 @@ class Iql(ActorCritic):
         with torch.no_grad():
             q_values = self.min_of_two(q_outputs(self.target_critics, observations, actions))[:, 0]
         advantages = q_values - self.value(observations).flatten()
-        sides = (self._imitation.expectile - (advantages < 0).float()).abs()
-        weights = (advantages.detach() / self._imitation.advantage_scale).exp()
+        sides = (self.imitation.expectile - (advantages < 0).float()).abs()
+        weights = (advantages.detach() / self.imitation.advantage_scale).exp()
         errors = torch.nn.functional.smooth_l1_loss(
             self.actor(observations)[0].tanh(), actions, reduction="none", beta=HUBER_WIDTH
         )
-        return (
-            (sides * advantages.square()).mean(),
-            (weights.clamp(max=LARGEST_WEIGHT) * errors.mean(1)).mean(),
-        )
+        actor_loss = (weights.clamp(max=LARGEST_WEIGHT) * errors.mean(1)).mean()
+        return (sides * advantages.square()).mean(), actor_loss
 
 
 class Offline(Method):
@@ -79,7 +73,7 @@ class Offline(Method):
         episodes = demo_episodes(settings, self.rig)
         returns = np.array([each.rewards.sum() for each in episodes])
         copies = copies_by_return(returns, settings.imitation.return_temperature)
-        self._demos = replay_of([episodes[index] for index in copies], settings, random)
+        self._demos = make_replay(settings, [episodes[index] for index in copies], random)
         sizes = problem.observation_size, problem.action_size
         self._learner = Iql(*sizes, settings.learner, random, settings.imitation)
 

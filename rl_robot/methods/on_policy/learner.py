@@ -11,7 +11,6 @@ from rl_robot.methods.parts.device import as_array, as_tensor
 from rl_robot.methods.parts.distributions import Categorical, Gaussian
 from rl_robot.methods.parts.learner import Learner, NeuralPolicy
 from rl_robot.methods.parts.moments import Moments
-from rl_robot.methods.parts.networks import Mlp
 from rl_robot.methods.parts.optimiser import Optimiser
 from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.discrete import DiscretePolicy, nearest_choices
@@ -34,16 +33,15 @@ class StochasticLearner(Learner):
     def __init__(
         self, problem: Problem, settings: LearnerSettings, random: np.random.Generator
     ) -> None:
-        super().__init__(problem.observation_size, settings, random)
-        self.action_size, count = problem.action_size, problem.action_count
+        super().__init__(problem.observation_size, problem.action_size, settings, random)
+        count = problem.action_count
         self.choices = problem.action_choices(settings.action_levels) if count else None
         self.actor = self.acting_network(settings.actor_layers, count or 2 * self.action_size)
         last = self.actor.layer(-1)[0].mul_(FIRST_OUTPUT_SCALE)
         if not count:
             std = np.clip(settings.exploration_noise, *np.exp(LOG_STD_RANGE))
             last[:-1, self.action_size :], last[-1, self.action_size :] = 0, float(np.log(std))
-        sizes = [self.feature_size, *settings.critic_layers, 1]
-        self.critic = Mlp.initialise(sizes, 1, random, normalised=settings.layer_norm)
+        self.critic = self.critic_network(self.feature_size)
         self.critic.layer(-1).zero_()
         self.critic_optimiser = Optimiser(settings.critic_learning_rate, self.critic, self.memory)
         self.observation_moments = Moments(problem.observation_size, problem.least_spread)

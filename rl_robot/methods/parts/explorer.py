@@ -6,7 +6,7 @@ from rl_robot.core.arrays import Array
 from rl_robot.core.state import Saveable, entries
 from rl_robot.methods.parts.value_learner import ValueLearner
 from rl_robot.methods.settings import LearnerSettings
-from rl_robot.policies.exploration import Choosing, Exploration
+from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
 from rl_robot.policies.recurrent import RecurrentPolicy
 
@@ -36,10 +36,9 @@ class Explorer(Saveable):
         """Parameter noise, sized by how far it moves actions (Plappert and others, 2018)."""
         learner = self._learner
         weights, usual = learner.acting.parameters(), learner.policy()
-        is_discrete = isinstance(getattr(usual, "head", usual), Choosing)
-        wanted = (
-            min(settings.epsilon_after(steps), 0.3) if is_discrete else settings.parameter_noise
-        )
+        is_discrete = hasattr(getattr(usual, "head", usual), "choices")
+        share = min(settings.epsilon_after(steps), 0.3)  # of choices that are to change
+        wanted = share if is_discrete else settings.parameter_noise
         direction = learner.random.standard_normal(len(weights), np.float32)
         before = self._act(usual)
         for _ in range(ADAPTATIONS):

@@ -1,6 +1,7 @@
 """What every neural learner shares: the normaliser, the memory, and their export in a policy."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from torch import Tensor
@@ -8,8 +9,7 @@ from torch import Tensor
 from rl_robot.core.arrays import Array
 from rl_robot.core.state import Saveable, entries
 from rl_robot.methods.parts.device import as_array, as_tensor, normal
-from rl_robot.methods.parts.memory import Memory
-from rl_robot.methods.parts.networks import Mlp, NoisyMlp
+from rl_robot.methods.parts.networks import Memory, Mlp, NoisyMlp
 from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.discrete import DiscretePolicy
 from rl_robot.policies.mlp import MlpPolicy, fit_normaliser
@@ -18,20 +18,24 @@ from rl_robot.policies.recurrent import RecurrentPolicy
 NeuralPolicy = MlpPolicy | DiscretePolicy | RecurrentPolicy
 
 
+@dataclass(eq=False)
 class Learner(Saveable):
     """With a memory, its observations are rows of `with_history`."""
 
+    observation_size: int
+    action_size: int
+    settings: LearnerSettings
+    random: np.random.Generator
+
     saved = entries("updates", "mean", "scale", "memory")
 
-    def __init__(
-        self, observation_size: int, settings: LearnerSettings, random: np.random.Generator
-    ) -> None:
-        self.settings, self.random, self.updates = settings, random, 0
-        self.memory, self.feature_size = None, observation_size
+    def __post_init__(self) -> None:
+        settings, size, self.updates = self.settings, self.observation_size, 0
+        self.memory, self.feature_size = None, size
         if settings.memory_steps > 1:
-            self.memory = Memory(observation_size, settings.memory_size, random)
+            self.memory = Memory(size, settings.memory_size, self.random)
             self.feature_size += settings.memory_size
-        self.mean = np.zeros(observation_size * settings.memory_steps, np.float32)
+        self.mean = np.zeros(size * settings.memory_steps, np.float32)
         self.scale = np.ones_like(self.mean)
 
     def fit_normaliser(self, observations: Array, least_std: Array | float) -> None:
@@ -56,6 +60,10 @@ class Learner(Saveable):
         network = Mlp.initialise([self.feature_size, *layers, outputs], members, self.random)
         return NoisyMlp(network, self.random) if self.settings.exploration == "noisy" else network
 
+    def critic_network(self, inputs: int, outputs: int = 1, members: int = 1) -> Mlp:
+        sizes = [inputs, *self.settings.critic_layers, outputs]
+        return Mlp.initialise(sizes, members, self.random, normalised=self.settings.layer_norm)
+
     def export(self, sizes: Array, parameters: Array, action_size: int) -> MlpPolicy:
         """A network on features, as a policy or as its part. Pass the whole to `with_memory`."""
         if self.memory is None:
@@ -66,8 +74,7 @@ class Learner(Saveable):
     def with_memory(self, head: MlpPolicy | DiscretePolicy) -> NeuralPolicy:
         if self.memory is None:
             return head
-        size = self.memory.size
-        gates = np.split(as_array(self.memory.flat).copy(), [size + 1])
-        return RecurrentPolicy(
-            head, gates[0], gates[1], self.mean.reshape(-1, size), self.scale.reshape(-1, size)
-        )
+        size = self.observation_size
+        from_input, from_state = np.split(as_array(self.memory.flat).copy(), [size + 1])
+        mean, scale = self.mean.reshape(-1, size), self.scale.reshape(-1, size)
+        return RecurrentPolicy(head, from_input, from_state, mean, scale)

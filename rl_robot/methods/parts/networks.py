@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -95,10 +94,8 @@ class NoisyMlp(Mlp):
     """
 
     def __init__(self, plain: Mlp, random: np.random.Generator) -> None:
-        layers = pairwise(plain.sizes.tolist())
-        stds = np.concatenate(
-            [np.full((count + 1) * width, count**-0.5) for count, width in layers]
-        )
+        layers = split_layers(plain.sizes, plain.parameters())
+        stds = np.concatenate([np.full(each.size, (len(each) - 1) ** -0.5) for each in layers])
         flat = torch.cat([plain.flat, as_tensor(FIRST_NOISE * stds).expand_as(plain.flat)])
         super().__init__(plain.sizes.tolist(), flat, normalised=plain.normalised)
         self._random = random
@@ -106,3 +103,21 @@ class NoisyMlp(Mlp):
     def _in_effect(self, flat: Tensor) -> Tensor:
         means, stds = flat.chunk(2)
         return torch.addcmul(means, stds, normal(means.shape, self._random))
+
+
+class Memory(Network):
+    """A GRU. From (batch, steps * size) windows to the newest observation and the last state."""
+
+    def __init__(self, size: int, units: int, random: np.random.Generator) -> None:
+        gates = random.uniform(-1, 1, (size + units + 2, 3 * units)) / units**0.5
+        super().__init__(as_tensor(gates))
+        self.size, self.units = size, units
+
+    def __call__(self, windows: Tensor) -> Tensor:
+        inputs = windows.view(len(windows), -1, self.size)
+        layers = self.weights.split_with_sizes([self.size + 1, self.units + 1])  # input's, state's
+        gates = [each[:-1].T.contiguous() for each in layers] + [each[-1] for each in layers]
+        state = inputs.new_zeros(len(inputs), self.units)
+        for observations in inputs.unbind(1):
+            state = torch.gru_cell(observations, state, *gates)
+        return torch.cat([inputs[:, -1], state], dim=1)

@@ -16,7 +16,7 @@ from rl_robot.methods.parts.explorer import Explorer
 from rl_robot.methods.parts.value_learner import ValueLearner
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
-from rl_robot.replay.buffer import replay_of
+from rl_robot.replay.buffer import make_replay
 from rl_robot.replay.experience import Batch, Episode, Replay
 
 SAMPLE_SIZE = 2048  # transitions fetched at a time, since the replay may be in another process
@@ -36,7 +36,7 @@ class OffPolicy(Method):
         use_device(settings.device)
         self.learner = self.make_learner()
         episodes = self.demonstrations()
-        self.demos = [replay_of(episodes, settings, random)] if episodes else []
+        self.demos = [make_replay(settings, episodes, random)] if episodes else []
         self.explorer, self.reward_scale, self._steps = Explorer(self.learner), 1.0, 0
         self._curiosity = None
         if settings.learner.disagreement_bonus:

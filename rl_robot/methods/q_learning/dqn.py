@@ -1,5 +1,7 @@
 """Deep Q-learning (Mnih and others, 2015). Its settings make it Rainbow, or DRQN."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -10,22 +12,18 @@ from rl_robot.methods.parts.learner import NeuralPolicy
 from rl_robot.methods.parts.networks import Mlp
 from rl_robot.methods.parts.off_policy import OffPolicy
 from rl_robot.methods.parts.value_learner import ValueLearner
-from rl_robot.methods.settings import LearnerSettings
 from rl_robot.policies.discrete import DiscretePolicy, nearest_choices
 
 
+@dataclass(eq=False)
 class Dqn(ValueLearner):
     """Each critic scores all the choices at once. The first of them acts."""
 
-    def __init__(
-        self,
-        observation_size: int,
-        choices: Array,
-        settings: LearnerSettings,
-        random: np.random.Generator,
-    ) -> None:
-        super().__init__(observation_size, settings, random)
-        self.choices, count = choices, len(choices)
+    choices: Array  # (choices, action size)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        settings, count = self.settings, len(self.choices)
         # Dueling (Wang and others, 2016): Q is the last stream, plus the others less their mean.
         self._dueling = np.hstack([np.eye(count) - 1 / count, np.ones((count, 1))]).astype("f")
         outputs = (count + settings.dueling) * self.head.width
@@ -68,4 +66,4 @@ class DqnMethod(OffPolicy):
     def make_learner(self) -> Dqn:
         problem, settings = self.problem, self.settings.learner
         choices = problem.action_choices(settings.action_levels)
-        return Dqn(problem.observation_size, choices, settings, self.random)
+        return Dqn(problem.observation_size, problem.action_size, settings, self.random, choices)

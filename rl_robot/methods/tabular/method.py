@@ -8,9 +8,8 @@ from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
 from rl_robot.core.state import entries
 from rl_robot.methods.interface import Method, Metrics
-from rl_robot.methods.tabular.dynamic_programming import q_iteration
 from rl_robot.methods.tabular.grids import make_grid
-from rl_robot.methods.tabular.model import ENDED, Counts, Model, Steps
+from rl_robot.methods.tabular.model import ENDED, Steps
 from rl_robot.policies.discrete import nearest_choices
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.table import TablePolicy
@@ -71,31 +70,6 @@ class TabularMethod(Method):
         """Epsilon-greedy, favouring none of the choices that tie."""
         epsilon = self.settings.learner.epsilon_after(self.steps)
         return self.taking_turns(are_best(q_values)), Exploration("epsilon", epsilon)
-
-
-class ModelBased(TabularMethod):
-    """Counts what happens. Its policy is the best in the most likely model."""
-
-    saved = entries("counts")
-
-    def setup(self) -> None:
-        super().setup()
-        self.counts = Counts(self.shape)
-
-    def observe(self, steps: Steps) -> None:
-        self.counts.add(steps)
-
-    def q_values(self) -> Array:
-        # A policy that is to be used should not bet on what it has never tried.
-        worst = self.counts.least_reward / (1 - self.discount)
-        return self.solve(self.counts.model().ending(self.counts.tries == 0, worst))
-
-    def solve(self, model: Model) -> Array:
-        return q_iteration(model, self.discount)
-
-    def look_ahead(self, model: Model) -> Array:
-        """Q over one episode's length, which is enough to explore by, and quicker."""
-        return q_iteration(model, self.discount, self.problem.episode_steps)
 
 
 def are_best(q_values: Array) -> Array:

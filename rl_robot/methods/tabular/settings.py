@@ -57,18 +57,18 @@ EPSILON_GREEDY: Values = {"exploration": "epsilon-greedy", "epsilon": 0.2}
 METHODS = {
     "q-iteration": _tabular(
         "Q-iteration, or value iteration, in a known or an estimated model.",
-        "planners:QIteration",
+        "model_based:QIteration",
         **EPSILON_GREEDY,
     ),
     "policy-iteration": _tabular(
         "Policy iteration in a known or an estimated model.",
-        "planners:PolicyIteration",
+        "model_based:PolicyIteration",
         **EPSILON_GREEDY,
     ),
     "q-learning": _tabular(
         "Q-learning in a table.", "q_learning:QLearning", patience=300_000, **EPSILON_GREEDY
     ),
-    "rmax": _tabular("R-max: plans as if all that it does not know paid most.", "explorers:RMax"),
-    "e3": _tabular("Explicit explore or exploit.", "explorers:E3"),
-    "psrl": _tabular("Bayesian RL: plans in a model drawn from its posterior.", "explorers:Psrl"),
+    "rmax": _tabular("R-max: plans as if all that it does not know paid most.", "model_based:RMax"),
+    "e3": _tabular("Explicit explore or exploit.", "model_based:E3"),
+    "psrl": _tabular("Bayesian RL: plans in a model drawn from its posterior.", "model_based:Psrl"),
 }
