@@ -17,6 +17,7 @@ from rl_robot.methods.settings import LearnerSettings
 from rl_robot.methods.tabular.settings import TabularSettings
 from rl_robot.problems.settings import GymId, GymSettings
 from rl_robot.runtime.settings import ScaleSettings, TrainingSettings
+from rl_robot.tasks.registry import DEFAULT_TASK
 from rl_robot.tasks.settings import TaskSettings
 
 BALL_IN_CUP = "rl_robot/BallInCup-v0"
@@ -59,7 +60,8 @@ class Settings(TaskSettings):
     def _fill_from_method(cls, values: Any) -> Any:
         env = None if values.get("env") == BALL_IN_CUP else values.get("env")
         values = {"method": "ppo" if env else "guided"} | values | {"env": env}
-        return merged(*default_layers(str(values["method"]), env and str(env)), values)
+        task = str(values.get("task", DEFAULT_TASK))
+        return merged(*default_layers(str(values["method"]), env and str(env), task), values)
 
     @field_validator("method")
     @classmethod

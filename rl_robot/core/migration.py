@@ -79,6 +79,13 @@ NO_SCORE = dict.fromkeys(
 )
 
 
+def upgrade_policy(arrays: Mapping[str, Any]) -> State:
+    """A primitive of 0.2.0, also in a policy file, scales with entry 15 of 21 that it observes."""
+    if "string_length" not in arrays:
+        return dict(arrays)
+    return {**arrays, "length": arrays["string_length"], "reads_length": np.arange(21) == 15}
+
+
 def read_replay(stored: Message) -> State:
     return dict(_Converter({}).convert(_read_graph(stored)))
 
@@ -221,4 +228,4 @@ def _policy_arrays(old: _Object) -> State:
             arrays |= {prefix + key: each for key, each in _policy_arrays(value).items()}
         else:
             arrays[name] = np.atleast_1d(value)
-    return arrays
+    return upgrade_policy(arrays)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rl_robot.config.settings import Settings
+from rl_robot.core.errors import InputError
 from rl_robot.core.state import Saveable, entries
 from rl_robot.methods.trials import Trials
 from rl_robot.policies.exploration import Exploration
@@ -48,6 +49,13 @@ class Method(Saveable, ABC):
         """For a method whose entry says that it needs one."""
         assert self.problem.rig
         return self.problem.rig
+
+    def require_one_motion(self) -> None:
+        if not self.rig.task.plans_once:
+            raise InputError(
+                f"method: {self.settings.method} learns one motion from a fixed start, and "
+                f"{self.settings.task} is not one. Choose another method, such as guided."
+            )
 
     def prepare(self, replay: Replay) -> Stages:
         """Learn without the environment, yielding a name and figures after each stage."""

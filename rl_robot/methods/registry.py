@@ -8,6 +8,7 @@ from rl_robot.methods.imitation import settings as imitation
 from rl_robot.methods.on_policy import settings as on_policy
 from rl_robot.methods.search import settings as search
 from rl_robot.methods.tabular import settings as tabular
+from rl_robot.tasks.registry import task_schema
 
 METHODS = (
     guided.METHODS
@@ -48,14 +49,16 @@ def find_method(name: str) -> MethodEntry:
     return entry
 
 
-def default_layers(name: str, env: str | None) -> list[Defaults]:
+def default_layers(name: str, env: str | None, task: str) -> list[Defaults]:
     """What this method and kind of task change in the defaults. Later layers win."""
     try:
-        entry = find_method(name)
+        entry, for_task = find_method(name), task_schema(task).method_defaults.get(name, {})
     except ValueError:  # which the key's own check reports
         return []
-    layers = [GYM_DEFAULTS, entry.defaults, entry.gym_defaults] if env else [entry.defaults]
-    if not str(env).startswith("dm_control/"):
+    if not env:
+        return [entry.defaults, for_task]
+    layers = [GYM_DEFAULTS, entry.defaults, entry.gym_defaults]
+    if not env.startswith("dm_control/"):
         return layers
     noise = {"learner": {"exploration": "pink"}} if "pink" in entry.explorations else {}
     return [noise, *layers, DM_CONTROL_DEFAULTS]

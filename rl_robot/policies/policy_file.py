@@ -7,6 +7,7 @@ from rl_robot.config.loader import validate
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.file_formats import POLICY
+from rl_robot.core.migration import upgrade_policy
 from rl_robot.core.packing import Header, Message
 from rl_robot.deploy.settings import BallSensorSettings
 from rl_robot.policies.interface import Policy
@@ -48,7 +49,8 @@ def _decode(content: Message) -> StoredPolicy:
     header, arrays = content
     if header["kind"] not in KINDS:
         raise ValueError("its kind of policy is unknown, and may need a newer rl_robot")
-    policy, problem = KINDS[header["kind"]].from_arrays(arrays), described_problem(content)
+    policy = KINDS[header["kind"]].from_arrays(upgrade_policy(arrays))
+    problem = described_problem(content)
     if not problem.fits(policy.observation_size, policy.action_size):
         raise ValueError("its observations or actions are not this task's")
     if problem.rig is None:

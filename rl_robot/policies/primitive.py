@@ -1,9 +1,11 @@
-"""A dynamic movement primitive (Ijspeert and others, 2013) for each driven joint.
+"""A dynamic movement primitive (Ijspeert and others, 2013) for each action.
 
-It never looks at the ball in flight. Before it moves, it reads the string's length. A swing that is
-k times as large and lasts √k times as long is the same swing for a string k times as long.
+It never looks at the ball in flight. Before it moves, it reads the length that its task
+`scales_with`, if any. Under gravity, a motion that is k times as large and lasts √k times as long
+is the same motion for k times that length.
 """
 
+import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
@@ -18,58 +20,59 @@ from rl_robot.policies.interface import Act
 if TYPE_CHECKING:
     from rl_robot.tasks.rig import Rig
 
-ACTIONS, JOINT_OFFSET, JOINT_VELOCITY, STRING_LENGTH, TIME, OBSERVATION_SIZE = 3, 0, 3, 15, 16, 21
 SPRING_RATE = 4.0  # rad/s, critically damped
-WATCH_TIME = 0.1  # s at rest, in which the tracker measures the string
+WATCH_TIME = 0.1  # s at rest, in which the tracker measures the length
 BASIS_REACH = 4.5  # spacings, beyond which a Gaussian is too low to show in a float32
-
-PRIMITIVE = layout(
-    goal=(float, ACTIONS),
-    duration=(float, (1,)),
-    string_length=(float, (1,)),
-    period=(float, (1,)),
-    top_speed=(float, ACTIONS),
-    top_acceleration=(float, ACTIONS),
-)
 
 
 @dataclass(frozen=True, eq=False)
 class PrimitivePolicy:
     """A spring pulls each joint to its goal, and a learned force shapes the way there."""
 
-    weights: Array  # (basis functions, ACTIONS): the force, in shares of the acceleration limit
-    goal: Array  # (ACTIONS,) from home (rad)
+    weights: Array  # (basis functions, actions): the force, in shares of the acceleration limit
+    goal: Array  # (actions,) from home (rad)
+    reads_length: Array  # (observation size,): true for the entry by which it scales, if any
+    length: Array  # (1,) for which all this holds (m)
     duration: Array  # (1,) of the force (s)
-    string_length: Array  # (1,) for which all this holds (m)
     period: Array  # (1,) s
-    top_speed: Array  # (ACTIONS,) rad/s
-    top_acceleration: Array  # (ACTIONS,) rad/s²
+    top_speed: Array  # (actions,) rad/s
+    top_acceleration: Array  # (actions,) rad/s²
 
     kind: ClassVar[str] = "primitive"
-    observation_size = OBSERVATION_SIZE
-    action_size = ACTIONS
 
     def __post_init__(self) -> None:
-        weights, goal, *positive = arrays = list(self.arrays().values())
-        shapes = [weights.shape[1:], goal.shape, *(array.shape for array in positive)]
-        if shapes != [(size,) for size in (ACTIONS, ACTIONS, 1, 1, 1, ACTIONS, ACTIONS)]:
+        weights, goal, reads_length, *positive = arrays = list(self.arrays().values())
+        shapes = [weights.shape[1:], *(array.shape for array in arrays[1:])]
+        actions, observed = goal.size, max(reads_length.size, 2 * goal.size)
+        if shapes != [(size,) for size in (actions, actions, observed, 1, 1, 1, actions, actions)]:
             raise ValueError("its arrays have the wrong shapes")
         is_finite = all(np.isfinite(array).all() for array in arrays)
         if not (is_finite and len(weights) > 1 and all(array.min() > 0 for array in positive)):
             raise ValueError("its numbers are out of range")
 
+    @property
+    def observation_size(self) -> int:
+        return len(self.reads_length)
+
+    @property
+    def action_size(self) -> int:
+        return len(self.goal)
+
     @classmethod
     def blank(cls, rig: "Rig", steps: int, basis_spacing: float) -> "PrimitivePolicy":
         """One that stays at home. Its force, still zero, lasts this many steps."""
-        limits, driven = rig.record.limits, rig.action_map.driven
+        reads_length, name = np.zeros(rig.observation_size, bool), rig.task.scales_with
+        if name:
+            reads_length[rig.entries[name]] = True
         return cls(
-            weights=np.zeros((round(steps * rig.period / basis_spacing) + 2, ACTIONS)),
-            goal=np.zeros(ACTIONS),
+            weights=np.zeros((round(steps * rig.period / basis_spacing) + 2, rig.action_size)),
+            goal=np.zeros(rig.action_size),
+            reads_length=reads_length,
+            length=np.array([rig.record.start[name] if name else 1.0]),
             duration=np.array([steps * rig.period]),
-            string_length=np.array([rig.settings.rig.string_length]),
             period=np.array([rig.period]),
-            top_speed=limits.velocity[driven],
-            top_acceleration=limits.acceleration[driven],
+            top_speed=rig.record.actions.velocity.copy(),
+            top_acceleration=rig.record.actions.acceleration.copy(),
         )
 
     def fitted(self, observations: Array, actions: Array) -> "PrimitivePolicy":
@@ -78,31 +81,33 @@ class PrimitivePolicy:
         places = [_place(primitive, step * self.period[0], count) for step in range(len(actions))]
         heights = np.array([[_height(place, basis) for basis in range(count)] for place in places])
         springs = [
-            [_spring(primitive, observation, 1.0, axis) for axis in range(ACTIONS)]
+            [_spring(primitive, observation, 1.0, axis) for axis in range(self.action_size)]
             for observation in observations
         ]
         bases = heights / heights.sum(axis=1, keepdims=True)
         return replace(self, weights=np.linalg.lstsq(bases, actions - springs, rcond=1e-4)[0])
 
     def start(self) -> Act:
-        primitive, weights, sizes = self.record(), np.array(self.weights, float), np.ones(1)
+        """Its clock is the number of calls."""
+        primitive, weights, scales = self.record(), np.array(self.weights, float), np.ones(1)
+        steps = itertools.count()
 
         def act(observation: Array) -> Array:
-            nonlocal sizes
+            nonlocal scales
             rows = np.array(observation, np.float32).reshape(-1, self.observation_size)
-            if len(sizes) != len(rows):
-                sizes = np.ones(len(rows))
-            actions = np.empty((len(rows), ACTIONS), np.float32)
-            move(primitive, weights, rows, sizes, actions)
-            return actions.reshape(*observation.shape[:-1], ACTIONS)
+            if len(scales) != len(rows):
+                scales = np.ones(len(rows))
+            actions = np.empty((len(rows), self.action_size), np.float32)
+            move(primitive, weights, next(steps), rows, scales, actions)
+            return actions.reshape(*observation.shape[:-1], self.action_size)
 
         return act
 
     def record(self) -> Record:
         """All but the weights, for kernels."""
-        return new_record(
-            PRIMITIVE, **{name: getattr(self, name) for name in PRIMITIVE.names or ()}
-        )
+        arrays = {name: each for name, each in self.arrays().items() if name != "weights"}
+        shapes = {name: (float, each.shape) for name, each in arrays.items()}
+        return new_record(layout(**shapes), **arrays)
 
     def arrays(self) -> dict[str, Array]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -114,18 +119,20 @@ class PrimitivePolicy:
 
 @kernel
 def move(
-    primitive: Record, weights: Array, observations: Array, sizes: Array, actions: Array
+    primitive: Record, weights: Array, step: int, observations: Array, scales: Array, actions: Array
 ) -> None:
-    """Write an action for each observation. `sizes` remembers how large each row's swing is."""
+    """Write an action for each observation. `scales` remembers how large each row's motion is."""
+    time, half_step = step * primitive.period[0] - WATCH_TIME, primitive.period[0] / 2
     for row in range(len(observations)):
         observation, action = observations[row], actions[row]
-        time, half_step = observation[TIME] - WATCH_TIME, primitive.period[0] / 2
         if time < half_step:
-            size = observation[STRING_LENGTH] / primitive.string_length[0]
-            sizes[row] = min(max(size, 0.5), 2.0)
-        own_time = time / math.sqrt(sizes[row])
-        for axis in range(ACTIONS):
-            push = _spring(primitive, observation, sizes[row], axis)
+            scales[row] = 1.0
+            for entry in range(len(observation)):
+                if primitive.reads_length[entry]:
+                    scales[row] = min(max(observation[entry] / primitive.length[0], 0.5), 2.0)
+        own_time = time / math.sqrt(scales[row])
+        for axis in range(len(action)):
+            push = _spring(primitive, observation, scales[row], axis)
             if own_time < primitive.duration[0]:
                 push += _force(weights, _place(primitive, own_time, len(weights)), axis)
             if abs(push) > 1:  # written so that NaN passes on
@@ -156,8 +163,9 @@ def _height(place: float, basis: int) -> float:
 
 
 @helper
-def _spring(primitive: Record, observation: Array, size: float, axis: int) -> float:
-    gap = primitive.goal[axis] - observation[JOINT_OFFSET + axis] / size
-    speed = observation[JOINT_VELOCITY + axis] * primitive.top_speed[axis]
-    pull = SPRING_RATE * (SPRING_RATE * gap - 2 * speed / math.sqrt(size))
+def _spring(primitive: Record, observation: Array, scale: float, axis: int) -> float:
+    """An observation begins with the joints' offsets, and then their velocities."""
+    gap = primitive.goal[axis] - observation[axis] / scale
+    speed = observation[len(primitive.goal) + axis] * primitive.top_speed[axis]
+    pull = SPRING_RATE * (SPRING_RATE * gap - 2 * speed / math.sqrt(scale))
     return float(pull / primitive.top_acceleration[axis])

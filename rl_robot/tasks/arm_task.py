@@ -66,6 +66,8 @@ class ArmTask(ABC):
     """Over its mass times its squared radius: 2/5 if it is solid, and 2/3 if hollow."""
     plans_once: ClassVar[bool] = False
     """Whether it is one motion from much the same start. If not, the planner's horizon recedes."""
+    scales_with: ClassVar[str] = ""
+    """A length in `state`, in proportion to which a movement primitive grows."""
     room_keys: ClassVar[tuple[str, ...]] = ()
     """Settings that messages suggest changing, when the task has no room or no solution."""
 

@@ -1,6 +1,6 @@
 """The settings that define an arm task. A policy file holds them all. Units are SI."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import (
     Field,
@@ -91,6 +91,8 @@ class RewardSettings(Section):
 
 class TaskSettings(Section):
     """A task's `schema` is a subclass, whose sections add keys and change defaults."""
+
+    method_defaults: ClassVar[dict[str, Any]] = {}  # by a method's name, then as in a config file
 
     task: str = DEFAULT_TASK
     """See `rl-robot tasks`. It decides the keys and defaults of the next five sections."""

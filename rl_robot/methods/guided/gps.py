@@ -10,19 +10,15 @@ from torch import Tensor
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.state import ListOf, entries
-from rl_robot.methods.guided.guides import (
-    Guide,
-    NoisyPolicy,
-    linearise_policy,
-    standard_log_density,
-)
-from rl_robot.methods.guided.teacher import Teacher, episodes_of, training_conditions
+from rl_robot.methods.guided.guides import Guide, linearise_policy, noisy_log_density
+from rl_robot.methods.guided.teacher import episodes_of, training_conditions
 from rl_robot.methods.imitation.demos import load_demos
 from rl_robot.methods.imitation.regression import fresh_policy, imitate
 from rl_robot.methods.interface import Method, Metrics, Stages
 from rl_robot.methods.parts.device import as_array, as_tensor, use_device
 from rl_robot.methods.parts.networks import Mlp
 from rl_robot.planning.ilqr import Plan, Tether, optimise
+from rl_robot.planning.planner import plan_motion
 from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.replay.experience import Episode, Replay
@@ -42,6 +38,7 @@ class GuidedPolicySearch(Method):
     preparation_stages = 2
 
     def setup(self) -> None:
+        self.require_one_motion()
         use_device(self.settings.device)
         self._demos = [each.observations for each in load_demos(self.settings, self.rig)]
         self.regulariser, self.best_return = REGULARISER_RANGE[1], -math.inf
@@ -50,9 +47,9 @@ class GuidedPolicySearch(Method):
 
     def prepare(self, replay: Replay) -> Stages:
         settings = self.settings
-        teacher = Teacher(self.rig, settings.guided.swings, self.random, self._demos)
-        self.plan = teacher.plan
-        yield "planning", {"plan_catch_rate": teacher.catch_rate}
+        searches = settings.guided.searches
+        self.plan, success_rate = plan_motion(self.rig, searches, self.random, self._demos)
+        yield "planning", {"plan_success_rate": success_rate}
         # Steps 1 to 4: sample the guiding distribution, and start at the samples' likeliest policy.
         guide = Guide.of(self.rig, self.plan, settings.gps.temperature)
         self._add_guiding_samples(guide, settings.gps.guiding_episodes)
@@ -90,20 +87,22 @@ class GuidedPolicySearch(Method):
         return self.best
 
     def _add_guiding_samples(self, guide: Guide, count: int) -> None:
-        conditions = training_conditions(self.rig.settings, self.random, count)
+        conditions = training_conditions(self.rig, self.random, count)
         rollouts = guide.sample(self.rig, conditions, self.random)
-        self.samples.append(Samples(tuple(guide), episodes_of(self.rig.settings, rollouts, count)))
+        self.samples.append(Samples(tuple(guide), episodes_of(self.rig, rollouts, count)))
 
-    def _source(self, samples: Samples) -> Guide | NoisyPolicy:
-        source = samples.source
-        return Guide(*source) if isinstance(source, tuple) else NoisyPolicy(source, self.noise_std)
+    def _log_densities(self, samples: Samples, observations: Array, actions: Array) -> Array:
+        """Under the source of `samples`."""
+        if isinstance(source := samples.source, tuple):
+            return Guide(*source).log_densities(self.rig, observations, actions)
+        return np.asarray(noisy_log_density(actions - source.act(observations), self.noise_std))
 
     def _adapted_guide(self) -> Guide:
         """The optimiser's answer to the cost less the policy's log-likelihood."""
         plan, temperature = self.plan, self.settings.gps.temperature
         steps, firsts = len(plan.actions), self.samples[0].episodes
         visited = [each.observations[: steps + 1] for each in firsts if len(each.actions) >= steps]
-        law = linearise_policy(self.best, np.stack(visited, axis=1))
+        law = linearise_policy(self.best, np.stack(visited, axis=1), self.rig.state_size)
         tether = Tether(law, self.noise_std / math.sqrt(temperature))
         adapted = optimise(self.rig, plan.states[0], plan, ADAPTING_ITERATIONS, tether)
         return Guide.of(self.rig, adapted, temperature, tether)
@@ -128,7 +127,7 @@ class GuidedPolicySearch(Method):
         # Samples count as drawn from the mixture of all their sources.
         fused = np.logaddexp.reduce(
             [
-                (self._source(each).log_densities(observations, actions) * is_live).cumsum(axis=0)
+                (self._log_densities(each, observations, actions) * is_live).cumsum(axis=0)
                 + math.log(len(each.episodes) / len(episodes))
                 for each in self.samples
             ]
@@ -139,9 +138,8 @@ class GuidedPolicySearch(Method):
 
         def loss_and_gradient(parameters: Array) -> tuple[float, Array]:
             network = Mlp(best.sizes.tolist(), as_tensor(parameters)[None])
-            errors = (taken - network(inputs)[0].tanh().view_as(taken)) / self.noise_std
-            densities = standard_log_density(errors) - best.action_size * math.log(self.noise_std)
-            log_weights = (densities * live).cumsum(0) - sampled
+            errors = taken - network(inputs)[0].tanh().view_as(taken)
+            log_weights = (noisy_log_density(errors, self.noise_std) * live).cumsum(0) - sampled
             loss = -objective(log_weights, paid, self.regulariser)
             return float(as_array(loss)), as_array(network.gradient(loss)[0]).astype(float)
 

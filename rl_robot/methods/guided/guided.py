@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from rl_robot.core.errors import InputError
 from rl_robot.core.state import State, entries
 from rl_robot.methods.guided.teacher import Teacher
 from rl_robot.methods.imitation.demos import load_demos
@@ -23,17 +22,11 @@ class Guided(Method):
         self._demos = load_demos(settings, self.rig)
         self.first_guesses = [each.observations for each in self._demos]  # for the optimiser
         self._refinement: Method | None = None  # made late, since it imports PyTorch
-        length = settings.guided.model_string_length
-        try:
-            self.model = (
-                self.rig if length is None else self.rig.changed({"rig.string_length": length})
-            )
-        except InputError as error:
-            raise InputError(f"guided.model_string_length does not fit: {error}") from error
+        self.model = settings.guided.model_of(self.rig)
 
     def prepare(self, replay: Replay) -> Stages:
         settings, random = self.settings.guided, self.random
-        teacher = Teacher(self.model, settings.swings, random, self.first_guesses)
+        teacher = Teacher(self.model, settings.searches, random, self.first_guesses)
         yield "planning", {"plan_success_rate": teacher.success_rate} if teacher.plan else {}
         lesson = teacher.demonstrate(4 * settings.episodes)
         observations, actions = lesson.observations, lesson.actions

@@ -1,7 +1,6 @@
 """Gaussian controllers that GPS draws samples from, and the likelihood of episodes under them."""
 
 import math
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +10,6 @@ from rl_robot.planning.ilqr import Plan, Tether, action_covariances
 from rl_robot.planning.model import Rollouts, roll_out
 from rl_robot.planning.planner import PlanTable
 from rl_robot.policies.mlp import MlpPolicy
-from rl_robot.robots.action_map import ACTIONS
-from rl_robot.tasks.observation import STATE_SIZE
 from rl_robot.tasks.rig import Rig
 
 RIDGE = 1e-3  # keeps a policy's linearisation flat along directions that the samples do not span
@@ -24,19 +21,19 @@ class Guide(NamedTuple):
     states: Array  # these three are the plan's
     actions: Array
     gains: Array
-    factors: Array  # (steps, ACTIONS, ACTIONS): Cholesky factors of the covariances
+    factors: Array  # (steps, action size, action size): Cholesky factors of the covariances
 
     @classmethod
     def of(cls, rig: Rig, plan: Plan, temperature: float, tether: Tether | None = None) -> "Guide":
         covariances = temperature * action_covariances(rig, plan, tether)
         return cls(plan.states, plan.actions, plan.gains, np.linalg.cholesky(covariances))
 
-    def table(self, steps: int) -> PlanTable:
-        return PlanTable([Plan(self.states, self.actions, self.gains)], [0], steps)
+    def table(self, rig: Rig, steps: int) -> PlanTable:
+        return PlanTable(rig, [Plan(self.states, self.actions, self.gains)], [0], steps)
 
     def sample(self, rig: Rig, conditions: Array, random: np.random.Generator) -> Rollouts:
-        noise = np.zeros((rig.settings.episode_steps, len(conditions), ACTIONS))
-        steps, table = len(self.factors), self.table(len(noise))
+        noise = np.zeros((rig.episode_steps, len(conditions), rig.action_size))
+        steps, table = len(self.factors), self.table(rig, len(noise))
         noise[:steps] = random.standard_normal(noise[:steps].shape) @ self.factors.swapaxes(1, 2)
         return roll_out(
             rig,
@@ -44,34 +41,29 @@ class Guide(NamedTuple):
             lambda step, group, seen: table.act(step, group, seen) + noise[step, group],
         )
 
-    def log_densities(self, observations: Array, actions: Array) -> Array:
+    def log_densities(self, rig: Rig, observations: Array, actions: Array) -> Array:
         """(steps, episodes), of arrays that are laid out likewise."""
-        errors = actions - self.table(len(actions)).act(slice(None), slice(None), observations)
+        errors = actions - self.table(rig, len(actions)).act(slice(None), slice(None), observations)
         whitened = errors @ np.linalg.inv(self.factors).swapaxes(1, 2)
         log_volumes = np.log(np.diagonal(self.factors, axis1=1, axis2=2)).sum(axis=1)
         return np.asarray(standard_log_density(whitened) - log_volumes[:, None])
 
 
-@dataclass(frozen=True)
-class NoisyPolicy:
-    policy: MlpPolicy
-    spread: float
-
-    def log_densities(self, observations: Array, actions: Array) -> Array:
-        whitened = (actions - self.policy.act(observations)) / self.spread
-        return np.asarray(standard_log_density(whitened) - ACTIONS * math.log(self.spread))
+def noisy_log_density(errors: Any, std: float) -> Any:
+    """Of actions that are off a policy's by `errors`, under its Gaussian noise."""
+    return standard_log_density(errors / std) - errors.shape[-1] * math.log(std)
 
 
 def standard_log_density(whitened: Any) -> Any:
     """Of arrays or tensors whose last axis is the action's."""
-    return -0.5 * ((whitened * whitened).sum(-1) + ACTIONS * math.log(2 * math.pi))
+    return -0.5 * ((whitened * whitened).sum(-1) + whitened.shape[-1] * math.log(2 * math.pi))
 
 
-def linearise_policy(policy: MlpPolicy, observations: Array) -> Plan:
+def linearise_policy(policy: MlpPolicy, observations: Array, state_size: int) -> Plan:
     """The feedback law that is nearest to the policy, on (steps + 1, episodes) observations."""
-    states = observations[..., :STATE_SIZE].astype(float)
+    states = observations[..., :state_size].astype(float)
     actions = policy.act(observations[:-1]).astype(float)
     centred = (states - states.mean(axis=1, keepdims=True))[:-1]
-    moments = centred.swapaxes(1, 2) @ centred + RIDGE * np.eye(STATE_SIZE)
+    moments = centred.swapaxes(1, 2) @ centred + RIDGE * np.eye(state_size)
     gains = np.linalg.solve(moments, centred.swapaxes(1, 2) @ actions).swapaxes(1, 2)
     return Plan(states.mean(axis=1), actions.mean(axis=1), gains)

@@ -1,10 +1,16 @@
 """Methods that learn from the trajectory optimiser."""
 
+from typing import TYPE_CHECKING
+
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from rl_robot.core.errors import InputError
 from rl_robot.core.section import Section
 from rl_robot.methods.actor_critic.settings import ACTOR_CRITIC, CONTINUOUS_EXPLORATION
 from rl_robot.methods.entry import MethodEntry
+
+if TYPE_CHECKING:
+    from rl_robot.tasks.rig import Rig
 
 
 class GuidedSettings(Section):
@@ -13,7 +19,7 @@ class GuidedSettings(Section):
     model_string_length: float | None = Field(default=None, ge=0.1, le=2)
     """The string in the planner's model (m), to study a wrong model. Default: the rig's."""
     swings: int = Field(default=2, ge=1, le=100)
-    """Independent searches for the swing. Up to eight times as many run if none catches."""
+    """Independent searches for a task's one motion. Up to eight times as many run if all fail."""
     rounds: int = Field(default=4, ge=0, le=100)
     """Times that the optimiser plans again from the policy's own states, at most."""
     episodes: int = Field(default=64, ge=1, le=10_000)
@@ -24,6 +30,19 @@ class GuidedSettings(Section):
     """Whether the critic improves the policy in PyBullet. Off only for comparison."""
     actor_learning_rate: PositiveFloat = 1e-4
     """For the critic's gradients. Small, since the policy is already good."""
+
+    @property
+    def searches(self) -> int:
+        return self.swings
+
+    def model_of(self, rig: "Rig") -> "Rig":
+        """The rig as the planner believes it to be."""
+        if self.model_string_length is None:
+            return rig
+        try:
+            return rig.changed({"rig.string_length": self.model_string_length})
+        except InputError as error:
+            raise InputError(f"guided.model_string_length does not fit: {error}") from error
 
 
 class GpsSettings(Section):

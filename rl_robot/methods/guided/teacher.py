@@ -84,9 +84,7 @@ class Teacher:
         return float(tried.is_success.mean())
 
     def conditions(self, count: int) -> Array:
-        drawn = draw_conditions(self._rig, self._random, count)
-        drawn[::2] = draw_conditions(self._rig, self._random, len(drawn[::2]), is_training=True)
-        return drawn
+        return training_conditions(self._rig, self._random, count)
 
     def _plan_from(self, tried: Rollouts) -> tuple[Array, PlanTable]:
         """The step at which the optimiser takes over in each episode, and its plans from there."""
@@ -117,6 +115,12 @@ class Teacher:
         shape = self._steps // NOISE_HOLD + 1, count, self._rig.action_size
         sizes = NOISE * self._random.random((count, 1))
         return (sizes * self._random.standard_normal(shape)).repeat(NOISE_HOLD, 0)
+
+
+def training_conditions(rig: Rig, random: np.random.Generator, count: int) -> Array:
+    drawn = draw_conditions(rig, random, count)
+    drawn[::2] = draw_conditions(rig, random, len(drawn[::2]), is_training=True)
+    return drawn
 
 
 def episodes_of(rig: Rig, rollouts: Rollouts, count: int) -> list[Episode]:

@@ -20,7 +20,7 @@ def load_demos(settings: Settings, rig: Rig) -> list[Demonstration]:
 def demo_episodes(settings: Settings, rig: Rig) -> list[Episode]:
     """Those that have the ball, with rewards."""
     demos = load_demos(settings, rig)
-    episodes = [each.episode(settings.task_settings) for each in demos if each.has_ball]
+    episodes = [each.episode(rig) for each in demos if each.has_ball]
     if demos and not episodes:
         raise InputError(
             f"{settings.demos}: {settings.method} needs the ball, and these recordings lack it. "

@@ -12,11 +12,9 @@ from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.primitive import PrimitivePolicy
 from rl_robot.replay.demonstrations import Demonstration
 from rl_robot.replay.experience import Replay
-from rl_robot.robots.action_map import ACTIONS
-from rl_robot.tasks.observation import JOINT_OFFSET, STRING_LENGTH
-from rl_robot.tasks.rewards import KOBER_PETERS_ALPHA
 from rl_robot.tasks.rig import Rig
 
+REWARD_WIDTH = 0.1  # m; a return is read as the paper's exp(-(miss / width)²)
 MISS_RANGE = (0.01, 0.15)  # m, within which the noise is in proportion to the miss
 
 
@@ -25,6 +23,7 @@ class Power(Method):
     preparation_stages = 1
 
     def setup(self) -> None:
+        self.require_one_motion()
         demo = load_demos(self.settings, self.rig)[0]
         self._policy = fit_primitive(demo, self.rig, self.settings.power.basis_spacing)
         self._best: list[tuple[float, Array]] = []  # rewards and weights, the best first
@@ -36,7 +35,7 @@ class Power(Method):
         weights = self._policy.weights
         if self._best:  # the first attempt is the demonstration itself
             reward = np.clip(np.mean([reward for reward, _ in self._best]), 1e-9, 1)
-            miss = np.clip(np.sqrt(-np.log(reward) / KOBER_PETERS_ALPHA), *MISS_RANGE)
+            miss = np.clip(REWARD_WIDTH * np.sqrt(-np.log(reward)), *MISS_RANGE)
             weights = self.random.normal(weights, self.settings.power.noise * miss)
         self._tried = weights
         return replace(self._policy, weights=weights), Exploration("none")
@@ -55,15 +54,12 @@ class Power(Method):
 
 
 def fit_primitive(demo: Demonstration, rig: Rig, basis_spacing: float) -> PrimitivePolicy:
-    steps = min(len(demo.actions), rig.settings.episode_steps)
+    steps = min(len(demo.actions), rig.episode_steps)
     if np.isfinite(demo.misses[:steps]).any():
         steps = min(steps, int(demo.misses[:steps].argmin()) + 1)
-    length = np.median(demo.observations[:steps, STRING_LENGTH])
-    blank = replace(
-        PrimitivePolicy.blank(rig, steps, basis_spacing),
-        goal=demo.observations[steps, JOINT_OFFSET:][:ACTIONS].astype(float),
-        string_length=np.array(
-            [length if demo.has_ball else rig.settings.rig.string_length], float
-        ),
-    )
+    goal = demo.observations[steps, rig.entries["joint_offset"]].astype(float)
+    blank = replace(PrimitivePolicy.blank(rig, steps, basis_spacing), goal=goal)
+    if demo.has_ball and rig.task.scales_with:
+        lengths = demo.observations[:steps, blank.reads_length]
+        blank = replace(blank, length=np.median(lengths, axis=0).astype(float))
     return blank.fitted(demo.observations[:steps], demo.actions[:steps])

@@ -52,8 +52,7 @@ METHODS = {
         "Improves one demonstration's movement primitive, open loop, from a still ball.",
         "rl_robot.methods.imitation.power:Power",
         defaults={
-            "episode": {"start_angle": 0.0},
-            "reward": {"approach": 0.0, "catch": 0.0, "effort": 0.0, "shaping": 0.0},
+            "reward": {"effort": 0.0, "shaping": 0.0},
             "training": {"round_episodes": 1, "evaluation_interval": 800, "patience": 40_000},
         },
     ),

@@ -42,7 +42,7 @@ MODEL_TRAINING: Values = {
     "round_episodes": 4,
 }
 # Shaping, summed without a discount, would pay for time-outs.
-REWARD: Values = {"shaping": 0.0, "approach": 0.5, "kober_peters": 2.0, "effort": 0.002}
+REWARD: Values = {"shaping": 0.0, "effort": 0.002}
 GYM_TRAINING: Values = {"patience": 5_000_000, "evaluation_interval": 10_000, "round_episodes": 2}
 GYM_SEARCH: Values = {"population": 32, "episodes": 1}
 

@@ -8,17 +8,16 @@ from rl_robot.methods.tabular.settings import TabularSettings
 from rl_robot.policies.table import Grid
 from rl_robot.problems.gym_problem import GymProblem
 from rl_robot.problems.problem import Problem
-from rl_robot.tasks.observation import BALL_OFFSET, BALL_VELOCITY, STRING_LENGTH
 
 MAX_PAIRS = 2_000_000  # of cells and choices
 NO_BOUND = 1e6  # a range this wide stands for none
 USUAL_REACH = 3.0  # either side of zero, of an entry without bounds
-BALL_REACH, BALL_SPEED = 0.5, 3.0  # m from the cup, and m/s
+BALL_REACH = {"ball_offset": 0.5, "ball_velocity": 3.0}  # m from the tool, and m/s
 
 
 def make_grid(problem: Problem, settings: TabularSettings, choices: int) -> Grid:
-    size = problem.observation_size
-    usual = range(BALL_OFFSET, STRING_LENGTH) if problem.rig else range(size)
+    size, rig = problem.observation_size, problem.rig
+    usual = np.r_[tuple(rig.entries[name] for name in BALL_REACH)] if rig else range(size)
     entries = np.array(settings.entries or usual)
     if entries.max() >= size:
         raise InputError(f"tabular.entries: choose from 0 to {size - 1}.")
@@ -50,5 +49,7 @@ def _bounds(problem: Problem) -> Array:
         box = problem.observation_space
         return np.column_stack([box.low, box.high]).astype(float)
     reach = np.ones(problem.observation_size)
-    reach[BALL_OFFSET:BALL_VELOCITY], reach[BALL_VELOCITY:STRING_LENGTH] = BALL_REACH, BALL_SPEED
+    assert problem.rig, "it is an arm task"
+    for name, bound in BALL_REACH.items():
+        reach[problem.rig.entries[name]] = bound
     return np.column_stack([-reach, reach])

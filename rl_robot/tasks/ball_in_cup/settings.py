@@ -1,6 +1,6 @@
 """Ball-in-cup's own settings. The defaults are the reference task."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import Field, NonNegativeFloat, model_validator
 
@@ -55,6 +55,15 @@ class CupRewardSettings(RewardSettings):
 
 
 class BallInCupSettings(TaskSettings):
+    method_defaults: ClassVar = {
+        # As Kober and Peters did: from a still ball, and for their reward alone.
+        "power": {"episode": {"start_angle": 0.0}, "reward": {"approach": 0.0, "catch": 0.0}},
+        **{
+            search: {"reward": {"approach": 0.5, "kober_peters": 2.0}}
+            for search in ("es", "cma-es", "ga", "random-search")
+        },
+    }
+
     rig: CupRigSettings
     episode: CupEpisodeSettings
     reward: CupRewardSettings
