@@ -22,6 +22,7 @@ from rl_robot.reports import playback, readiness
 from rl_robot.reports.curves import rate_interval
 from rl_robot.robots.audit import SAMPLE_PERIOD
 from rl_robot.simulation.environment import ArmEnv
+from rl_robot.tasks.ball_in_cup.report import rim_crossing
 
 MARKUP = '<script>alert("$x$")&amp;'
 
@@ -71,8 +72,8 @@ def test_a_thrown_ball_crosses_where_its_parabola_does(along_x, along_y, upwards
     path = (0.1, 0, -0.1) + times * (along_x, along_y, upwards) - times**2 * (0, 0, 9.81 / 2)
     landing = (upwards + np.sqrt(upwards**2 - 2 * 9.81 * 0.1)) / 9.81
     expected = 0.1 + along_x * landing, along_y * landing
-    assert readiness.rim_crossing(path) == pytest.approx(expected, abs=5e-4)
-    assert np.isnan(readiness.rim_crossing(path - (0, 0, 1))).all()
+    assert rim_crossing(path) == pytest.approx(expected, abs=5e-4)
+    assert np.isnan(rim_crossing(path - (0, 0, 1))).all()
 
 
 def test_joint_use_of_a_sine(rig):
@@ -87,7 +88,7 @@ def test_joint_use_of_a_sine(rig):
 def test_caught_balls_came_through_the_rim(trained_run):
     stored = rl_robot.load_policy(trained_run[0])
     found = readiness.inspect(stored.policy, stored.rig, 5, 1, 0)
-    distances = np.linalg.norm(found.crossings[found.is_caught], axis=1)
+    distances = np.linalg.norm(found.figures[found.is_success], axis=1)
     assert 0 < distances.max() < stored.rig.settings.rig.cup_radius
     assert 0.5 < np.max(list(found.joint_use.values())) < 1
 

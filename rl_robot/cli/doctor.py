@@ -117,7 +117,7 @@ def _described_rig(
             return settings, rig, Finding("config", "error", f"{what}.", fix)
     parts = settings.rig
     message = (
-        f"The arm is {parts.arm.name}, with a string of {parts.string_length} m. "
+        f"The task is {settings.task}, and the arm is {parts.arm.name}. "
         f"Keep-out boxes: {len(parts.keep_out)}.{' The policy fits.' if stored else ''}"
     )
     return settings, rig, Finding("config", "ok", message)

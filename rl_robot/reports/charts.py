@@ -11,12 +11,10 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from rl_robot.core.arrays import Array
 from rl_robot.reports.curves import Curve
-from rl_robot.reports.tables import LABELS
+from rl_robot.reports.tables import label_of
 
 # Okabe and Ito's, which people with colour blindness can tell apart.
 COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"
@@ -55,8 +53,8 @@ def pens(names: Iterable[str]) -> dict[str, Pen]:
 
 def learning_chart(curves: Sequence[tuple[Curve, Pen]], x: str, y: str) -> Picture:
     """`x` and `y` are keys of a run's curve."""
-    picture = Picture(f"{LABELS[y]} against {AGAINST[x]}")
-    with _drawing(picture, LABELS[x], LABELS[y]) as axes:
+    picture = Picture(f"{label_of(y)} against {AGAINST[x]}")
+    with drawing_axes(picture, label_of(x), label_of(y)) as axes:
         for curve, pen in curves:
             _draw(axes, curve, pen)
         ends = [curve.x[-1] for curve, _ in curves if curve.x[-1] > 0]
@@ -65,7 +63,7 @@ def learning_chart(curves: Sequence[tuple[Curve, Pen]], x: str, y: str) -> Pictu
         axes.set_xlim(0, 1.04 * max(ends, default=5))
         if x == "steps":
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        if y == "catch_rate":
+        if y.endswith("_rate"):
             _show_rates(axes)
         else:  # the band of a few seeds may be far wider than all that happens
             scores = np.concatenate([curve.y for curve, _ in curves])
@@ -74,36 +72,21 @@ def learning_chart(curves: Sequence[tuple[Curve, Pen]], x: str, y: str) -> Pictu
     return picture
 
 
-def sweep_chart(curve: Curve, label: str, trained: tuple[float, float], pen: Pen) -> Picture:
-    picture = Picture(f"Catch rate against {label.partition(' (')[0].lower()}")
-    with _drawing(picture, label, LABELS["catch_rate"]) as axes:
+def sweep_chart(
+    curve: Curve, label: str, y: str, trained: tuple[float, float], pen: Pen
+) -> Picture:
+    picture = Picture(f"{label_of(y)} against {label.partition(' (')[0].lower()}")
+    with drawing_axes(picture, label, label_of(y)) as axes:
         axes.axvspan(*trained, color=GREY, alpha=0.25, linewidth=2)
         _draw(axes, curve, pen)
         _show_rates(axes)
     return picture
 
 
-def rim_chart(points: Array, is_caught: Array, cup_radius: float, ball_radius: float) -> Picture:
-    """`points` is (episodes, 2), in metres from the rim's centre."""
-    picture = Picture(
-        "Where the ball came down through the rim's height. The circle is the rim. "
-        "Within the dashed one, the ball does not touch it."
-    )
-    with _drawing(picture, "x (mm)", "y (mm)") as axes:
-        for radius, dashes in (cup_radius, "solid"), (cup_radius - ball_radius, "dashed"):
-            axes.add_patch(Circle((0, 0), 1e3 * radius, fill=False, color=GREY, linestyle=dashes))
-        axes.plot(*1e3 * points[is_caught].T, ".", color=COLOURS[0], label="caught")
-        axes.plot(*1e3 * points[~is_caught].T, "x", color=COLOURS[1], label="missed")
-        reach = 1.15e3 * np.abs(points).max(initial=cup_radius)
-        axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
-        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, handletextpad=0)
-    return picture
-
-
 def joint_chart(use: Mapping[str, Sequence[float]]) -> Picture:
     """`use` holds, for each kind of limit, the share that each joint takes of it."""
     picture = Picture("The most that each joint was asked for, as a share of the maker's limit")
-    with _drawing(picture, "Joint, from the base", "Share of the limit") as axes:
+    with drawing_axes(picture, "Joint, from the base", "Share of the limit") as axes:
         width = 0.8 / len(use)
         for index, (kind, shares) in enumerate(use.items()):
             joints = np.arange(1, len(shares) + 1)
@@ -117,7 +100,7 @@ def joint_chart(use: Mapping[str, Sequence[float]]) -> Picture:
 
 
 @contextmanager
-def _drawing(picture: Picture, x_label: str, y_label: str) -> Iterator[Axes]:
+def drawing_axes(picture: Picture, x_label: str, y_label: str) -> Iterator[Axes]:
     with matplotlib.rc_context(STYLE):
         figure, content = Figure(), io.BytesIO()
         yield figure.add_subplot(xlabel=x_label, ylabel=y_label)

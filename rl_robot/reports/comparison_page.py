@@ -12,7 +12,7 @@ from rl_robot.reports.tables import comparison_tables
 def write_comparison_page(path: Path, summary: Result) -> None:
     runs = {variant["name"]: variant["runs"] for variant in summary["variants"]}
     pens = charts.pens(runs)
-    # Until a method catches, only its return shows whether it learns.
+    # Until a method succeeds, only its return shows whether it learns.
     metrics = dict.fromkeys([summary["metric"], "mean_return"] if runs else [])
     pictures = [
         charts.learning_chart(
@@ -21,6 +21,6 @@ def write_comparison_page(path: Path, summary: Result) -> None:
         for y in metrics
         for x in charts.AGAINST
     ]
-    title = f"Comparison on {summary['env'] or 'ball-in-cup'}"
+    title = f"Comparison on {summary['env'] or summary['task']}"
     tables = comparison_tables(summary)
     write_page(path, "comparison.html", title=title, pens=pens, curves=pictures, tables=tables)

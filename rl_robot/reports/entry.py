@@ -132,4 +132,4 @@ def _chance(problem: Problem, seed: int) -> dict[str, float]:
     with closing(problem.make_environment()) as environment:
         actor, seeds = Actor(environment), unseen_seeds(seed, CHANCE_EPISODES)
         score = Score.of([actor.play(act, each).outcome for each in seeds])
-    return {"mean_return": score.mean_return, "catch_rate": score.success_rate}
+    return score.figures(problem)

@@ -16,12 +16,12 @@ from rl_robot.reports.curves import Curve, curve_of, rate_interval
 from rl_robot.reports.page import check_replaceable, write_page
 from rl_robot.reports.stored import Result, Run, read_run
 from rl_robot.reports.tables import NOTHING, Table, shown
+from rl_robot.reports.task_report import TaskReport, task_report
 from rl_robot.runtime.evaluation import Score
 from rl_robot.runtime.evaluator import evaluate
 from rl_robot.runtime.film import film
-from rl_robot.tasks.rig import Rig
 
-READY_CATCH_RATE = 0.95
+READY_RATE = 0.95
 LEAST_EPISODES = 50  # of a test that can call a policy ready
 SWEEP_SHARE = 5  # a point of a sweep gets a fifth of the test's episodes
 LONGEST_FILM = 10.0  # s
@@ -40,6 +40,7 @@ class Section:
     run: Run
     pen: Pen
     task: str = ""
+    rate_name: str = "success_rate"
     verdict: str = "This run has no policy yet."
     has_passed: bool | None = None  # None where there is no bar, or too little to go by
     figures: Result = field(default_factory=dict)
@@ -74,8 +75,10 @@ def write_report(folders: Sequence[Path], path: Path, episodes: int, seed: int) 
 
 def _examine(section: Section, stored: StoredPolicy, episodes: int, seed: int) -> None:
     policy, problem, settings = stored
-    section.task = settings.get("env", "ball-in-cup")
+    section.task = settings.get("env") or settings["task"]
     if problem.rig:
+        report = task_report(problem.rig.settings)
+        section.rate_name = report.rate_name
         try:
             problem = problem_for_policy(stored, load_settings(base=settings))
         except InputError as error:
@@ -92,7 +95,7 @@ def _examine(section: Section, stored: StoredPolicy, episodes: int, seed: int) -
     if problem.rig:
         found = readiness.inspect(policy, problem.rig, episodes, _sweep_episodes(episodes), seed)
         score = found.score
-        _judge_catches(section, found, problem.rig)
+        _judge_successes(section, found, report)
         _show_sweeps(section, found, _sweep_episodes(episodes))
     else:
         score = evaluate(policy, problem, episodes, seed)
@@ -109,39 +112,37 @@ def _judge_return(section: Section, score: Score, target: float | None) -> None:
         section.verdict += f" That {outcome} the task's threshold of {target:g}."
 
 
-def _judge_catches(section: Section, found: readiness.Inspection, rig: Rig) -> None:
-    (score, crossings, is_caught, joint_use, _), episodes = found, found.score.episodes
-    low, high = rate_interval(is_caught.sum(), episodes)
-    section.has_passed = score.success_rate >= READY_CATCH_RATE and not score.limit_violations
+def _judge_successes(section: Section, found: readiness.Inspection, report: TaskReport) -> None:
+    (score, figures, is_success, joint_use, _), episodes = found, found.score.episodes
+    low, high = rate_interval(is_success.sum(), episodes)
+    section.has_passed = score.success_rate >= READY_RATE and not score.limit_violations
     if section.has_passed and episodes < LEAST_EPISODES:
         section.has_passed = None
     section.verdict = (
-        f"{VERDICTS[section.has_passed]}: it caught "
-        f"{is_caught.sum()} of {episodes} simulated episodes (95% interval: {low:.0%} to "
+        f"{VERDICTS[section.has_passed]}: it {report.verb} "
+        f"{is_success.sum()} of {episodes} simulated episodes (95% interval: {low:.0%} to "
         f"{high:.0%}), with {score.limit_violations} limit violations. "
-        f"The bar is {READY_CATCH_RATE:.0%} and none."
+        f"Ready means at least {READY_RATE:.0%}, and no violation."
     )
     section.figures["joint_use"] = joint_use
-    has_crossed, parts = np.isfinite(crossings[:, 0]), rig.settings.rig
-    if not has_crossed.all():
-        section.notes.append(f"In {(~has_crossed).sum()} episodes the ball never passed the rim.")
-    points, is_caught = crossings[has_crossed], is_caught[has_crossed]
-    section.pictures += [
-        charts.rim_chart(points, is_caught, parts.cup_radius, parts.ball_radius),
-        charts.joint_chart(joint_use),
-    ]
+    for panel in *report.panels(figures, is_success), charts.joint_chart(joint_use):
+        if isinstance(panel, str):
+            section.notes.append(panel)
+        else:
+            section.pictures.append(panel)
 
 
 def _show_sweeps(section: Section, found: readiness.Inspection, episodes: int) -> None:
-    figures = section.figures["catch_rates"] = {}
-    for sweep, by_value in found.catch_rates.items():
+    name = section.rate_name
+    figures = section.figures[f"{name}s"] = {}
+    for sweep, by_value in found.success_rates.items():
         points = list(by_value.items())
-        figures[sweep.key] = [{"value": value, "catch_rate": rate} for value, rate in points]
+        figures[sweep.key] = [{"value": value, name: rate} for value, rate in points]
         values, rates = np.array(points).T
         low, high = np.array([rate_interval(round(rate * episodes), episodes) for rate in rates]).T
         curve = Curve(sweep.scale * values, rates, low, high)
         trained = sweep.scale * sweep.trained[0], sweep.scale * sweep.trained[1]
-        section.sweeps.append(charts.sweep_chart(curve, sweep.label, trained, section.pen))
+        section.sweeps.append(charts.sweep_chart(curve, sweep.label, name, trained, section.pen))
 
 
 def _sweep_episodes(episodes: int) -> int:
@@ -160,11 +161,11 @@ def _overview(sections: Sequence[Section], episodes: int) -> Table:
                 *(f"{summary[key]:,.0f}" for key in ("steps", "seconds")),
                 *(
                     shown(test[key], key) if key in test else NOTHING
-                    for key in ("mean_return", "catch_rate")
+                    for key in ("mean_return", "success_rate")
                 ),
             ]
         )
-    headings = ["", "Task", "Method", "Seed", "Status", "Steps", "Seconds", "Return", "Caught"]
+    headings = ["", "Task", "Method", "Seed", "Status", "Steps", "Seconds", "Return", "Success"]
     note = f"Each run's best policy was tested on {episodes} episodes that training never saw."
     return Table("Runs", note, headings, rows)
 
@@ -175,7 +176,7 @@ def _learning(sections: Sequence[Section]) -> dict[str, tuple[dict[str, Pen], li
     tasks = [each.task for each in sections if each.task and len(each.run.curve) > 1]
     for task in dict.fromkeys(tasks):
         group, pictures = [each for each in sections if each.task == task], []
-        for y in ("catch_rate", "mean_return"):
+        for y in (group[0].rate_name, "mean_return"):
             for x in ("steps", "seconds"):
                 lines = [(curve_of(each.run.curve, x, y), each.pen) for each in group]
                 if lines := [(curve, pen) for curve, pen in lines if len(curve.x)]:

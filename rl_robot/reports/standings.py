@@ -6,17 +6,17 @@ import numpy as np
 
 from rl_robot.reports import curves
 from rl_robot.reports.stored import Result
+from rl_robot.reports.tables import PERCENTS
+from rl_robot.reports.task_report import task_report
 from rl_robot.reports.variants import Variant
-
-PERCENTS = 25, 50, 75, 100  # of the reference's learning progress
 
 Results = Mapping[str, Sequence[Result]]  # by variant, `Entry.result` of each finished run
 
 
 def standings(variants: Sequence[Variant], results: Results) -> Result:
     """What `compare --json` prints. A variant without a finished run is left out."""
-    env = variants[0].settings.env
-    metric = "mean_return" if env else "catch_rate"
+    env, task = variants[0].settings.env, variants[0].settings.task_settings
+    metric = "mean_return" if env else task_report(task).rate_name
     scores = {name: [run["test"][metric] for run in runs] for name, runs in results.items() if runs}
     learning = {name: learning_curve(results[name], "steps", metric) for name in scores}
     rows = []
@@ -40,7 +40,7 @@ def standings(variants: Sequence[Variant], results: Results) -> Result:
                 "runs": list(results[name]),
             }
         )
-    return {"env": env, "metric": metric, "variants": rows}
+    return {"env": env, "task": None if env else task.task, "metric": metric, "variants": rows}
 
 
 def learning_curve(runs: Sequence[Result], x: str, metric: str) -> curves.Curve:

@@ -4,17 +4,11 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from rl_robot.reports.standings import PERCENTS
 from rl_robot.reports.stored import Result
 
-LABELS = {
-    "steps": "Environment steps",
-    "cpu_seconds": "CPU time (s)",
-    "seconds": "Wall time (s)",
-    "catch_rate": "Catch rate",
-    "mean_return": "Mean return",
-}
+LABELS = {"steps": "Environment steps", "cpu_seconds": "CPU time (s)", "seconds": "Wall time (s)"}
 NOTHING = "-"
+PERCENTS = 25, 50, 75, 100  # of the reference's learning progress
 
 
 class Table(NamedTuple):
@@ -24,9 +18,14 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]  # the first cell names the row
 
 
+def label_of(key: str) -> str:
+    """Of a column of a run's curve."""
+    return LABELS.get(key, key.replace("_", " ").capitalize())
+
+
 def shown(value: float, metric: str) -> str:
     """A score, as people read it."""
-    if metric == "catch_rate":
+    if metric.endswith("_rate"):
         return f"{value:.0%}"
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
@@ -59,7 +58,7 @@ def _tests(summary: Result) -> Table:
         "Test",
         f"Each run's best policy on {summary['episodes']} fresh episodes. "
         "± is the 95% interval over seeds. Steps and time are the mean of a run.",
-        ["", LABELS[metric], "±", "Each seed", "Steps", LABELS["cpu_seconds"]],
+        ["", label_of(metric), "±", "Each seed", "Steps", LABELS["cpu_seconds"]],
         rows,
     )
 

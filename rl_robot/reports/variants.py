@@ -50,8 +50,11 @@ def make_variants(
     for one, other in itertools.combinations(variants, 2):
         if one.folder_name == other.folder_name:
             raise InputError(f"{one.name} and {other.name}: give each variant a name of its own.")
-        if one.settings.env != other.settings.env:
-            raise InputError("env: scores on two tasks do not compare. Give each its own --out.")
+        for key in "env", "task":
+            if getattr(one.settings, key) != getattr(other.settings, key):
+                raise InputError(
+                    f"{key}: scores on two tasks do not compare. Give each its own --out."
+                )
     return variants
 
 

@@ -70,6 +70,8 @@ class ArmTask(ABC):
     """A length in `state`, in proportion to which a movement primitive grows."""
     room_keys: ClassVar[tuple[str, ...]] = ()
     """Settings that messages suggest changing, when the task has no room or no solution."""
+    report: ClassVar[str] = "rl_robot.reports.task_report:TaskReport"
+    """The `module:Class` of its `TaskReport`, which adds sweeps and panels to reports."""
 
     horizon: float = 1.0
     """How far the planner looks ahead (s). With `plans_once`, the longest motion."""

@@ -28,6 +28,7 @@ class BallInCup(ArmTask):
     ball_fields, referee_fields = physics.BALL_FIELDS, REFEREE_FIELDS
     plans_once, room_keys = True, ("rig.string_length",)
     scales_with = "string_length"
+    report = "rl_robot.tasks.ball_in_cup.report:CupReport"
 
     advance = staticmethod(physics.advance)
     pull = staticmethod(physics.pull)

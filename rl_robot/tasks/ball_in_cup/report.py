@@ -1,0 +1,52 @@
+"""Ball-in-cup's part of a report: other strings, and where the ball passed the rim."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.patches import Circle
+
+from rl_robot.core.arrays import Array
+from rl_robot.reports.charts import COLOURS, GREY, Picture, drawing_axes
+from rl_robot.reports.task_report import Sweep, TaskReport
+from rl_robot.tasks.ball_in_cup.settings import BallInCupSettings
+
+
+class CupReport(TaskReport):
+    settings: BallInCupSettings
+    rate_name, verb = "catch_rate", "caught"
+
+    def sweeps(self) -> list[Sweep]:
+        length, spread = self.settings.rig.string_length, self.settings.episode.string_spread
+        lengths = tuple(round(length * share, 4) for share in (0.8, 0.9, 1, 1.1, 1.2))
+        trained = length - spread, length + spread
+        own = Sweep("rig.string_length", "String length (cm)", 100, trained, lengths)
+        return [own, *super().sweeps()]
+
+    def measure(self, balls: Array, tools: Array, normals: Array) -> Sequence[float]:
+        return list(rim_crossing(balls - tools - self.settings.rig.cup_depth * normals))
+
+    def panels(self, figures: Array, is_success: Array) -> list[Picture | str]:
+        rig, has_crossed = self.settings.rig, np.isfinite(figures[:, 0])
+        picture = Picture(
+            "Where the ball came down through the rim's height. The circle is the rim. "
+            "Within the dashed one, the ball does not touch it."
+        )
+        with drawing_axes(picture, "x (mm)", "y (mm)") as axes:
+            for inset, dashes in (0, "solid"), (rig.ball_radius, "dashed"):
+                radius = 1e3 * (rig.cup_radius - inset)
+                axes.add_patch(Circle((0, 0), radius, fill=False, color=GREY, linestyle=dashes))
+            axes.plot(*1e3 * figures[is_success].T, ".", color=COLOURS[0], label="caught")
+            axes.plot(*1e3 * figures[~is_success].T, "x", color=COLOURS[1], label="missed")
+            reach = 1.15e3 * np.abs(figures[has_crossed]).max(initial=rig.cup_radius)
+            axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
+            axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, handletextpad=0)
+        note = f"In {(~has_crossed).sum()} episodes the ball never passed the rim."
+        return [picture] if has_crossed.all() else [picture, note]
+
+
+def rim_crossing(path: Array) -> Array:
+    """The x and y nearest 0 at which a (steps, 3) path comes down through z = 0. NaN if none."""
+    is_descent = (path[:-1, 2] > 0) & (path[1:, 2] <= 0)
+    above, below = path[:-1][is_descent], path[1:][is_descent]
+    points = (above + (below - above) * above[:, 2:] / (above - below)[:, 2:])[:, :2]
+    return np.asarray(min(points, key=lambda point: point @ point, default=np.full(2, np.nan)))
