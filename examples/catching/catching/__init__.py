@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from rl_robot.methods.entry import MethodEntry
+from rl_robot import MethodEntry
 
 DESK_ARM = Path(__file__).with_name("desk.yaml")
 
 HILL_CLIMBING = MethodEntry(
     "Random steps in the weights of a linear policy, kept when they pay.",
-    "reaching.method:HillClimbing",
+    "catching.method:HillClimbing",
     gym_defaults={"training": {"evaluation_interval": 2000}},
 )

@@ -7,13 +7,17 @@ from statistics import fmean
 import numpy as np
 from pydantic import PositiveFloat
 
-from rl_robot import InputError, plugin_settings
-from rl_robot.core.section import Section
-from rl_robot.core.state import entries
-from rl_robot.methods.interface import Method, Metrics
-from rl_robot.policies.exploration import Exploration
-from rl_robot.policies.mlp import MlpPolicy
-from rl_robot.replay.experience import Replay
+from rl_robot import (
+    Exploration,
+    InputError,
+    Method,
+    Metrics,
+    MlpPolicy,
+    Replay,
+    Section,
+    entries,
+    plugin_settings,
+)
 
 
 class ClimbingSettings(Section):
