@@ -14,6 +14,7 @@ def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
             DeclareLaunchArgument("out", default_value="recordings", description="Where bags go."),
+            DeclareLaunchArgument("task", default_value="", description="See `rl-robot tasks`."),
             *rig_arguments(),
             DeclareLaunchArgument(
                 "teleop",
@@ -38,7 +39,9 @@ def start_nodes(context: LaunchContext) -> list[object]:
         raise RuntimeError("teleop:=window steers only the simulation. Use gamepad, joy or twist.")
 
     namespace = chosen_namespace(context)
-    parameters = texts("out", "config") | {"teleop": "joy" if teleop in JOY_SOURCES else teleop}
+    parameters = texts("out", "task", "config") | {
+        "teleop": "joy" if teleop in JOY_SOURCES else teleop
+    }
     nodes: list[object] = []
     if teleop == "gamepad":  # first, since a missing package would leave earlier nodes running
         nodes.append(node(context, "game_controller_node", "gamepad", namespace, {}, package="joy"))
@@ -46,5 +49,7 @@ def start_nodes(context: LaunchContext) -> list[object]:
     if is_simulated:
         stay_on_this_machine()  # the nodes inherit it
         window = {"gui": True, "joy": True} if teleop == "window" else texts("gui")
-        nodes.append(node(context, "sim_node", "simulation", namespace, texts("config") | window))
+        nodes.append(
+            node(context, "sim_node", "simulation", namespace, texts("task", "config") | window)
+        )
     return nodes

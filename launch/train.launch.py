@@ -20,10 +20,11 @@ from rl_robot.ros.launching import (
 from rl_robot.ros.messages import MAX_ACTORS
 
 TRAINER_ARGUMENTS = {
+    "task": "The arm task; see `rl-robot tasks`.",
     "method": "The learning method; see `rl-robot methods`.",
     "demos": "A folder of demonstrations to learn from.",
     "policy": "The trained policy that robot:=real starts from.",
-    "env": "A Gymnasium task, in place of ball-in-cup.",
+    "env": "A Gymnasium task, in place of an arm task.",
     "seed": "The run's seed.",
     "steps": "A cap on environment steps.",
     "out": "The run folder, new or empty. Default: a new one in runs/.",

@@ -13,10 +13,11 @@ if TYPE_CHECKING:  # the one list of public names, which type checkers and `_PUB
     from rl_robot.api.demos import generate_demos, import_demos, list_demos
     from rl_robot.api.policies import evaluate, export, load_policy, play
     from rl_robot.api.reports import compare, report
-    from rl_robot.api.training import identify, list_methods, plugin_settings, train
+    from rl_robot.api.training import identify, list_methods, list_tasks, plugin_settings, train
     from rl_robot.config.settings import Settings
     from rl_robot.core.errors import InputError
     from rl_robot.core.section import Section
+    from rl_robot.core.state import entries
     from rl_robot.methods.entry import MethodEntry
     from rl_robot.methods.interface import Method, Metrics
     from rl_robot.policies.exploration import Exploration

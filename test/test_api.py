@@ -123,5 +123,5 @@ def test_onnx_refuses_other_kinds(tmp_path):
 
 def test_demonstrations_are_made_and_listed(tmp_path):
     made = rl_robot.generate_demos(str(tmp_path), episodes=1)
-    assert made == {"out": str(tmp_path), "episodes": 1, "catches": 1}
+    assert made == {"out": str(tmp_path), "episodes": 1, "successes": 1, "catches": 1}
     assert [summary["catch"] for summary in rl_robot.list_demos(tmp_path)] == [True]

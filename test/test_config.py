@@ -9,8 +9,8 @@ from conftest import PROJECT, SIX_JOINTS, make_rig
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rl_robot.config.loader import load_settings, setting_fields
-from rl_robot.config.settings import Settings
+from rl_robot.config.loader import load_settings
+from rl_robot.config.settings import ALL_KEYS, Settings
 from rl_robot.core.errors import InputError
 
 CLEAN = "seed: 10\nrig:\n  string_length: 0.5\n"
@@ -104,7 +104,7 @@ def test_bad_files_are_refused_by_name(tmp_path, content, complaint):
         ("rig.keep_out=[{low: [0.5, 0, 0], high: [1, 1, 1]}]", "keep-out box"),
         ("rig.arm.home=[0, 0]", "give 7 values"),
         ("rig.arm.home=[0, -0.7, 0, 0, 0, 2.82, 0]", "panda_joint4"),
-        ("rig.arm.cup_opening=[0, 1, 0]", "upwards"),
+        ("rig.arm.cup_opening=[0, 1, 0]", "does not face up"),
         ("rig.arm={name: panda, urdf: nowhere.urdf}", "nowhere.urdf"),
         ("rig.string_length", "KEY=VALUE"),
     ],
@@ -142,7 +142,7 @@ def test_example_configs_make_a_rig(path):
 
 
 @given(
-    st.sampled_from([key for key, _ in setting_fields(Settings)]),
+    st.sampled_from(sorted(ALL_KEYS)),
     st.text("0123456789.-e[]{},: ~&*!abcnul\n", max_size=12),
 )
 def test_any_value_is_taken_or_refused_cleanly(key, text):

@@ -106,7 +106,7 @@ class RobotTrainer(Trainer):
         bounds, score = self.settings.robot, self._last_score
         yield self._progress(
             "The policy falls short in PyBullet, so the arm waits while another is trained",
-            score.figures(self.problem) | {"required_catch_rate": bounds.required_catch_rate},
+            score.figures(self.problem) | {"required_rate": bounds.required_catch_rate},
         )
         goal = {"training.target_catch_rate": bounds.required_catch_rate}
         settings = changed(self.settings, goal | {"training.steps": bounds.training_steps})

@@ -9,15 +9,15 @@ class RobotSettings(Section):
     """`train.launch.py robot:=real`."""
 
     attempts: int = Field(default=10, ge=1, le=10_000)
-    """The budget. A swing that is cut short counts too."""
+    """The budget. An attempt that is cut short counts too."""
     catches_to_finish: int = Field(default=5, ge=1)
-    """Catches in a row that end the run early."""
+    """Successes in a row that end the run early."""
     max_faults: int = Field(default=3, ge=1, le=100)
     """Faults in a row that end the run. Each one pauses it until the next `~/start`."""
     dead_man: bool = False
     """Whether the arm moves only while the enable button is held. It needs a named gamepad."""
     required_catch_rate: float = Field(default=0.9, gt=0, le=1)
-    """What a policy must reach in PyBullet, with no violation, before each of its swings."""
+    """The success rate that a policy needs in PyBullet, with no violation, before each attempt."""
     training_steps: int = Field(default=50_000, ge=0)
     """The cap on PyBullet steps for training a policy that falls short. Then the run ends."""
     critic_updates: int = Field(default=500, ge=0, le=100_000)

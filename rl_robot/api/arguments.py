@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from rl_robot.config.assignments import Changes, as_assignments, assignments_for
+from rl_robot.config.assignments import Changes, as_assignments
 from rl_robot.config.loader import load_settings
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
@@ -28,10 +28,9 @@ def check_range(name: str, value: float, kind: type, low: int, high: int) -> Non
 
 
 def chosen_settings(
-    settings: Changes, config: Configs, seed: int | None, base: Mapping[str, Any] | None = None
+    settings: Changes, config: Configs, base: Mapping[str, Any] | None = None, **options: object
 ) -> Settings:
     """For a command that pays rewards."""
-    assignments = as_assignments(settings) + assignments_for(seed=seed)
-    chosen = load_settings(as_paths(config), assignments, base)
+    chosen = load_settings(as_paths(config), as_assignments(settings, **options), base)
     chosen.reward.extra_terms()  # refuses any that is not installed
     return chosen

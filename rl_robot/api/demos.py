@@ -11,6 +11,7 @@ from rl_robot.api.arguments import Configs, Location, Result, as_paths, check_ra
 from rl_robot.config.assignments import Changes, as_assignments
 from rl_robot.core.errors import InputError
 from rl_robot.recordings.table_options import UNITS, TableOptions
+from rl_robot.tasks.registry import with_released_names
 
 MAX_DEMOS = 100_000
 MAX_TABLE_RATE = 100_000  # Hz
@@ -21,14 +22,15 @@ def generate_demos(
     settings: Changes = (),
     *,
     config: Configs = (),
+    task: str | None = None,
     episodes: int = 50,
     failures: float = 0.0,
     seed: int | None = None,
 ) -> Result:
-    """Add scripted demonstrations to a folder. `failures` is the share that miss."""
+    """Add scripted demonstrations to a folder. `failures` is the share that fail."""
     check_range("episodes", episodes, Integral, 1, MAX_DEMOS)
     check_range("failures", failures, Real, 0, 1)
-    chosen = chosen_settings(settings, config, seed)
+    chosen = chosen_settings(settings, config, task=task, seed=seed)
 
     from rl_robot.methods.guided.scripted import generate_demonstrations
     from rl_robot.replay.demonstrations import read_demonstration, save_demonstrations
@@ -37,12 +39,19 @@ def generate_demos(
     rig = Rig(chosen.task_settings)
     made = generate_demonstrations(rig, episodes, failures, chosen.seed)
     paths = save_demonstrations(Path(out), made, rig)
-    catches = sum(read_demonstration(path)[0].is_success for path in paths)
-    return {"out": fspath(out), "episodes": len(paths), "catches": catches}
+    successes = sum(read_demonstration(path)[0].is_success for path in paths)
+    result = {"out": fspath(out), "episodes": len(paths), "successes": successes}
+    return with_released_names(chosen.task, result)
 
 
 def import_demos(
-    path: Location, out: Location, settings: Changes = (), *, config: Configs = (), **table: Any
+    path: Location,
+    out: Location,
+    settings: Changes = (),
+    *,
+    config: Configs = (),
+    task: str | None = None,
+    **table: Any,
 ) -> Result:
     """Add what bags and tables show to a folder. `table` takes the fields of `TableOptions`."""
     options = _table_options(table)
@@ -51,7 +60,7 @@ def import_demos(
     from rl_robot.recordings.overview import summarise
 
     found = import_recordings(
-        Path(path), Path(out), as_paths(config), as_assignments(settings), options
+        Path(path), Path(out), as_paths(config), as_assignments(settings, task=task), options
     )
     return {"imported": [summarise(each) for each in found.written], "skipped": found.skipped}
 

@@ -38,6 +38,7 @@ def evaluate(
     settings: Changes = (),
     *,
     config: Configs = (),
+    task: str | None = None,
     episodes: int = 100,
     seed: int | None = None,
 ) -> Result:
@@ -46,7 +47,7 @@ def evaluate(
 
     from rl_robot.runtime import evaluator
 
-    loaded, problem, chosen = _on_task(policy, settings, config, seed)
+    loaded, problem, chosen = _on_task(policy, settings, config, task=task, seed=seed)
     score = evaluator.evaluate(loaded, problem, episodes, chosen.seed, chosen.scale.workers)
     return score.figures(problem)
 
@@ -56,6 +57,7 @@ def play(
     settings: Changes = (),
     *,
     config: Configs = (),
+    task: str | None = None,
     video: Location | None = None,
     episodes: int = 1,
     seed: int | None = None,
@@ -70,7 +72,7 @@ def play(
 
     from rl_robot.reports import playback
 
-    loaded, problem, chosen = _on_task(policy, settings, config, seed)
+    loaded, problem, chosen = _on_task(policy, settings, config, task=task, seed=seed)
     return playback.play(loaded, problem, episodes, chosen.seed, path)
 
 
@@ -88,11 +90,11 @@ def export(policy: Location, onnx: Location) -> Result:
 
 
 def _on_task(
-    path: Location, settings: Changes, config: Configs, seed: int | None
+    path: Location, settings: Changes, config: Configs, **options: object
 ) -> tuple["Policy", "Problem", Settings]:
     """A stored policy, and its task as the settings change it."""
     from rl_robot.policies.compatibility import problem_for_policy
 
     stored = load_policy(path)
-    chosen = chosen_settings(settings, config, seed, stored.settings)
+    chosen = chosen_settings(settings, config, stored.settings, **options)
     return stored.policy, problem_for_policy(stored, chosen), chosen

@@ -18,6 +18,7 @@ def compare(
     settings: Changes = (),
     *,
     config: Configs = (),
+    task: str | None = None,
     methods: Sequence[str] = (),
     runs: Mapping[str, Changes] | None = None,
     vary: Mapping[str, Sequence[Any]] | None = None,
@@ -35,7 +36,7 @@ def compare(
     """
     check_range("seeds", seeds, Integral, 1, MAX_SEEDS)
     check_range("episodes", episodes, Integral, 1, MAX_EPISODES)
-    shared = as_assignments(settings) + assignments_for(steps=steps, env=env)
+    shared = as_assignments(settings, task=task, steps=steps, env=env)
     methods = [methods] if isinstance(methods, str) else methods
     named = [(name, assignments_for(method=name)) for name in methods]
     named += [(name, as_assignments(changes)) for name, changes in (runs or {}).items()]

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any
 from pydantic import create_model
 
 from rl_robot.api.arguments import Configs, Location, Result, as_paths
-from rl_robot.config.assignments import Changes, as_assignments, assignments_for
+from rl_robot.config.assignments import Changes, as_assignments
 from rl_robot.config.loader import Schema, load_settings, validate
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import check_new_file, write_new_files
 from rl_robot.methods.registry import find_method, method_names
 from rl_robot.runtime.run_folder import RunRequest
+from rl_robot.tasks.registry import find_task, task_names
 
 if TYPE_CHECKING:
     from rl_robot.runtime.trainer import Progress
@@ -25,6 +26,7 @@ def train(
     settings: Changes = (),
     *,
     config: Configs = (),
+    task: str | None = None,
     method: str | None = None,
     env: str | None = None,
     demos: Location | None = None,
@@ -39,11 +41,11 @@ def train(
     A run that does not learn is no error: see its `status`. `report` gets each piece of progress.
     `resume` goes on in the folder of an earlier run, in place of `out`.
     """
-    options = assignments_for(method, seed, steps, demos, env)
-    files, assignments = as_paths(config), as_assignments(settings) + options
-    request = RunRequest(
-        files, assignments, *(None if each is None else Path(each) for each in (out, resume))
+    given = as_assignments(
+        settings, task=task, env=env, method=method, demos=demos, steps=steps, seed=seed
     )
+    folders = (None if each is None else Path(each) for each in (out, resume))
+    request = RunRequest(as_paths(config), given, *folders)
     chosen = request.settings()
 
     from rl_robot.runtime.local_run import train_here
@@ -52,10 +54,15 @@ def train(
 
 
 def identify(
-    logs: Location, out: Location, settings: Changes = (), *, config: Configs = ()
+    logs: Location,
+    out: Location,
+    settings: Changes = (),
+    *,
+    config: Configs = (),
+    task: str | None = None,
 ) -> Result:
     """Fit the rig to logged attempts. Writes the new config `out`, and a plot beside it."""
-    fitted, files, assignments = Path(out), as_paths(config), as_assignments(settings)
+    fitted, files, assignments = Path(out), as_paths(config), as_assignments(settings, task=task)
     if fitted.suffix == ".png" or not fitted.name:
         raise InputError(f"--out {fitted}: name a YAML file. The plot goes beside it.")
     plot = fitted.with_suffix(".png")
@@ -87,6 +94,12 @@ def identify(
 def list_methods() -> list[Result]:
     """The `name` and `summary` of each learning method, other packages' included."""
     return [{"name": name, "summary": find_method(name).summary} for name in method_names()]
+
+
+def list_tasks() -> list[Result]:
+    """The `name` and `summary` of each arm task, other packages' included."""
+    docs = {name: find_task(name).__doc__ or "" for name in task_names()}
+    return [{"name": name, "summary": doc.strip().partition("\n")[0]} for name, doc in docs.items()]
 
 
 def plugin_settings(schema: type[Schema], settings: Settings) -> Schema:

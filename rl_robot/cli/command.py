@@ -42,6 +42,7 @@ def add_command(
     add: AddOption = parser.add_argument
     add("--json", action="store_true", help="print one JSON value and nothing else")
     if takes_settings:
+        add("--task", metavar="NAME", help="an arm task; see `rl-robot tasks`")
         add("--config", action="append", type=Path, metavar="FILE", help="YAML; repeatable")
         about = "wins over files; repeatable"
         add("--set", action="append", dest="settings", metavar="KEY=VALUE", help=about)

@@ -26,11 +26,11 @@ def add_commands(commands: Commands) -> None:
     add("folder", type=Path, metavar="DIR")
     add("--plot", type=Path, metavar="FILE", help=".png, .svg or .pdf")
 
-    show = printing("Wrote {episodes} scripted demonstrations to {out}; {catches} catch.")
+    show = printing("Wrote {episodes} scripted demonstrations to {out}; {successes} succeed.")
     add = add_command(verbs, "generate", "script some with the optimiser", generate_demos, show)
     add("--out", **OUT)
     add("--episodes", type=int, metavar="N", help="default: 50")
-    add("--failures", type=float, metavar="SHARE", help="of episodes that miss; default: 0")
+    add("--failures", type=float, metavar="SHARE", help="of episodes that fail; default: 0")
     add("--seed", metavar="N", help="default: 0")
 
 

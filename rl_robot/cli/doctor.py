@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from rl_robot.api.arguments import Result
 from rl_robot.cli.command import Commands, add_command
+from rl_robot.config.assignments import as_assignments
 from rl_robot.deploy.finding import Finding
 
 if TYPE_CHECKING:
@@ -70,12 +71,13 @@ def _examine(
     policy: Path | None = None,
     live: bool | None = None,
     namespace: str = "/",
+    task: str | None = None,
 ) -> Iterator[Finding]:
     from rl_robot.cli.install_checks import check_install, check_node_support, check_ros
     from rl_robot.core.user_folders import provide_ros_log_folder
 
     try:  # first, so that a bad file is refused at once
-        chosen, rig, verdict = _described_rig(policy, config, settings)
+        chosen, rig, verdict = _described_rig(policy, config, as_assignments(settings, task=task))
     except ImportError as error:
         yield from check_install("cpu")
         yield Finding("config", "error", f"Not checked: {error}.", "Mend the install first.")

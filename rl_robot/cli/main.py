@@ -18,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def make_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("rl-robot", description="Teach a robot arm ball-in-cup.")
+    parser = argparse.ArgumentParser("rl-robot", description="Teach a robot arm a skill.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for group in (train, policies, reports, demos, identify, doctor):

@@ -32,7 +32,7 @@ def add_commands(commands: Commands) -> None:
     repeatable("--run", metavar="'NAME: KEY=VALUE ...'", help="a variant of your own; repeatable")
     repeatable("--vary", metavar="KEY=A,B,...", help="each variant with each value; repeatable")
     add("--reference", metavar="NAME", help="the yardstick for progress; default: the first")
-    add("--env", metavar="GYMNASIUM_ID", help="default: ball-in-cup")
+    add("--env", metavar="GYMNASIUM_ID", help="in place of an arm task")
     add("--steps", metavar="N", help="cap on each run's environment steps")
     add("--seeds", type=int, metavar="N", help="runs of each variant; default: 3")
     add("--episodes", type=int, metavar="N", help="of each test; default: 100")
@@ -83,7 +83,7 @@ def _run(text: str) -> tuple[str, list[str]]:
 def _values(text: str) -> tuple[str, list[Any]]:
     key, equals, values = text.partition("=")
     if not equals:
-        raise InputError(f"--vary {text}: write KEY=A,B, as in rig.string_length=0.3,0.4.")
+        raise InputError(f"--vary {text}: write KEY=A,B, as in rig.ball_mass=0.02,0.03.")
     return key.strip(), parse_yaml(f"[{values}]", f"--vary {text}")
 
 

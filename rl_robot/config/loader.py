@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from rl_robot.config.keep_out import KeepOutBoxes
 from rl_robot.config.ros_parameters import MARK, Content, sort_out
-from rl_robot.config.settings import Settings
+from rl_robot.config.settings import ALL_KEYS, Settings, keys_of, setting_fields, task_named
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import MEBIBYTE, read_bytes
 from rl_robot.core.trees import Key, Leaf, leaves, merged, put
@@ -26,6 +26,8 @@ from rl_robot.robots.settings import (
     has_former_capsules,
     ready_values,
 )
+from rl_robot.tasks.registry import TASKS
+from rl_robot.tasks.settings import TaskSettings
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -33,6 +35,7 @@ ARM = ("rig", "arm")
 PATHS = (*ARM, "urdf"), (*ARM, "joint_limits"), ("demos",)
 KEEP_OUT = {("rig", name) for name in KeepOutSettings.model_fields}
 MAX_ERRORS = 5
+SECTIONS = {tuple(key.split("."))[:-1] for key in ALL_KEYS}
 
 
 def load_settings(
@@ -40,7 +43,7 @@ def load_settings(
     assignments: Sequence[str] = (),
     base: Mapping[str, Any] | None = None,
 ) -> Settings:
-    """Apply files, then assignments, to `base` or the defaults."""
+    """Apply files, then assignments, to the defaults or `base`. A stored `base` keeps its task."""
     changes = _Changes()
     changes.apply_together([_without_former_capsules(_given(base or {}))])
     for path in files:
@@ -48,7 +51,11 @@ def load_settings(
         _check_nothing_is_left_out(path, content, files)
         changes.apply_together([_without_former_capsules(content.settings)], str(path), path.parent)
     changes.apply_together(map(_assigned, assignments))
-    return validate(Settings, changes.total(), changes.sources)
+    values = changes.total()
+    if base and "rig" in base and (stored := task_named(base)) != (given := task_named(values)):
+        fix = f"the policy, run or bag is for {stored}, not {given}. Give one for that task."
+        raise InputError(_labelled(changes.sources.get(("task",), ""), "task", fix))
+    return validate(Settings, values, changes.sources)
 
 
 def _without_former_capsules(source: Iterable[Leaf]) -> list[Leaf]:
@@ -63,7 +70,7 @@ def _assigned(assignment: str) -> Iterator[Leaf]:
     key, equals, text = assignment.partition("=")
     if not (equals and key.strip()):
         raise InputError(
-            f"{assignment!r} is no setting: write KEY=VALUE, as in rig.string_length=0.5."
+            f"{assignment!r} is no setting: write KEY=VALUE, as in rig.ball_mass=0.03."
         )
     return _given({key.strip(): parse_yaml(text, key.strip())})
 
@@ -100,20 +107,10 @@ def validate(
         return schema.model_validate(values)
     except ValidationError as error:
         lines = [
-            _explain(schema, problem, sources or {}) for problem in error.errors()[:MAX_ERRORS]
+            _explain(schema, values, problem, sources or {})
+            for problem in error.errors()[:MAX_ERRORS]
         ]
         raise InputError("\n".join(lines)) from error
-
-
-def setting_fields(schema: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Every dotted key of a schema with its pydantic field, sections included."""
-    for name, field in schema.model_fields.items():
-        yield prefix + name, field
-        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
-            yield from setting_fields(field.annotation, f"{prefix}{name}.")
-
-
-SECTIONS = {tuple(key.split("."))[:-1] for key, _ in setting_fields(Settings)}
 
 
 def _check_nothing_is_left_out(path: Path, content: Content, files: Sequence[Path]) -> None:
@@ -198,15 +195,14 @@ def _given(tree: Mapping[str, Any]) -> Iterator[Leaf]:
             yield key, value
 
 
-def _explain(schema: type[BaseModel], problem: Any, sources: Mapping[Key, str]) -> str:
+def _explain(
+    schema: type[BaseModel], values: Mapping[str, Any], problem: Any, sources: Mapping[Key, str]
+) -> str:
     key = tuple(map(str, problem["loc"]))
     dotted = ".".join(key)
     message = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "extra_forbidden":
-        known = dict(setting_fields(schema))
-        same_name = [name for name in known if name.rpartition(".")[2] == key[-1]]
-        nearest = same_name or difflib.get_close_matches(dotted, known, 1, cutoff=0)
-        message = f"unknown key; the nearest is {nearest[0]}"
+        message = _explain_unknown(schema, values, dotted)
     elif problem["type"] == "model_type":
         message = "this is a section; give keys below it"
     elif problem["input"] is None and problem["type"] != "value_error":
@@ -217,6 +213,17 @@ def _explain(schema: type[BaseModel], problem: Any, sources: Mapping[Key, str]) 
         )
     related = [source for at, source in sources.items() if at[: len(key)] == key[: len(at)]]
     return _labelled(*related[-1:], dotted, f"{message.rstrip('.')}.")
+
+
+def _explain_unknown(schema: type[BaseModel], values: Mapping[str, Any], key: str) -> str:
+    known = dict(setting_fields(schema))
+    if issubclass(schema, TaskSettings):
+        known = keys_of(task := task_named(values))
+        for other in (other for other in TASKS if key in keys_of(other).keys() - known.keys()):
+            return f"this is a key of {other}, and the task is {task}. Drop it, or give that task"
+    same_name = [name for name in known if name.rpartition(".")[2] == key.rpartition(".")[2]]
+    nearest = same_name or difflib.get_close_matches(key, known, 1, cutoff=0)
+    return f"unknown key; the nearest is {nearest[0]}"
 
 
 def _labelled(*parts: str) -> str:

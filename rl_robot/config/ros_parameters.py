@@ -5,19 +5,15 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from rl_robot.config.settings import Settings
+from rl_robot.config.assignments import SHORT_OPTIONS
+from rl_robot.config.settings import ALL_KEYS, Settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.trees import Key, Leaf
-from rl_robot.tasks.settings import RigSettings
 
 MARK = "ros__parameters"
 OUR_NODES = re.compile(
     r"\*\*?|rl_robot|(policy|recorder|sim|simulation|trainer|replay|actor)(_node|_\d+)?"
 )
-# The trainer's parameters that stand for a setting.
-SHORT_OPTIONS = {name: name for name in ("method", "seed", "demos", "env")} | {
-    "steps": "training.steps"
-}
 NODE_PARAMETERS = {"actors", "config", "dry_run", "gui", "index", "joy", "log_dir", "out", "policy"}
 NODE_PARAMETERS |= {"discovery", "resume", "robot", "teleop"}
 ROS_PARAMETERS = {"use_sim_time", "qos_overrides", "start_type_description_service"}
@@ -70,12 +66,10 @@ def is_meant_as_setting(key: Key) -> bool:
     """Also if its section is misspelt or left out, so that it is refused and not passed over."""
     if _is_for_node(key):
         return False
-    if key[0] in Settings.model_fields or key[0] in RigSettings.model_fields:
+    if key[0] in ALL_KEYS or f"rig.{key[0]}" in ALL_KEYS:
         return True
     sections = [
-        name
-        for name, field in Settings.model_fields.items()
-        if key[1:] and key[1] in getattr(field.annotation, "model_fields", ())
+        name for name in Settings.model_fields if key[1:] and f"{name}.{key[1]}" in ALL_KEYS
     ]
     return bool(difflib.get_close_matches(key[0], sections))
 

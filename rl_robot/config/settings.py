@@ -1,10 +1,13 @@
 """The settings of a training run: the task's, and those of learning it."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BaseModel, Field, field_validator, model_validator
 
 from rl_robot.adaptation.settings import RobotSettings
+from rl_robot.core.errors import InputError
 from rl_robot.core.trees import merged
 from rl_robot.deploy.recorder_settings import RecorderSettings
 from rl_robot.deploy.settings import BallSensorSettings, DriverSettings, GuardSettings
@@ -17,10 +20,8 @@ from rl_robot.methods.settings import LearnerSettings
 from rl_robot.methods.tabular.settings import TabularSettings
 from rl_robot.problems.settings import GymId, GymSettings
 from rl_robot.runtime.settings import ScaleSettings, TrainingSettings
-from rl_robot.tasks.registry import DEFAULT_TASK
+from rl_robot.tasks.registry import DEFAULT_TASK, TASK_OF_ENV, TASKS, task_schema
 from rl_robot.tasks.settings import TaskSettings
-
-BALL_IN_CUP = "rl_robot/BallInCup-v0"
 
 
 class Settings(TaskSettings):
@@ -29,7 +30,7 @@ class Settings(TaskSettings):
     method: str = "guided"
     """See `rl-robot methods`. With `env`, the default is `ppo`."""
     env: GymId | None = None
-    """A Gymnasium task, in place of ball-in-cup."""
+    """A Gymnasium task, in place of `task`. The id of an arm task stands for that `task`."""
     seed: int = Field(default=0, ge=0, lt=2**63)
     """The same seed gives the same policy."""
     demos: str | None = None
@@ -58,9 +59,12 @@ class Settings(TaskSettings):
     @model_validator(mode="before")
     @classmethod
     def _fill_from_method(cls, values: Any) -> Any:
-        env = None if values.get("env") == BALL_IN_CUP else values.get("env")
-        values = {"method": "ppo" if env else "guided"} | values | {"env": env}
-        task = str(values.get("task", DEFAULT_TASK))
+        env, task = values.get("env"), task_named(values)
+        if str(env) in TASK_OF_ENV:
+            if task != TASK_OF_ENV[env]:
+                raise ValueError(f"task {task} does not go with env {env}; give one of them")
+            env = None
+        values = {"method": "ppo" if env else "guided", "task": task} | values | {"env": env}
         return merged(*default_layers(str(values["method"]), env and str(env), task), values)
 
     @field_validator("method")
@@ -74,8 +78,10 @@ class Settings(TaskSettings):
         find_method(self.method).check(self.method, self.env, self.demos, self.learner)
         if self.plugin and self.method in METHODS:
             raise ValueError(f"the keys of plugin do not go with {self.method}")
+        if self.env and self.task != DEFAULT_TASK:
+            raise ValueError(f"task {self.task} does not go with env {self.env}; give one of them")
         if self.env and any(self.reward.extra.values()):
-            raise ValueError("reward.extra does not go with env: its terms judge ball-in-cup")
+            raise ValueError("reward.extra does not go with env: its terms judge arm tasks")
         if self.env is None and (
             self.gym.changes_the_task or self.training.target_return is not None
         ):
@@ -85,3 +91,27 @@ class Settings(TaskSettings):
     @property
     def task_settings(self) -> TaskSettings:
         return TaskSettings(**{name: getattr(self, name) for name in TaskSettings.model_fields})
+
+
+def task_named(values: Mapping[str, Any]) -> str:
+    """By settings that are not yet checked."""
+    return str(values.get("task", TASK_OF_ENV.get(str(values.get("env")), DEFAULT_TASK)))
+
+
+def setting_fields(schema: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Every dotted key of a schema with its pydantic field, sections included."""
+    for name, field in schema.model_fields.items():
+        yield prefix + name, field
+        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
+            yield from setting_fields(field.annotation, f"{prefix}{name}.")
+
+
+def keys_of(task: str) -> dict[str, Any]:
+    """Likewise, with those of this task. An unknown task has none of its own."""
+    with suppress(InputError):
+        return _COMMON_KEYS | dict(setting_fields(task_schema(task)))
+    return _COMMON_KEYS
+
+
+_COMMON_KEYS = dict(setting_fields(Settings))
+ALL_KEYS = {key for task in TASKS for key in keys_of(task)}

@@ -20,7 +20,7 @@ MAX_CHOICES = 256
 class Problem(ABC):
     """Continuous actions lie in [-1, 1]. A discrete action is a vector that holds its number."""
 
-    rig: "Rig | None" = None  # for ball-in-cup
+    rig: "Rig | None" = None  # for an arm task
     observation_size: int
     least_spread: Array | float  # of each entry, below which a normaliser does not blow it up
     action_size: int
@@ -28,7 +28,6 @@ class Problem(ABC):
     episode_steps: int  # at most
     action_repeat = 1
     target_return: float | None = None
-    rate_names: tuple[str, ...] = ("success_rate",)  # under which results give that rate
 
     @abstractmethod
     def make_environment(self, render_mode: str | None = None) -> Environment: ...

@@ -16,7 +16,6 @@ from rl_robot.tasks.settings import TaskSettings
 class RigProblem(Problem):
     rig: Rig
     least_spread = LEAST_STD
-    rate_names = "success_rate", "catch_rate"
 
     def __init__(self, rig: Rig) -> None:
         self.rig, self.episode_steps = rig, rig.episode_steps

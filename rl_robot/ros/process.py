@@ -16,8 +16,9 @@ from rclpy.logging import get_logger
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
+from rl_robot.config.assignments import SHORT_OPTIONS, assignments_for
 from rl_robot.config.loader import config_paths, expand_home, read_config
-from rl_robot.config.ros_parameters import SHORT_OPTIONS, is_meant_as_setting
+from rl_robot.config.ros_parameters import is_meant_as_setting
 from rl_robot.core.errors import InputError, run_program
 from rl_robot.core.user_folders import provide_ros_log_folder
 from rl_robot.ros.local_sockets import hold_locally
@@ -170,6 +171,11 @@ def config_files(node: Node) -> list[Path]:
     return [*config_paths(parameter(node, "config", "")), *parameter_files]
 
 
+def short_options(node: Node, *names: str) -> list[str]:
+    """The assignments that these parameters stand for."""
+    return assignments_for(**{name: parameter(node, name, "") for name in names})
+
+
 def is_dry_run(node: Node, files: list[Path]) -> bool:
     """A file that asks for a dry run where ROS does not see it must not leave the node live."""
     is_dry = switch(node, "dry_run")
@@ -191,7 +197,7 @@ def _ros_arguments() -> argparse.Namespace:
 
 
 def _holds_settings(path: Path) -> bool:
-    """A launch file's own holds none, or only those that the trainer takes as parameters."""
+    """A launch file's own holds none, or only those that nodes take as parameters."""
     return any(
         is_meant_as_setting(key) and ".".join(key) not in SHORT_OPTIONS.values()
         for key, _ in read_config(path).settings

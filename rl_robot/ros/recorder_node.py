@@ -15,7 +15,7 @@ from rl_robot.deploy.routine import RECORDING, Routine
 from rl_robot.deploy.steering import Gamepad, Steering, TwistSteering
 from rl_robot.deploy.supervisor import Supervisor
 from rl_robot.deploy.teleoperation import Teleoperation
-from rl_robot.ros.process import choice, config_files, path_parameter, run_node
+from rl_robot.ros.process import choice, config_files, path_parameter, run_node, short_options
 from rl_robot.ros.routine_runner import Command, RoutineRunner
 from rl_robot.tasks.rig import Rig
 
@@ -42,7 +42,7 @@ class Recorder:
     """An episode that ends before `keep` or `discard` is called waits on disk, hidden."""
 
     def __init__(self, node: Node) -> None:
-        settings = load_settings(config_files(node))
+        settings = load_settings(config_files(node), short_options(node, "task"))
         teleop, rig = choice(node, "teleop", "none", "joy", "twist"), Rig(settings.task_settings)
         out = (path_parameter(node, "out") or Path("recordings")).absolute()
         log = AttemptLog(out, "out", is_hidden=True)

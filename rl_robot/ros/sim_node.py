@@ -8,7 +8,6 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState, Joy
 from visualization_msgs.msg import MarkerArray
 
-from rl_robot.config.assignments import assignments_for
 from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError
 from rl_robot.deploy.joint_monitor import driver_joint_names
@@ -23,9 +22,9 @@ from rl_robot.ros.driver_link import SIGHTING_TYPES
 from rl_robot.ros.markers import rig_markers
 from rl_robot.ros.process import (
     config_files,
-    parameter,
     path_parameter,
     run_node,
+    short_options,
     spin_until_stopped,
     stay_on_this_machine,
     switch,
@@ -56,8 +55,8 @@ class Simulation:
     def __init__(self, node: Node) -> None:
         policy_path = path_parameter(node, "policy")
         stored = read_policy(policy_path) if policy_path else None
-        seed = assignments_for(seed=parameter(node, "seed", ""))
-        settings = load_settings(config_files(node), seed, stored.settings if stored else {})
+        options = short_options(node, "task", "seed")
+        settings = load_settings(config_files(node), options, stored.settings if stored else {})
         rig = (
             configured_rig(stored.rig, settings.task_settings)
             if stored

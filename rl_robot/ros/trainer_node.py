@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rl_robot import __version__
-from rl_robot.config.assignments import assignments_for
+from rl_robot.config.assignments import SHORT_OPTIONS
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import Message
 from rl_robot.policies.compatibility import rig_for_policy
@@ -13,7 +13,7 @@ from rl_robot.policies.policy_file import FILE_NAME, read_policy
 from rl_robot.problems.factory import make_problem
 from rl_robot.ros.local_sockets import hold_locally
 from rl_robot.ros.messages import SETUP, folder_id
-from rl_robot.ros.process import config_files, parameter, path_parameter
+from rl_robot.ros.process import config_files, path_parameter, short_options
 from rl_robot.ros.remote import Remote
 from rl_robot.ros.training_node import TrainingNode, run_training_node
 from rl_robot.runtime.run import run_training
@@ -39,8 +39,7 @@ def _lead(node: TrainingNode) -> int:
 
 def _train(node: TrainingNode, announce: Callable[[Message], None]) -> int:
     out, resume, policy = (path_parameter(node, name) for name in ("out", "resume", "policy"))
-    names = "method", "seed", "steps", "demos", "env"
-    options = assignments_for(*(parameter(node, name, "") for name in names))
+    options = short_options(node, *SHORT_OPTIONS)
     if resume and node.is_real and (resume / FILE_NAME).exists():  # unless it was killed at once
         policy = resume / FILE_NAME
     if bool(policy) != node.is_real:

@@ -9,6 +9,7 @@ from rl_robot.core.state import Saveable, entries
 from rl_robot.problems.problem import Problem
 from rl_robot.replay.experience import Outcome
 from rl_robot.runtime.settings import TrainingSettings
+from rl_robot.tasks.registry import with_released_names
 
 HOPELESS_GAP = 0.21  # below the target success rate, at which an evaluation is cut short
 AIMLESS_EPISODES = 10  # of an evaluation that has no target
@@ -35,8 +36,8 @@ class Score:
         figures = {"episodes": self.episodes, "mean_return": self.mean_return}
         if problem.rig is None:
             return figures | {"return_error": self.return_error}
-        rates = dict.fromkeys(problem.rate_names, self.success_rate)
-        return figures | rates | {"limit_violations": self.limit_violations}
+        figures |= {"success_rate": self.success_rate, "limit_violations": self.limit_violations}
+        return with_released_names(problem.rig.settings.task, figures)
 
 
 class SuccessGoal(Saveable):

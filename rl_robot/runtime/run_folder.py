@@ -21,6 +21,7 @@ from rl_robot.core.errors import InputError
 from rl_robot.core.files import MEBIBYTE, lock_folder, read_bytes, read_json, write_atomically
 from rl_robot.core.trees import dotted
 from rl_robot.runtime.moved_inputs import lost_inputs, with_inputs_found
+from rl_robot.tasks.registry import RELEASED_NAMES
 
 FORMAT_VERSION = 1
 CONFIG, SUMMARY, CURVE = "config.yaml", "run.json", "curve.jsonl"
@@ -139,7 +140,7 @@ def _resumed_settings(folder: Path, files: Sequence[Path], assignments: Sequence
         raise InputError(f"{folder}: no run began here, so there is nothing to resume.")
     read_summary(folder)  # refuses a newer run before its keys can be blamed
     before = load_settings([folder / CONFIG])
-    settings = load_settings([folder / CONFIG, *files], assignments)
+    settings = load_settings(files, assignments, before.model_dump(mode="json"))
     found = with_inputs_found(folder, before, settings)
     if found != before:
         settings = load_settings(files, assignments, found.model_dump(mode="json"))
@@ -163,6 +164,7 @@ def _refuse_lost_arm(settings: Settings) -> None:
 def write_summary(folder: Path, settings: Settings, results: Summary) -> Summary:
     """Write `run.json`, and return its content."""
     about = {"format_version": FORMAT_VERSION, "method": settings.method, "seed": settings.seed}
+    about["task"] = None if settings.env else settings.task
     summary = about | results | {"versions": _versions()}
     write_atomically(folder / SUMMARY, f"{json.dumps(summary, indent=2)}\n".encode())
     return summary
@@ -179,8 +181,8 @@ def read_summary(folder: Path) -> Summary:
 
 
 def with_success_rate(figures: dict[str, Any]) -> dict[str, Any]:
-    """Up to version 0.2.0, the figures of an arm task had it only as `catch_rate`."""
-    return {"success_rate": figures["catch_rate"]} | figures if "catch_rate" in figures else figures
+    """Up to version 0.2.0, figures had it only under its released name."""
+    return {name: figures[old] for name, old in RELEASED_NAMES.items() if old in figures} | figures
 
 
 def describe_ending(summary: Summary) -> str:

@@ -29,7 +29,7 @@ class TrainingSettings(Section):
     evaluation_episodes: int = Field(default=50, ge=1, le=10_000)
     """Fresh episodes in an evaluation. One that starts badly ends early."""
     target_catch_rate: float = Field(default=1.0, gt=0, le=1)
-    """Training stops at the first evaluation that reaches this."""
+    """Training stops at the first evaluation whose success rate reaches this."""
     target_return: float | None = None
     """Likewise for `env`. Default: the threshold that it is registered with, if any."""
     checkpoint_interval: float = Field(default=10, ge=0)

@@ -18,6 +18,7 @@ from rl_robot.problems.problem import Problem
 from rl_robot.replay.experience import Outcome, Replay
 from rl_robot.runtime.actor import Actors, Job
 from rl_robot.runtime.evaluation import ReturnGoal, Score, SuccessGoal
+from rl_robot.tasks.registry import RELEASED_NAMES
 
 
 class Progress(NamedTuple):
@@ -36,7 +37,9 @@ class Progress(NamedTuple):
         if self.phase == "exploration" or not self.metrics:
             return ""
         figures = (
-            f"{name.replace('_', ' ')} {round(value, 3)}" for name, value in self.metrics.items()
+            f"{name.replace('_', ' ')} {round(value, 3)}"
+            for name, value in self.metrics.items()
+            if name not in RELEASED_NAMES.values()
         )
         return f"{self.activity}: {', '.join(figures)}"
 

@@ -26,6 +26,14 @@ TASKS = {
         "rl_robot.tasks.paddle_juggle.settings:PaddleJuggleSettings",
     ),
 }
+TASK_OF_ENV = {entry.gym_id: name for name, entry in TASKS.items()}
+# Results of the default task also give these figures under the names that version 0.2.0 had.
+RELEASED_NAMES = {"success_rate": "catch_rate", "successes": "catches", "success": "catch"}
+
+
+def with_released_names(task: str, figures: dict[str, Any]) -> dict[str, Any]:
+    names = RELEASED_NAMES if task == DEFAULT_TASK else {}
+    return figures | {old: figures[name] for name, old in names.items() if name in figures}
 
 
 def task_names() -> list[str]:
