@@ -20,6 +20,7 @@ from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.runtime.actor import Actor, Job
 from rl_robot.runtime.evaluator import evaluate
 from rl_robot.simulation.environment import ArmEnv
+from rl_robot.tasks.ball_in_cup.pendulum import Pendulum
 
 AT_ZERO = np.zeros((2, 2))
 
@@ -89,11 +90,11 @@ def test_joints_may_be_split_over_messages():
     assert joints.positions.tolist() == [1, 2]
 
 
-def test_calibration_refuses_a_mirrored_sensor():
+def test_calibration_refuses_a_mirrored_sensor(rig):
     time = np.arange(0, 20, 0.02)[:, None]
     cups = np.hstack([time, 0.08 * np.sin(time * [0.7, 1.0, 1.3])])
     with pytest.raises(Fault, match="right-handed"):
-        fit_sensor(cups, cups * [1, 1, -1, 1], 0.4)
+        fit_sensor(cups, cups * [1, 1, -1, 1], Pendulum(rig, None))
 
 
 @pytest.mark.parametrize("rate", [30, 240])

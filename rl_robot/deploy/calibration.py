@@ -1,4 +1,4 @@
-"""Find the ball sensor's frame, units and delay from a slow motion with the ball hanging."""
+"""Find the ball sensor's frame, units and delay from a slow motion of tool and ball."""
 
 import math
 from typing import Any
@@ -12,19 +12,16 @@ from rl_robot.core.vectors import Vector
 from rl_robot.deploy.ball_monitor import is_position
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.following import LAG_ALLOWANCE, SETTLED
-from rl_robot.deploy.hanging import sighting_noise
-from rl_robot.deploy.lookout import look_for_ball, make_room
 from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import Move, follow, hold, tool_jacobian
 from rl_robot.deploy.routine import Routine
-from rl_robot.deploy.shake import check_answer, shake
 from rl_robot.deploy.station import Station
-from rl_robot.robots.ball import swing_period
 from rl_robot.robots.urdf import rotation_of
+from rl_robot.tasks.rig import Rig
 
 DURATION = 20.0  # s
 REACH = 0.08  # m along each axis
-FREQUENCIES = np.array([0.7, 1.0, 1.3])  # rad/s; far below the pendulum's, and all different
+FREQUENCIES = np.array([0.7, 1.0, 1.3])  # rad/s; far below a hanging ball's, and all different
 GRID = 0.01  # s
 DELAYS = np.arange(-0.2, 0.2001, 0.001)  # s
 UNITS = np.array([1.0, 0.0254, 0.01, 0.001])  # m
@@ -32,16 +29,40 @@ LONGEST_GAP = 0.3  # s between sightings
 WORST_FIT = 0.003  # m
 
 
-class Calibration:
-    """Takes the string's length from the config, and refuses a ball that swings on a longer."""
+class Mount:
+    """How the ball goes along with the tool: here it is fixed on the centre of the tool's face."""
 
+    advice = "be fixed on the centre of the tool's face"
+    period = 0.5  # s of the ball's own motion, which is averaged out, or else of noise
+
+    def __init__(self, rig: Rig) -> None:
+        self.height = rig.settings.rig.ball_radius  # of the ball's anchor, above the face (m)
+
+    def prepare(self, motion: Motion) -> Move:
+        yield from ()
+
+    def shake(self, times: Array) -> Array:
+        """Shifts of the tool to add at these (times, 1), for `check`."""
+        return np.zeros(3)
+
+    def ball(self, anchors: Array) -> Array:
+        """For a smooth (samples, 3) path on the GRID, less its first and last."""
+        return anchors[1:-1]
+
+    def check(self, anchors: Array, sightings: Array) -> None:
+        """Raises `Fault` if it is not the ball. Rows are of stamp, x, y, z, as the arm has them."""
+
+
+class Calibration:
     def __init__(self, station: Station) -> None:
-        self._station, self._frame = station, ""
-        self._cups: list[tuple[float, ...]] = []
+        self._station, self._frame, self._mount = station, "", station.procedure.mount()
+        self._anchors: list[tuple[float, ...]] = []
         self._sightings: list[tuple[float, ...]] = []
         self.is_complete = False
 
     def routine(self) -> Routine:
+        if len(self._station.rig.task.moves) < 3:
+            raise Fault("A calibration moves the tool along x, y and z, and this task does not.")
         return Routine("calibration", self._run, needs_ball=True, see_raw=self._see)
 
     def _see(self, frame: str, stamp: float, raw: Vector) -> None:
@@ -51,32 +72,27 @@ class Calibration:
             self._sightings.append((stamp, *raw))
 
     def _run(self, motion: Motion) -> Move:
-        station, rig = self._station, self._station.rig
-        station.note_length((yield from look_for_ball(station, motion)))
-        if station.string_length > motion.measured.tool[2]:  # under the table: the sensor is wrong
-            station.string_length = 0.0
-        make_room(station, motion, station.string_length)
+        station, rig, mount = self._station, self._station.rig, self._mount
+        yield from mount.prepare(motion)
         yield from station.go_home(motion)
         station.state = "calibrating"
         yield from hold(motion, SETTLED + LAG_ALLOWANCE)  # for the guard to see any static error
         time = np.arange(0, DURATION, rig.period)[:, None] + rig.period
         fade = np.sin(np.pi / 2 * (np.minimum(time, DURATION - time) / 3).clip(0, 1)) ** 2
-        shifts = REACH * np.sin(FREQUENCIES * time) + shake(
-            time[:, 0], rig.settings.rig.string_length
-        )
+        shifts = REACH * np.sin(FREQUENCIES * time) + mount.shake(time)
         offsets = np.linalg.solve(tool_jacobian(rig, rig.home_pose), (fade * shifts).T)
-        for _ in follow(motion, rig.home + (rig.action_map.coupling @ offsets).T, "of calibration"):
-            self._cups.append((station.joints.stamp, *motion.measured.tool))
+        points, pose = rig.home + (rig.action_map.coupling[:, :3] @ offsets).T, motion.measured
+        for _ in follow(motion, points, "of calibration"):
+            self._anchors.append((station.joints.stamp, *pose.tool + mount.height * pose.normal))
             yield
         self.is_complete = True
 
     def config_text(self) -> str:
         """The `ball_sensor` settings, on one line. Raises `Fault` if nothing fits."""
-        task, cups = self._station.rig.settings, np.array(self._cups)
-        length = task.rig.string_length
+        anchors = np.array(self._anchors)
         sightings = _without_jumps(np.reshape(sorted(self._sightings), (-1, 4)))
-        found = fit_sensor(cups, sightings, length)
-        check_answer(cups, _in_base_frame(sightings, found), length, sighting_noise(task))
+        found = fit_sensor(anchors, sightings, self._mount)
+        self._mount.check(anchors, _in_base_frame(sightings, found))
         found["frame"] = self._frame
         return f"ball_sensor: {yaml.safe_dump(found, default_flow_style=True, width=math.inf)}"
 
@@ -104,42 +120,39 @@ def _in_base_frame(sightings: Array, sensor: dict[str, Any]) -> Array:
     return np.column_stack([sightings[:, 0] - sensor["delay"], points])
 
 
-def fit_sensor(cups: Array, sightings: Array, length: float) -> dict[str, Any]:
-    """Both arrays have rows of stamp, x, y, z: cups in the base's frame, sightings as sent."""
+def fit_sensor(anchors: Array, sightings: Array, mount: Mount) -> dict[str, Any]:
+    """Both arrays have rows of stamp, x, y, z: anchors in the base's frame, sightings as sent."""
     margin = DELAYS.max() + LONGEST_GAP
-    grid = np.arange(cups[0, 0] + margin, cups[-1, 0] - margin, GRID)
+    grid = np.arange(anchors[0, 0] + margin, anchors[-1, 0] - margin, GRID)
     stamps = np.unique([grid[0], grid[-1], *sightings[:, 0].clip(grid[0], grid[-1])])
     if np.diff(stamps).max() > LONGEST_GAP:
         raise Fault(
             "Calibration failed: the ball was out of sight, or the sensor's clock disagrees."
         )
     medians = _running_median(sightings, 5)[2:-2]  # drops outliers
-    frequency = 2 * math.pi / swing_period(length)
-    # Averaging over whole periods of the pendulum, twice, removes its free swing.
-    box = np.ones(round(swing_period(length) / GRID))
+    # Averaging over whole periods, twice, removes the ball's own motion.
+    box = np.ones(round(mount.period / GRID))
     weights = np.convolve(box, box) / len(box) ** 2
 
     def smoothed(rows: Array, times: Array) -> Array:
         columns = (np.interp(times, rows[:, 0], column) for column in rows.T[1:])
         return np.transpose([np.convolve(column, weights, "valid") for column in columns])
 
-    def hanging_ball(delay: float) -> Array:
-        cup = smoothed(cups, grid - delay)
-        swing_out = np.diff(cup, 2, axis=0) / (GRID * frequency) ** 2 * (1, 1, 0)
-        return np.asarray(cup[1:-1] - swing_out - (0, 0, length))
+    def expected(delay: float) -> Array:
+        return mount.ball(smoothed(anchors, grid - delay))
 
     seen = smoothed(medians, grid)[1:-1]
     if not np.ptp(seen, axis=0).any():
         raise Fault("Calibration failed: the sightings never changed.")
-    delay = min(DELAYS, key=lambda delay: _align(seen, hanging_ball(delay))[3])
-    ball = hanging_ball(delay)
+    delay = min(DELAYS, key=lambda delay: _align(seen, expected(delay))[3])
+    ball = expected(delay)
     rotation, _, scale, _ = _align(seen, ball)
     unit = UNITS[np.abs(np.log(UNITS / scale)).argmin()]
     rotation, position, _, error = _align(seen, ball, unit)
     if not error < WORST_FIT:
         raise Fault(
             f"Calibration failed: sightings are {1000 * error:.0f} mm off the best fit. The ball "
-            "must hang freely, and the sensor's axes must be right-handed."
+            f"must {mount.advice}, and the sensor's axes must be right-handed."
         )
     roll = math.atan2(rotation[2, 1], rotation[2, 2])
     yaw = math.atan2(rotation[1, 0], rotation[0, 0])

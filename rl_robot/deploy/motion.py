@@ -2,30 +2,42 @@
 
 import copy
 import math
-from typing import NamedTuple
+import pkgutil
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, boxed, kernel, new_record
 from rl_robot.core.vectors import Vector, add, load, norm, subtract
-from rl_robot.deploy.hanging import PLUMB, is_string_length
 from rl_robot.deploy.strangers import PlacedSighting, Strangers
-from rl_robot.deploy.verdict import Verdict
-from rl_robot.robots.action_map import ACTIONS
 from rl_robot.robots.command import COMMAND, HISTORY, newest_state, read_waypoint
 from rl_robot.robots.kinematics import POSE, forward_kinematics
 from rl_robot.robots.limiter import extend_command
 from rl_robot.robots.workspace import TRAVEL, distance_to_arm, free_room
-from rl_robot.tasks.controller import CONTROLLER, accelerate, act_boxed, observe, start_controller
-from rl_robot.tasks.observation import OBSERVATION_SIZE
-from rl_robot.tasks.referee import is_inside
+from rl_robot.tasks import hooks
+from rl_robot.tasks.controller import (
+    accelerate,
+    act_boxed,
+    controller_layout,
+    observe,
+    start_controller,
+)
+from rl_robot.tasks.physics import cylindrical
 from rl_robot.tasks.rig import Rig
-from rl_robot.tasks.tool_path import correct_path, tool_at
-from rl_robot.tasks.tracker import OUTLIER_RUN, TRACKER, add_sighting, start_tracker
+from rl_robot.tasks.tool_path import correct_path, path_end, tool_at
+from rl_robot.tasks.tracker import OUTLIER_RUN, add_sighting, start_tracker
+
+if TYPE_CHECKING:
+    from rl_robot.deploy.procedure import Procedure
 
 RESENT_TIME = 0.14  # s of the past in each message; covers a driver's clock that is behind
-ON_ARM, ON_CUP = 0.04, 0.12  # m from the arm's surface and the cup's floor, where markers sit
+ON_ARM, ON_TOOL = 0.04, 0.12  # m from the arm's surface and the tool's centre, where markers sit
+
+
+def procedure_of(rig: Rig) -> type["Procedure"]:
+    found: type[Procedure] = pkgutil.resolve_name(rig.task.procedure)
+    return found
 
 
 class Trajectory(NamedTuple):
@@ -40,20 +52,22 @@ class Motion:
     """Its own time starts at `origin`, and advances by one step with each command."""
 
     def __init__(self, rig: Rig, positions: Array, origin: float) -> None:
-        self.rig, self.origin, self.steps = with_string(rig, 0.0), origin, 0
+        self.rig, self.origin, self.steps = with_reach(rig, 0.0), origin, 0
         self._configured = rig
-        self.controller = new_record(CONTROLLER)
+        self.controller = new_record(controller_layout(rig.layouts))
         start_controller(self.controller, rig.record, _plain(positions))
         self.tracker = self.controller.tracker
-        self.observation = np.zeros(OBSERVATION_SIZE, np.float32)
-        self.verdict, self._strangers = Verdict(rig.settings), Strangers(rig.settings)
+        self.observation = np.zeros(rig.observation_size, np.float32)
+        self.verdict = procedure_of(rig).verdict(rig, self.controller)
+        self._strangers = Strangers(rig.settings, self.verdict.top_speed)
+        self._episode_start = 0.0
         self._refusals = 0  # of sightings, in a row
         self.measured = new_record(POSE)
         forward_kinematics(rig.record.arm, _plain(positions), self.measured)
         self.brake_request = np.full(len(positions), np.nan)
         self._records = boxed(self.controller), boxed(self.rig.record)
         self._spare, self._measured = np.zeros(1, COMMAND), boxed(self.measured)
-        self._spare_tracker = np.zeros(1, TRACKER)
+        self._spare_tracker = np.zeros(1, self.tracker.dtype)
         limits, joints = rig.record.limits, len(positions)
         braking_time = (limits.velocity[:joints] / limits.acceleration[:joints]).max()
         self._waypoints = np.zeros((HISTORY + math.ceil(braking_time / rig.period), 3, joints))
@@ -72,9 +86,9 @@ class Motion:
         """Through all the steps that it remembers, or since before the first."""
         return not np.ptp(self.controller.command.points, axis=0).any()
 
-    def allow_for_string(self, length: float) -> None:
-        """Call it at rest. The limiter keeps room for this length, or the configured if longer."""
-        self.rig.record.space.ball_reach = _ball_reach(self._configured, length)
+    def allow_reach(self, reach: float) -> None:
+        """Call it at rest. The limiter keeps this room for the ball, or the configured if more."""
+        self.rig.record.space.ball_reach = max(reach, self._configured.record.space.ball_reach)
 
     def free_room(self) -> float:
         """Beyond the clearance, where the command ends (m)."""
@@ -83,32 +97,33 @@ class Motion:
 
     def restart_tracker(self) -> None:
         start_tracker(self.tracker, self.rig.record, load(self.measured.tool), self.time)
-        self.verdict.has_gone_in = False
+        self.verdict.restart()
+
+    def start_episode(self, elapsed: float = 0.0) -> None:
+        """The time that the task's `observe` gets is `elapsed` now, and counts on from there."""
+        self._episode_start = self.time - elapsed
+        _observe_features(*self._records, float(elapsed), self.observation)
 
     def see(self, stamp: float, seen: Vector, now: float) -> bool:
         """Offer the tracker a sighting, unless it may be another marker. Times are the node's."""
         x, y, z = map(float, seen)
         stamp, now, verdict = stamp - self.origin, now - self.origin, self.verdict
-        offset, is_in_cup, is_on_arm = _locate(*self._records, self._measured, stamp, (x, y, z))
-        if is_in_cup:  # some sensors see into it; training's does not, so neither may the tracker
-            return False
-        sighting = PlacedSighting(stamp, (x, y, z), offset)
-        if not verdict.doubts(sighting) and self._track(sighting, now, self._is_found(sighting)):
+        place = _locate(*self._records, self._measured, stamp, (x, y, z))
+        sighting = PlacedSighting(stamp, (x, y, z), *place)
+        if (admitted := verdict.admit(sighting, self._refusals)) is not None:
+            self._refusals += bool(self.tracker.ball.is_waiting)
+            return sum(self._track(each, now, False) for each in admitted) > 0
+        is_doubted = verdict.doubts(sighting)
+        if not is_doubted and self._track(
+            sighting, now, verdict.is_found(sighting, self._refusals)
+        ):
             return True
         self._refusals += 1
-        if not self._strangers.add(sighting, is_on_arm=is_on_arm):
+        if not (verdict.is_in_reach(sighting) and self._strangers.add(sighting)):
             return False
         verdict.note_stir(sighting)
-        return self._strangers.are_ball and not is_on_arm and self._track(sighting, now, True)
-
-    def _is_found(self, sighting: PlacedSighting) -> bool:
-        """Whether the tracker has no ball, or a wrong one, and this is where the ball must be."""
-        (x, y, z), last = sighting.offset, self.verdict.last
-        hangs = math.hypot(x, y) < PLUMB and is_string_length(-z, self.rig.settings)
-        if not self.tracker.length_sightings:
-            return hangs or (last is not None and sighting.can_follow(last))
-        hung_there = last is not None and math.dist(sighting.point, last.point) < PLUMB
-        return hangs and hung_there and self._refusals >= OUTLIER_RUN
+        is_ball = self._strangers.are_ball and not sighting.is_on_arm
+        return is_ball and self._track(sighting, now, True)
 
     def _track(self, sighting: PlacedSighting, now: float, is_sure: bool) -> bool:
         """Left to itself, the tracker would take any run of outliers for the ball."""
@@ -124,11 +139,14 @@ class Motion:
         """Update `measured` and `observation` from joint positions."""
         stamp, positions = stamp - self.origin, _plain(positions)
         if self.verdict.has_gone_in:
-            self.tracker.is_caught = True
+            self.tracker.ball.is_carried = True
         _perceive(*self._records, self._measured, stamp, positions, self.time, self.observation)
-        self.verdict.note_silence(self.time, self.tracker)
+        _observe_features(*self._records, self.time - self._episode_start, self.observation)
+        self.verdict.note_time(self.time)
 
-    def act(self, action: Array) -> None:
+    def act(self, action: Array | None) -> None:
+        """None brakes along the actions' own directions."""
+        action = np.full(self.rig.action_size, np.nan) if action is None else action
         act_boxed(*self._records, _plain(action, np.float32))
         self.steps += 1
 
@@ -155,26 +173,22 @@ class Motion:
         return Trajectory(self.origin, first, self._waypoints[:count].copy())
 
 
-def with_string(rig: Rig, length: float) -> Rig:
-    """A copy whose limiter keeps room for a string of this length, if that is the longer."""
+def with_reach(rig: Rig, reach: float) -> Rig:
+    """A copy whose limiter keeps this room for a ball that is tied to the tool, if it is more."""
     copied = copy.copy(rig)
     copied.record = boxed(rig.record).copy()[0]
-    copied.record.space.ball_reach = _ball_reach(rig, length)
+    copied.record.space.ball_reach = max(reach, rig.record.space.ball_reach)
     return copied
-
-
-def _ball_reach(rig: Rig, length: float) -> float:
-    return float(max(length + rig.settings.rig.ball_radius, rig.record.space.ball_reach))
 
 
 def compile_motion(rig: Rig) -> None:
     """Call every kernel once, so that none compiles while the arm moves."""
     motion = Motion(rig, rig.home, 0.0)
     motion.restart_tracker()
-    motion.see(0.0, (0.0, 0.0, 0.0), 0.0)
+    motion.see(0.0, load(rig.record.start.position), 0.0)
     motion.free_room()
     motion.perceive(0.0, rig.home)
-    motion.act(np.zeros(ACTIONS))
+    motion.act(None)
     motion.accelerate(motion.brake_request)
     motion.can_follow(motion.end_state(), rig.home)
     motion.trajectory()
@@ -188,23 +202,24 @@ def _plain(values: Array, kind: type = float) -> Array:
 @kernel
 def _locate(
     controllers: Array, rigs: Array, poses: Array, stamp: float, seen: Vector
-) -> tuple[Vector, bool, bool]:
-    """The offset from the cup's floor, and whether that is in the cup, or on cup or arm."""
-    path, rig, pose = controllers[0].path, rigs[0], poses[0]
-    offset = subtract(seen, tool_at(path, stamp)[0])
-    # The pose is newer than the sighting. Since then a marker has moved at most as the cup has.
+) -> tuple[Vector, float, float, bool]:
+    """The last fields of a `PlacedSighting`."""
+    tool, rig, pose = tool_at(controllers[0].path, stamp), rigs[0], poses[0]
+    offset = subtract(seen, tool.position)
+    radius, height = cylindrical(offset, tool.normal)
+    # The pose is newer than the sighting. Since then a marker has moved at most as the tool has.
     gap = min(
         distance_to_arm(rig.arm, rig.space, pose, seen),
         distance_to_arm(rig.arm, rig.space, pose, add(load(pose.tool), offset)),
     )
-    return offset, is_inside(rig, offset, load(path.normal)), gap < ON_ARM or norm(offset) < ON_CUP
+    return offset, radius, height, gap < ON_ARM or norm(offset) < ON_TOOL
 
 
 @kernel
 def _track(
     controllers: Array, rigs: Array, spare: Array, stamp: float, seen: Vector, now: float
 ) -> bool:
-    """A refused sighting must not move the estimate on, past the rim where it foresees a catch."""
+    """A refused sighting must not move the estimate on, past where the tool would take it in."""
     controller = controllers[0]
     spare[0] = controller.tracker
     if not add_sighting(spare[0], rigs[0], controller.path, stamp, seen, now):
@@ -225,6 +240,13 @@ def _perceive(
     forward_kinematics(rigs[0].arm, positions, poses[0])
     correct_path(controllers[0].path, stamp, poses[0])
     observe(controllers[0], rigs[0], now, observation)
+
+
+@kernel
+def _observe_features(controllers: Array, rigs: Array, time: float, observation: Array) -> None:
+    path, ball, rig = controllers[0].path, controllers[0].tracker.predicted, rigs[0]
+    features = hooks.observe(rig, ball, tool_at(path, path_end(path)), time)
+    hooks.write(observation, rig.state_size, features)
 
 
 @kernel

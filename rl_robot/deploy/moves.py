@@ -1,4 +1,4 @@
-"""Moves other than the swing. A move is a generator that commands one step, then yields."""
+"""Moves other than a policy's. A move is a generator that commands one step, then yields."""
 
 import math
 from collections.abc import Iterator
@@ -10,18 +10,13 @@ from rl_robot.core.compiled import Record
 from rl_robot.core.vectors import load
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.motion import Motion
-from rl_robot.robots.kinematics import motion_from_joint, pose_at
-from rl_robot.tasks.observation import BALL_VELOCITY, JOINT_OFFSET, JOINT_VELOCITY
+from rl_robot.robots.kinematics import motion_from_joint
 from rl_robot.tasks.rig import Rig
 
 Move = Iterator[None]
 
 GENTLE_SHARE = 0.2  # of the acceleration limits
 CRAMPED, CREEP = 0.02, 0.2  # m of free room, and the share of a path that is crept along from there
-TIPPED = -0.6  # the vertical part of the opening's direction, at which the ball must roll out
-DAMPING_GAIN = 3.5  # 1/s, from the ball's relative velocity to the cup's acceleration
-DAMPING_LIMIT = 1.0  # m/s²
-CENTRING_RATE = 1.6  # 1/s; well below the pendulum's frequency
 
 
 def brake(motion: Motion) -> Move:
@@ -85,44 +80,8 @@ def _minimum_jerk(steps: int) -> Array:
     return np.asarray(share**3 * (10 - 15 * share + 6 * share**2))
 
 
-def tipping_poses(rig: Rig) -> list[Array]:
-    """Poses that pour the ball out by turning one joint from home, least cup travel first."""
-    limits, found = rig.record.limits, []
-    for joint, unit in enumerate(np.eye(len(rig.home))):
-        for direction in (1, -1):
-            for angle in direction * np.arange(1.6, 3.2, 0.1):
-                positions = rig.home + angle * unit
-                pose = pose_at(rig.record.arm, positions)
-                if (
-                    limits.lower[joint] < positions[joint] < limits.upper[joint]
-                    and pose.normal[2] < TIPPED
-                ):
-                    found.append((np.linalg.norm(pose.tool - rig.home_pose.tool), positions))
-                    break
-    return [positions for _, positions in sorted(found, key=lambda each: each[0])]
-
-
 def tool_jacobian(rig: Rig, pose: Record) -> Array:
-    """(3, ACTIONS): the cup's motion for unit motion of each driven joint."""
+    """(3, moves): the tool's motion for a unit of each action that moves it."""
     joints = range(len(rig.home))
     columns = [motion_from_joint(rig.record.arm, pose, joint, load(pose.tool)) for joint in joints]
-    return np.asarray(np.transpose(columns) @ rig.action_map.coupling)
-
-
-class Damper:
-    """Accelerates the cup along the ball's relative velocity, which always takes energy out.
-
-    It uses no position of the ball, so an offset of the sensor does not matter.
-    """
-
-    def __init__(self, rig: Rig) -> None:
-        self._inverse = np.linalg.inv(tool_jacobian(rig, rig.home_pose))
-        self._top_speed = rig.record.limits.velocity[rig.action_map.driven]
-        self._top_acceleration = rig.record.limits.acceleration[rig.action_map.driven]
-
-    def act(self, observation: Array) -> Array:
-        push = DAMPING_GAIN * observation[BALL_VELOCITY:][:3]
-        push /= max(np.linalg.norm(push) / DAMPING_LIMIT, 1)
-        velocity = observation[JOINT_VELOCITY:][:3] * self._top_speed
-        centring = CENTRING_RATE * (CENTRING_RATE * observation[JOINT_OFFSET:][:3] + 2 * velocity)
-        return np.asarray((self._inverse @ push - centring) / self._top_acceleration)
+    return np.asarray(np.transpose(columns) @ rig.action_map.coupling[:, : len(rig.task.moves)])

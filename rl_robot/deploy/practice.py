@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from rl_robot.core.arrays import Array
-from rl_robot.deploy.attempt import BRAKE, Attempt
+from rl_robot.deploy.attempt import Attempt
 from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import Move, brake
 from rl_robot.deploy.routine import Routine
@@ -18,7 +20,7 @@ class Practice:
 
     def __init__(self, station: Station, gamepad: Gamepad, attempt: Attempt, act: Act) -> None:
         self._station, self._gamepad, self._attempt, self._policy = station, gamepad, attempt, act
-        self.has_swung = self.was_interrupted = False
+        self.has_acted = self.was_interrupted = False
 
     def may_move(self, now: float) -> bool:
         return not self._station.settings.robot.dead_man or self._gamepad.is_enabled(now)
@@ -38,13 +40,13 @@ class Practice:
         yield from brake(motion)
 
     def _act(self, observation: Array) -> Array:
-        self.has_swung, velocity = True, self._gamepad.velocity(self._motion.now)
+        self.has_acted, velocity = True, self._gamepad.velocity(self._motion.now)
         if velocity is not None and velocity.any():
             self._interrupt("A person took over.")
         if not self.was_interrupted:
             return self._policy(observation)
         if velocity is None:
-            return BRAKE
+            return np.full(self._station.rig.action_size, np.nan)  # brakes
         return steering_action(self._motion, velocity, self._station.settings.recorder)
 
     def _interrupt(self, reason: str) -> None:

@@ -17,7 +17,7 @@ class GamepadSettings(Section):
     topic: Topic | None = None
     """Give it, as `joy`, for a gamepad to count. Without it, only `teleop` listens, on `joy`."""
     axes: tuple[Index, Index, Index] = (1, 0, 3)
-    """The axes that move the cup along the base's x, y and z: left stick, and right stick up."""
+    """The axes that move the tool along the base's x, y and z: left stick, and right stick up."""
     signs: tuple[Sign, Sign, Sign] = (1, 1, 1)
     """-1 reverses an axis."""
     dead_zone: float = Field(default=0.1, ge=0, le=0.5)
@@ -62,7 +62,7 @@ class RecorderSettings(Section):
     time_limit: float = Field(default=120, gt=0, le=600)
     """The longest episode, from `~/start` (s)."""
     cup_speed: float = Field(default=0.25, gt=0, le=3)
-    """The cup's top speed, which a stick asks for at its end (m/s)."""
+    """The tool's top speed, which a stick asks for at its end (m/s)."""
     joint_speed: float = Field(default=1.0, gt=0)
     """The top speed of any joint while it is steered (rad/s). The arm's own limits hold too."""
     acceleration_share: float = Field(default=0.5, gt=0, le=1)
@@ -73,3 +73,7 @@ class RecorderSettings(Section):
     """The `geometry_msgs/TwistStamped` topic, for `teleop:=twist`."""
     gamepad: GamepadSettings = GamepadSettings()
     """The gamepad."""
+
+    @property
+    def top_speed(self) -> float:
+        return self.cup_speed

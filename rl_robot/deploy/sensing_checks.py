@@ -9,11 +9,11 @@ from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.deploy.ball_monitor import BallMonitor
 from rl_robot.deploy.fault import Fault
-from rl_robot.deploy.finding import Finding
-from rl_robot.deploy.hanging import DELAY_WARNING, judge_hanging
+from rl_robot.deploy.finding import Finding, what_and_fix
 from rl_robot.deploy.joint_monitor import MAX_CLOCK_LEAD, JointMonitor
+from rl_robot.deploy.motion import procedure_of
+from rl_robot.deploy.station import DELAY_WARNING
 from rl_robot.deploy.survey import Survey
-from rl_robot.robots.ball import swing_period
 from rl_robot.robots.kinematics import pose_at
 from rl_robot.tasks.rig import Rig
 
@@ -25,8 +25,8 @@ CLOCK_FIX = (
 
 
 def listening_time(rig: Rig) -> float:
-    """A whole swing of the ball, whose middle is where it would hang, and a little more (s)."""
-    return swing_period(rig.settings.rig.string_length) + 0.2
+    """As long as the task must see its ball, and at least enough to judge rates (s)."""
+    return max(procedure_of(rig).watch_time(rig), 1.0) + 0.2
 
 
 def check_sensing(
@@ -40,8 +40,9 @@ def check_sensing(
     if np.isfinite(joints.positions).all():
         yield _check_distance(joints, settings, rig)
         if places:
-            cup = pose_at(rig.record.arm, joints.positions).tool
-            yield _check_hanging(np.array(places) - cup, rig)
+            procedure, pose = procedure_of(rig), pose_at(rig.record.arm, joints.positions)
+            tool = (pose if rig.task.ball_reach else rig.home_pose).tool  # a tied ball goes along
+            yield procedure.examine(np.array(places) - tool, rig)
 
 
 def _check_joints(survey: Survey, settings: Settings, joints: JointMonitor) -> Iterator[Finding]:
@@ -114,13 +115,13 @@ def _check_sightings(
             delays.append(each.arrival - sighting[0])
             places.append(np.array(sighting[1]))
     if problem and 2 * len(places) < len(survey.sightings):  # a pause of ours may age a few
-        what, fix = _what_and_fix(problem)
+        what, fix = what_and_fix(problem)
         yield Finding("sightings", "error", what, fix or CLOCK_FIX)
         return
     if len(places) < 2:
         places.clear()
         message = f"None is usable: {len(survey.sightings)} came, frozen, zero or not finite."
-        yield Finding("sightings", "error", message, "Let the ball hang in the sensor's view.")
+        yield Finding("sightings", "error", message, "Put the ball in the sensor's view.")
         return
     delay = float(np.median(delays))
     message = f"They come in the right frame, {1000 * delay:.0f} ms late."
@@ -142,24 +143,3 @@ def _check_distance(joints: JointMonitor, settings: Settings, rig: Rig) -> Findi
         fix = f"Jog the arm to within {allowed} rad of {rig.home.tolist()}."
         return Finding("home", "error", message, fix)
     return Finding("home", "ok", message)
-
-
-def _check_hanging(offsets: Array, rig: Rig) -> Finding:
-    """`offsets` are (sightings, 3), from the cup's floor."""
-    hanging = judge_hanging(offsets, rig.settings)
-    if hanging.error:
-        return Finding("hanging ball", "error", *_what_and_fix(hanging.error))
-    if hanging.warnings:
-        whats, fixes = zip(*map(_what_and_fix, hanging.warnings), strict=True)
-        return Finding("hanging ball", "warning", " ".join(whats), " ".join(fixes))
-    message = (
-        f"The ball is {hanging.length:.3f} m from the cup's floor, "
-        f"and {1000 * hanging.aside:.0f} mm beside the plumb line."
-    )
-    return Finding("hanging ball", "ok", message)
-
-
-def _what_and_fix(problem: str) -> tuple[str, str]:
-    """A guard's first sentence, and the rest."""
-    what, _, fix = problem.partition(". ")
-    return f"{what.rstrip('.')}.", fix

@@ -57,4 +57,4 @@ class GuardSettings(Section):
     ball_timeout: float = Field(default=0.25, gt=0, le=0.5)
     """Time without a good sighting after which the ball is lost (s)."""
     settle_timeout: float = Field(default=30, gt=0, le=300)
-    """Time for the ball to hang still at the string's length (s)."""
+    """Time for the ball to be still at its start, and again for its release (s)."""

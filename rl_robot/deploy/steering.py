@@ -1,4 +1,4 @@
-"""An operator's input, as a velocity of the cup that is safe to follow."""
+"""An operator's input, as a velocity of the tool that is safe to follow."""
 
 import math
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ class Steering:
         return self._is_held and self._is_fresh(now)
 
     def velocity(self, now: float) -> Array | None:
-        """Of the cup, in the base's frame (m/s). None means brake."""
+        """Of the tool, in the base's frame (m/s). None means brake."""
         return self._velocity if self.is_enabled(now) and self._was_at_rest else None
 
     def demand_rest(self) -> None:
@@ -48,7 +48,7 @@ class Steering:
             return self._refuse("An input is not finite.")
         is_unbroken = is_held and self._was_at_rest and self._is_fresh(now)
         self._was_at_rest = is_unbroken or speed == 0
-        self._velocity = np.array(velocity) * (settings.cup_speed / max(speed, settings.cup_speed))
+        self._velocity = np.array(velocity) * (settings.top_speed / max(speed, settings.top_speed))
         self._is_held, self._expires_at = is_held, min(stamp, now) + settings.input_timeout
         is_waiting = is_held and not self._was_at_rest
         self.problem = "The input is ignored until it has been at rest." if is_waiting else ""
@@ -89,7 +89,7 @@ class Gamepad(Steering):
             return self._refuse("The gamepad has too few axes or buttons. Set recorder.gamepad.")
         sticks = np.array([axes[index] for index in layout.axes], float) * layout.signs
         beyond_rest = sticks - sticks.clip(-layout.dead_zone, layout.dead_zone)
-        velocity = beyond_rest * self._settings.cup_speed / (1 - layout.dead_zone)
+        velocity = beyond_rest * self._settings.top_speed / (1 - layout.dead_zone)
         down = [name for name, index in self._buttons.items() if buttons[index]]
         was_heard = self._is_fresh(now)  # or a button that is stuck would count as pressed
         is_sound = self._accept(velocity.tolist(), stamp, now, is_held="enable" in down)

@@ -5,31 +5,40 @@ from collections import deque
 from typing import NamedTuple
 
 from rl_robot.core.vectors import Vector
-from rl_robot.deploy.hanging import LENGTH_RANGE, OFFSET_LIMIT, sighting_noise
 from rl_robot.tasks.settings import TaskSettings
-from rl_robot.tasks.tracker import OUTLIER_RUN
+from rl_robot.tasks.tracker import NOISE_FLOOR, OUTLIER_RUN
 
-TOP_SPEED = 5.0  # m/s of the ball
+TOP_SPEED = 5.0  # m/s of the ball, unless its task throws it faster
 STAMP_JITTER = 0.006  # s
 LONGEST_STEP = 0.15  # s between two sightings of one flight
 SPACING = 0.01  # m between two places, plus noise
 PLACES = 64  # that are remembered
 
 
+def sighting_noise(task: TaskSettings) -> float:
+    """The standard deviation along each axis (m)."""
+    return max(task.sensing.noise, NOISE_FLOOR)
+
+
 class PlacedSighting(NamedTuple):
     stamp: float
     point: Vector  # in the base's frame
-    offset: Vector  # from the cup's floor as it was then
+    offset: Vector  # from the tool as it was then
+    radius: float  # from its axis
+    height: float  # above its face
+    is_on_arm: bool  # or on the tool, where markers sit
 
     def travel_from(self, other: "PlacedSighting") -> float:
-        """Nil for a marker that is fixed in the room, and for one that is fixed on the cup (m)."""
+        """Nil for a marker that is fixed in the room, and for one that is fixed on the tool (m)."""
         return min(math.dist(self.point, other.point), math.dist(self.offset, other.offset))
 
-    def can_follow(self, earlier: "PlacedSighting") -> bool:
-        """Whether one ball can have been at both."""
+    def is_in_reach(self, earlier: "PlacedSighting", speed: float) -> bool:
         gap = self.stamp - earlier.stamp
-        is_near = math.dist(self.point, earlier.point) < TOP_SPEED * (gap + STAMP_JITTER)
-        return is_near and gap < LONGEST_STEP
+        return math.dist(self.point, earlier.point) < speed * (gap + STAMP_JITTER)
+
+    def can_follow(self, earlier: "PlacedSighting", speed: float) -> bool:
+        """Whether both can be of one flight."""
+        return self.is_in_reach(earlier, speed) and self.stamp - earlier.stamp < LONGEST_STEP
 
 
 class Strangers:
@@ -38,9 +47,8 @@ class Strangers:
     Markers keep their places, however the sensor jumps among them, and reflections follow no path.
     """
 
-    def __init__(self, task: TaskSettings) -> None:
-        self._reach = LENGTH_RANGE[1] * task.rig.string_length + OFFSET_LIMIT
-        self._spacing = SPACING + 5 * sighting_noise(task)
+    def __init__(self, task: TaskSettings, top_speed: float) -> None:
+        self._spacing, self._top_speed = SPACING + 5 * sighting_noise(task), top_speed
         self._places: deque[PlacedSighting] = deque(maxlen=PLACES)
         self._trail: list[PlacedSighting] = []
 
@@ -48,15 +56,13 @@ class Strangers:
     def are_ball(self) -> bool:
         return len(self._trail) > OUTLIER_RUN
 
-    def add(self, sighting: PlacedSighting, *, is_on_arm: bool) -> bool:
-        """Whether it is at a new place within the string's reach."""
-        if not math.hypot(*sighting.offset) < self._reach:
-            return False
+    def add(self, sighting: PlacedSighting) -> bool:
+        """Whether it is at a new place."""
         if any(sighting.travel_from(place) < self._spacing for place in reversed(self._places)):
             return False
         self._places.append(sighting)
-        if not is_on_arm:
-            goes_on = self._trail and sighting.can_follow(self._trail[-1])
+        if not sighting.is_on_arm:
+            goes_on = self._trail and sighting.can_follow(self._trail[-1], self._top_speed)
             self._trail = [*self._trail[-OUTLIER_RUN:], sighting] if goes_on else [sighting]
         return True
 

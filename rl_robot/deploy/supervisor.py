@@ -60,6 +60,7 @@ class Supervisor:
         """Take a better description of the same rig. Call it at rest."""
         self.station.settings, self.station.rig, self._rig = settings, rig, rig
         self.station.ball.calibrate(settings.ball_sensor, rig.chain.base)
+        self.station.procedure.configure()
 
     def start(self, routine: Routine, now: float, link: Link) -> None:
         """Raises `Fault` to refuse."""
@@ -99,7 +100,7 @@ class Supervisor:
             return sighting is not None
         if not (sighting and self._motion and self._motion.see(*sighting, now)):
             return False
-        self.station.sightings.append((sighting[0], *sighting[1]))
+        self.station.sightings.append(sighting[1])
         return True
 
     def tick(self, now: float, link: Link) -> Trajectory | None:

@@ -5,31 +5,32 @@ from collections.abc import Callable
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.deploy.lookout import prepare_to_move
 from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import Move, brake, hold, tool_jacobian
 from rl_robot.deploy.recorder_settings import RecorderSettings
-from rl_robot.deploy.reset import Reset
 from rl_robot.deploy.routine import RECORDING
 from rl_robot.deploy.station import Station
 from rl_robot.deploy.steering import Steering
 
-SINGULAR_DAMPING = 0.03  # m/rad; the cup slows in a direction that the joints move it less in
+SINGULAR_DAMPING = 0.03  # m/rad; the tool slows in a direction that the joints move it less in
+LEVELLING_RATE = 3.0  # 1/s, at which a tilt is taken back
 
 
 def steering_action(motion: Motion, velocity: Array, settings: RecorderSettings) -> Array:
-    """The action that brings the cup towards this velocity (m/s), within the settings' caps."""
-    rig, driven = motion.rig, motion.rig.action_map.driven
+    """The action that brings the tool towards this velocity (m/s), within the settings' caps."""
+    rig, actions, driven = motion.rig, motion.rig.record.actions, motion.rig.action_map.driven
+    positions, velocities, _ = motion.end_state()
     jacobian = tool_jacobian(rig, motion.controller.pose)
     damped = jacobian @ jacobian.T + SINGULAR_DAMPING**2 * np.eye(3)
-    wanted = jacobian.T @ np.linalg.solve(damped, velocity)  # rad/s of the driven joints
-    # Each cap scales all joints alike, so that the cup keeps its direction.
+    wanted = -LEVELLING_RATE * actions.reading @ (positions - rig.home)[driven]  # rad/s an action
+    wanted[: len(rig.task.moves)] = jacobian.T @ np.linalg.solve(damped, velocity)
+    # Each cap scales all joints alike, so that the tool keeps its direction.
     coupling, limits = rig.action_map.coupling, rig.record.limits
     joints = len(coupling)
     wanted /= _excess(coupling @ wanted, np.minimum(limits.velocity[:joints], settings.joint_speed))
-    change = (wanted - motion.end_state()[1, driven]) / rig.period
+    change = (wanted - actions.reading @ velocities[driven]) / rig.period
     change /= _excess(coupling @ change, settings.acceleration_share * limits.acceleration[:joints])
-    return np.asarray(change / limits.acceleration[driven])
+    return np.asarray(change / actions.acceleration)
 
 
 def _excess(values: Array, caps: Array) -> float:
@@ -40,18 +41,18 @@ class Teleoperation:
     """The arm moves only while the input enables it, also on the way home."""
 
     def __init__(self, station: Station, steering: Steering) -> None:
-        self._station, self._steering, self._reset = station, steering, Reset(station)
+        self._station, self._steering = station, steering
 
     def run(self, motion: Motion, *, has_ball: bool) -> Move:
         """It goes on until the routine is stopped."""
-        station, steering = self._station, self._steering
-        yield from self._while_enabled(motion, self._reset.run if has_ball else self._go_home)
+        station, steering, procedure = self._station, self._steering, self._station.procedure
+        yield from self._while_enabled(motion, procedure.reset if has_ball else self._go_home)
         station.state = RECORDING
         steering.demand_rest()
         while True:
-            if not has_ball:  # or it might imagine a catch, which brakes the arm
-                motion.restart_tracker()
-            self._reset.note_decoy(motion)
+            if not has_ball:  # or the ball that the tracker imagines could brake the arm
+                motion.controller.is_idle = False
+            procedure.note_step(motion)
             velocity = steering.velocity(motion.now)
             if velocity is None:
                 motion.accelerate(motion.brake_request)
@@ -60,7 +61,7 @@ class Teleoperation:
             yield
 
     def _go_home(self, motion: Motion) -> Move:
-        yield from prepare_to_move(self._station, motion)
+        yield from self._station.procedure.prepare_to_move(motion)
         yield from self._station.go_home(motion)
 
     def _while_enabled(self, motion: Motion, make_move: Callable[[Motion], Move]) -> Move:

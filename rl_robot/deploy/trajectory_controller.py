@@ -28,7 +28,7 @@ class TrajectoryController:
             for kind in ("trajectory", "goal")
         )
         self._sampled_at = self._cursor = 0.0  # the clock's time, and the trajectory's
-        self._command = positions
+        self._command, self.accepted_at = positions, -np.inf
         self._times: list[float]
         self._hold(positions)
 
@@ -45,7 +45,7 @@ class TrajectoryController:
         if times[0] > now:
             times, states = [now, *times], [before, *states]
         self._times, self._states, self._cursor, self._sampled_at = times, states, now, now
-        self.is_holding, self._is_new = False, True
+        self.is_holding, self._is_new, self.accepted_at = False, True, now
 
     def update(self, time: float, measured: Array) -> Array:
         """The command. Outside a tolerance it holds the arm where it is, until the next message."""

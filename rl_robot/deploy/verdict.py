@@ -1,92 +1,110 @@
-"""The one hold test, for live and recorded swings: the ball went into the cup, and stayed."""
+"""What sightings say of an attempt, live or recorded: which are the ball, and how it went."""
 
 import math
-from collections import deque
 
-from rl_robot.core.compiled import Record
-from rl_robot.deploy.hanging import sighting_noise
-from rl_robot.deploy.strangers import PlacedSighting
-from rl_robot.tasks.settings import TaskSettings
-from rl_robot.tasks.tracker import SILENT_SIGHTINGS
+from rl_robot.core.arrays import Array
+from rl_robot.core.compiled import Record, boxed, kernel, new_record
+from rl_robot.core.vectors import load
+from rl_robot.deploy.release import WINDOW, Release
+from rl_robot.deploy.strangers import TOP_SPEED, PlacedSighting
+from rl_robot.tasks import hooks
+from rl_robot.tasks.rig import Rig
+from rl_robot.tasks.tool_path import tool_at
+from rl_robot.tasks.tracker import SILENT_SIGHTINGS, predict_ball
 
-NEAR_CUP = 0.13  # m beyond the cup's depth
-AT_RIM = 2.0  # cup radii from the rim's centre
-BOUNCING = 3.0  # likewise, within which a ball that bounces may yet stay
-RESTING_SPEED = 0.15  # m/s
-MEMORY = 64  # sightings
+NEAR_TOOL = 0.13  # m beyond the tool's height, within which a ball that vanishes may be in it
+NEAR_TABLE = 0.05  # m, since a ball may bounce there between two sightings
 
 
 class Verdict:
-    """Times are a motion's own."""
+    """For a free ball, by the task's `judge` on the tracker's estimate. Times are a motion's."""
 
-    def __init__(self, task: TaskSettings) -> None:
-        parts = task.rig
-        self._radius, self._rim = parts.cup_radius, (0.0, 0.0, parts.cup_depth)
-        self._near_cup = min(parts.cup_depth + NEAR_CUP, 0.6 * parts.string_length)
-        self._hold_time = task.episode.hold_time
-        self._hiding_time = 2 * SILENT_SIGHTINGS / task.sensing.rate
-        self._longest_frame = 1.5 / task.sensing.rate
-        self._blur = 4 * sighting_noise(task)
-        self._since_rim: deque[PlacedSighting] = deque(maxlen=MEMORY)  # while it stays near the cup
-        self._stirred_at = -math.inf
-        self.last: PlacedSighting | None = None
-        self.has_gone_in = False
+    has_gone_in = False
+    """Whether the tool carries the ball. One that vanished far from it is lost instead."""
 
-    @property
-    def may_be_in(self) -> bool:
-        return self.has_gone_in or bool(self._since_rim)
+    def __init__(self, rig: Rig, controller: Record) -> None:
+        self._rig, self._tracker, self._ball = rig, controller.tracker, controller.tracker.ball
+        self._release, self.referee = Release(rig), new_record(rig.layouts.referee)
+        self.top_speed = max(self._release.top_speed, TOP_SPEED)
+        spare = new_record(controller.tracker.dtype)
+        self._records = boxed(controller), boxed(rig.record), boxed(spare), boxed(self.referee)
+        sensing = rig.settings.sensing
+        self._patience = sensing.delay[1] + SILENT_SIGHTINGS / sensing.rate
+        self._near_tool = rig.tool.height + max(NEAR_TOOL, 2 * self.top_speed / sensing.rate)
+        self._judged_at, self._expects_entry = 0.0, False
+        self.last: PlacedSighting | None = None  # that the tracker took
+        self.restart()
 
-    def is_held(self, time: float) -> bool:
-        return bool(self.has_gone_in and time - self._stirred_at > self._hold_time)
+    def restart(self) -> None:
+        """With the tracker."""
+        self._records[3].fill(0)
+        self.referee.miss, self.last, self.has_gone_in = math.inf, None, False
+
+    def close(self) -> None:
+        """The episode has ended, so the ball's motion from here on does not count."""
+        self.referee.is_over = True
+
+    def is_over(self, time: float) -> bool:
+        """Whether the outcome is settled, before the episode's time is up."""
+        return bool(self.referee.is_over)
+
+    def is_success(self, time: float) -> bool:
+        """If the attempt were to end now."""
+        return bool(self.referee.is_success and self.has_gone_in == self._ball.is_carried)
+
+    def admit(self, sighting: PlacedSighting, refusals: int) -> list[PlacedSighting] | None:
+        """The sightings to take in place of this one, or None to weigh it as usual."""
+        if not (self._ball.is_waiting and self._tracker.sightings):
+            return None
+        admitted = self._release.admit(sighting, load(self._ball.position))
+        if not admitted and refusals > WINDOW and self._release.is_start(sighting.offset):
+            self._tracker.sightings, self._tracker.covariance[0] = 0, 1.0  # it is held elsewhere
+            return None
+        return [each for each in admitted if each.stamp > self._tracker.seen_at]
 
     def doubts(self, sighting: PlacedSighting) -> bool:
         """Whether it is likelier a marker than the ball, even where the tracker expects that."""
-        if self.has_gone_in or self.last is None:
-            return self.has_gone_in
-        # No ball rests near the cup. If one seems to, the tracker has gone on to a marker.
-        is_frozen = sighting.point == self.last.point
-        self.has_gone_in = not is_frozen and any(
-            self._has_rested(sighting, each) for each in self._since_rim
-        )
-        return self.has_gone_in or self._is_behind_rim(sighting, self.last)
+        is_in_tool = sighting.is_on_arm and sighting.height < self._rig.tool.height
+        return self.has_gone_in or (self._expects_entry and is_in_tool)
+
+    def is_found(self, sighting: PlacedSighting, refusals: int) -> bool:
+        """Whether the tracker has no ball, or a wrong one, and this is where the ball must be."""
+        return not self._tracker.sightings and self._release.is_start(sighting.offset)
+
+    def is_in_reach(self, sighting: PlacedSighting) -> bool:
+        """Whether the ball can be there at all."""
+        return self.last is not None and sighting.is_in_reach(self.last, self.top_speed)
 
     def follow(self, sighting: PlacedSighting) -> None:
         """The tracker took this one."""
-        if self.has_gone_in or math.hypot(*sighting.offset) > self._near_cup:
-            self._since_rim.clear()
-        is_falling = self.last is not None and sighting.offset[2] < self.last.offset[2]
-        if self._since_rim or (is_falling and self._is_within(AT_RIM, sighting)):
-            self._since_rim.append(sighting)
-        self.last, self._stirred_at, self.has_gone_in = sighting, sighting.stamp, False
+        self.last, self.has_gone_in = sighting, False
+        self._judge(sighting.stamp)
 
     def note_stir(self, sighting: PlacedSighting) -> None:
-        """Something that the tracker did not take has moved. At the rim, it may be the ball."""
-        if self._is_within(BOUNCING, sighting):
-            self._stirred_at = max(self._stirred_at, sighting.stamp)
+        """Something that the tracker did not take has moved."""
 
-    def note_silence(self, time: float, tracker: Record) -> None:
-        """A ball that vanished far above the cup is lost, wherever it was heading.
+    def note_time(self, time: float) -> None:
+        """After each observation. Where sightings are overdue, it judges the prediction."""
+        is_near = self.last is not None and math.hypot(*self.last.offset) < self._near_tool
+        self.has_gone_in = is_near and bool(self._ball.is_carried)
+        self._expects_entry = bool(self._tracker.predicted.is_carried)
+        self._judge(time - self._patience)
 
-        One that vanished at the rim is in, even if the tracker did not foresee its bounce.
-        """
-        if self.last is None or self.has_gone_in:
-            return
-        self.has_gone_in = bool(tracker.is_caught and self.last.offset[2] < self._near_cup)
-        if time - tracker.heard_at > self._hiding_time:
-            self.has_gone_in |= self._is_within(AT_RIM, self.last)
-            self._since_rim.clear()
+    def _judge(self, time: float) -> None:
+        step, self._judged_at = time - self._judged_at, max(time, self._judged_at)
+        _judge_estimate(*self._records, time, step)
 
-    def _is_behind_rim(self, sighting: PlacedSighting, last: PlacedSighting) -> bool:
-        """The tracker knows no floor: its ball falls on through the cup, past any marker there."""
-        x, y, height = last.offset
-        was_over_opening = math.hypot(x, y) < self._radius and 0 < height < self._near_cup
-        has_vanished = sighting.stamp - last.stamp > self._longest_frame
-        is_low = sighting.offset[2] < self._rim[2] and math.hypot(*sighting.offset) < self._near_cup
-        return is_low and (was_over_opening or (has_vanished and self._is_within(AT_RIM, last)))
 
-    def _is_within(self, radii: float, sighting: PlacedSighting) -> bool:
-        return math.dist(sighting.offset, self._rim) < radii * self._radius
-
-    def _has_rested(self, sighting: PlacedSighting, earlier: PlacedSighting) -> bool:
-        is_long_enough = RESTING_SPEED * (sighting.stamp - earlier.stamp) > self._blur
-        return is_long_enough and sighting.travel_from(earlier) < self._blur
+@kernel
+def _judge_estimate(
+    controllers: Array, rigs: Array, spares: Array, referees: Array, time: float, step: float
+) -> None:
+    path, rig, referee = controllers[0].path, rigs[0], referees[0]
+    spares[0] = controllers[0].tracker
+    if step > 0.0 and spares[0].sightings and not (spares[0].ball.is_waiting or referee.is_over):
+        predict_ball(spares[0], rig, path, time, time)
+        ball = spares[0].predicted
+        referee.time += step
+        hooks.judge(rig, referee, ball, tool_at(path, time), step)
+        if ball.position[2] < rig.ball_radius + NEAR_TABLE:
+            referee.is_over, referee.is_success = True, False

@@ -2,8 +2,6 @@
 
 import os
 
-import numpy as np
-
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import Header, Message
@@ -40,7 +38,7 @@ class Window:
                 self._pool.close()
                 return None
             world = self._world
-            state = {"joints": world.joint_positions(), "ball": np.subtract(world.ball, world.tool)}
+            state = {"joints": world.joint_positions(), "ball": world.ball.position.copy()}
             self._pool.send(worker, Message({"time": now, "number": 1}, state))
             if controls := answer.header.get("controls"):
                 return answer.header["time"], controls
@@ -51,14 +49,14 @@ def _open(rig: tuple[Header, dict[str, Array]], gamepad: Header | None) -> Handl
     """The window's side."""
     os.nice(NICENESS)
     world = BulletRig(RigProblem.described(Message(*rig)).rig, 1.0, gui=True)
-    scenery, parts = Scenery(world), world.rig.settings.rig
+    scenery = Scenery(world)
     keys = WindowGamepad(GamepadSettings(**gamepad)) if gamepad else None
     if keys:
         keys.take_over(world)
 
     def show(request: Message) -> Message:
-        joints, ball = request.arrays["joints"], tuple(request.arrays["ball"])
-        world.reset(joints, ball, (0, 0, 0), parts.string_length, parts.ball_mass)
+        world.ball.position = request.arrays["ball"]
+        world.reset(request.arrays["joints"])
         scenery.draw_lines()
         return Message(request.header | {"controls": keys and keys.read(world)}, {})
 

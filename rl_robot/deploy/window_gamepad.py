@@ -42,7 +42,7 @@ class WindowGamepad:
         """Set the window up for steering."""
         for feature in UNWANTED:
             pybullet.configureDebugVisualizer(feature, 0, physicsClientId=world.client)
-        pybullet.resetDebugVisualizerCamera(1.2, 0, -10, world.tool, world.client)
+        pybullet.resetDebugVisualizerCamera(1.2, 0, -10, world.tool.position, world.client)
 
     def read(self, world: BulletRig) -> Controls:
         client = world.client

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.deploy.hanging import is_string_length, judge_hanging
+from rl_robot.tasks.ball_in_cup.hanging import is_string_length, judge_hanging
 from rl_robot.recordings.excess import audit
 from rl_robot.recordings.misses import find_misses
 from rl_robot.recordings.recording import Recording, Sightings

@@ -9,7 +9,7 @@ from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError, blamed_on
 from rl_robot.deploy.ball_monitor import MAX_AGE
-from rl_robot.deploy.hanging import LENGTH_RANGE
+from rl_robot.tasks.ball_in_cup.hanging import LENGTH_RANGE
 from rl_robot.deploy.joint_monitor import driver_joint_names
 from rl_robot.recordings import headings
 from rl_robot.recordings.columns import read_columns

@@ -65,7 +65,7 @@ class ControllerReader:
         self.listeners = listeners
 
     def _on_event(self, data: bytes) -> None:
-        """Not decoded, since any node may send hundreds of parameters in mid-swing."""
+        """Not decoded, since any node may send hundreds of parameters in mid-motion."""
         if any(data.startswith(f"{name}\0".encode(), EVENT_NODE_AT) for name, _ in self._peers):
             self.read_again()
 

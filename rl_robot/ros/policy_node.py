@@ -22,8 +22,6 @@ from rl_robot.policies.policy_file import read_policy
 from rl_robot.ros.process import config_files, is_dry_run, path_parameter, run_node
 from rl_robot.ros.routine_runner import RoutineRunner
 
-COUNTED = {"catches": "catch", "misses": "miss"}
-
 
 def main() -> int:
     return run_node(lambda: Node("policy"), _serve)
@@ -62,7 +60,8 @@ class Deployment:
         }
 
         self._log = AttemptLog(path_parameter(node, "log_dir") or _default_log_dir())
-        self.runner = RoutineRunner(node, supervisor, self._log, self._save, COUNTED)
+        counted = station.procedure.results
+        self.runner = RoutineRunner(node, supervisor, self._log, self._save, counted)
         for service, make_routine in routines.items():
             self.runner.serve(service, partial(self._start, make_routine))
 

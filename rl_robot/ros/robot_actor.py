@@ -23,7 +23,6 @@ from rl_robot.recordings.conversion import convert
 from rl_robot.replay.experience import Episode
 from rl_robot.ros.clocks import repeat
 from rl_robot.ros.messages import EPISODES, JOBS
-from rl_robot.ros.policy_node import COUNTED
 from rl_robot.ros.recorder_node import refuse_second_publisher
 from rl_robot.ros.routine_runner import RoutineRunner
 from rl_robot.ros.training_node import TrainingNode
@@ -53,7 +52,8 @@ class RobotActor:
         self._faults, self._is_asked, self._asked_at = 0, False, 0.0
         self._send = node.sender(EPISODES)
         node.listen(JOBS)
-        self.runner = RoutineRunner(node, self._supervisor, AttemptLog(logs), self._on_end, COUNTED)
+        log, counted = AttemptLog(logs), self._station.procedure.results
+        self.runner = RoutineRunner(node, self._supervisor, log, self._on_end, counted)
         self.runner.on_stop = self._pause
         self.runner.serve("start", self._start)
         layout, link = settings.recorder.gamepad, self.runner.link
@@ -132,9 +132,9 @@ class RobotActor:
         episodes = []
         try:
             bag = self.runner.save_log()
-            episodes = self._episodes_in(bag) if practice.has_swung else []
+            episodes = self._episodes_in(bag) if practice.has_acted else []
         finally:
-            if practice.has_swung:  # it counts against the budget even so
+            if practice.has_acted:  # it counts against the budget even so
                 self._job, outcomes = None, [episode.outcome for episode in episodes]
                 self._send(encode_results(outcomes, episodes).plus(number=self._number))
         self._is_asked, self._asked_at = may_go_on, time.monotonic()

@@ -97,11 +97,10 @@ class Simulation:
             self._timeline.epoch += round((now - driver.time) * NANOSECONDS)
             now = self._timeline.now()
         while driver.time + STEP <= now:
-            was_holding = driver.is_holding_ball
             for stamp, *position in driver.step().tolist():
                 self._publish_sighting(stamp, position)
-            if driver.is_holding_ball and not was_holding:
-                self._node.get_logger().info("The ball is caught.")
+            if driver.news:
+                self._node.get_logger().info(driver.news)
             message = self._joint_state
             set_time(message.header.stamp, self._timeline.nanoseconds(driver.time))
             message.position, message.velocity = (

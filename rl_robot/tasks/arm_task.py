@@ -70,6 +70,8 @@ class ArmTask(ABC):
     """A length in `state`, in proportion to which a movement primitive grows."""
     room_keys: ClassVar[tuple[str, ...]] = ()
     """Settings that messages suggest changing, when the task has no room or no solution."""
+    procedure: ClassVar[str] = "rl_robot.deploy.procedure:Procedure"
+    """How the nodes run it. This class serves a ball that is held still at its start."""
     report: ClassVar[str] = "rl_robot.reports.task_report:TaskReport"
     """The `module:Class` of its `TaskReport`, which adds sweeps and panels to reports."""
 

@@ -27,6 +27,7 @@ class BallInCup(ArmTask):
     state, features = observation.STATE, observation.FEATURES
     ball_fields, referee_fields = physics.BALL_FIELDS, REFEREE_FIELDS
     plans_once, room_keys = True, ("rig.string_length",)
+    procedure = "rl_robot.tasks.ball_in_cup.procedure:CupProcedure"
     scales_with = "string_length"
     report = "rl_robot.tasks.ball_in_cup.report:CupReport"
 

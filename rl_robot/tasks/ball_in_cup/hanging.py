@@ -2,19 +2,19 @@
 
 import math
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.robots.ball import swing_period
-from rl_robot.tasks.settings import TaskSettings
-from rl_robot.tasks.tracker import NOISE_FLOOR
+from rl_robot.deploy.strangers import sighting_noise
+from rl_robot.tasks.ball_in_cup.physics import swing_period
+from rl_robot.tasks.ball_in_cup.settings import BallInCupSettings
+from rl_robot.tasks.rig import Rig
 
 LENGTH_RANGE = (0.75, 1.3)  # shares of the string's length, outside which it will not swing
 LENGTH_WARNING, OFFSET_WARNING, OFFSET_LIMIT = 0.02, 0.01, 0.06  # m
-DELAY_WARNING = 0.02  # s beyond what training saw
 LONGEST_WATCH = 1.4  # s
-LEAST_SIGHTINGS = 5
 PLUMB = 0.1  # m from the vertical through the cup, and below it, where a still point is the ball
 LEAST_SWING = 0.002  # m
 SWING_STEPS = 1.5  # a swing spans more steps between sightings than this, and noise half as many
@@ -24,17 +24,16 @@ OUTLIERS = 2  # percent of the sightings, at each end of their range
 CALIBRATE = "call policy_node's ~/calibrate"
 
 
-def watch_time(task: TaskSettings) -> float:
+def cup_settings(rig: Rig) -> BallInCupSettings:
+    return cast(BallInCupSettings, rig.settings)
+
+
+def watch_time(task: BallInCupSettings) -> float:
     """A whole swing of the ball, whose middle is where it would hang (s)."""
     return min(swing_period(task.rig.string_length), LONGEST_WATCH)
 
 
-def sighting_noise(task: TaskSettings) -> float:
-    """The standard deviation along each axis (m)."""
-    return max(task.sensing.noise, NOISE_FLOOR)
-
-
-def is_string_length(distance: float, task: TaskSettings) -> bool:
+def is_string_length(distance: float, task: BallInCupSettings) -> bool:
     return LENGTH_RANGE[0] <= distance / task.rig.string_length <= LENGTH_RANGE[1]
 
 
@@ -42,7 +41,7 @@ def is_string_length(distance: float, task: TaskSettings) -> bool:
 class Hanging:
     """Where sightings put the ball, from the cup's floor (m). Messages say what, then the fix."""
 
-    task: TaskSettings
+    task: BallInCupSettings
     length: float
     height: float
     aside: float  # of the middle of its swing
@@ -101,7 +100,7 @@ class Hanging:
         )
 
 
-def judge_hanging(offsets: Array, task: TaskSettings) -> Hanging:
+def judge_hanging(offsets: Array, task: BallInCupSettings) -> Hanging:
     """`offsets` are (sightings, 3) from the cup's floor, in the order of their stamps."""
     middle = np.median(offsets, axis=0)
     strays = np.linalg.norm(offsets - middle, axis=1)

@@ -5,50 +5,46 @@ from collections.abc import Generator
 
 import numpy as np
 
+from rl_robot.core.arrays import Array
 from rl_robot.deploy.fault import Fault
-from rl_robot.deploy.hanging import (
-    DELAY_WARNING,
-    LENGTH_RANGE,
-    Hanging,
-    judge_hanging,
-    sighting_noise,
-    watch_time,
-)
-from rl_robot.deploy.lookout import look_for_ball, make_room
 from rl_robot.deploy.motion import Motion
-from rl_robot.deploy.moves import Damper, Move, go_to, hold, tipping_poses
+from rl_robot.deploy.moves import Move, go_to, hold, tool_jacobian
 from rl_robot.deploy.station import Station
-from rl_robot.robots.ball import swing_period
-from rl_robot.tasks.observation import BALL_VELOCITY
+from rl_robot.deploy.strangers import sighting_noise
+from rl_robot.robots.kinematics import pose_at
+from rl_robot.tasks.ball_in_cup.hanging import LENGTH_RANGE, cup_settings, judge_hanging, watch_time
+from rl_robot.tasks.ball_in_cup.lookout import Lookout
+from rl_robot.tasks.ball_in_cup.observation import BALL_VELOCITY
+from rl_robot.tasks.ball_in_cup.physics import swing_period
+from rl_robot.tasks.rig import Rig
 
 TIPPING_SPEED = 1.2  # rad/s
 TIPPING_PATIENCE = 2.0  # s for the ball to drop
 STILL_SLACK = 1.15  # on the start angle, for noise
 NOISE_SLACK = 5  # standard deviations of a sighting
 DAMPED_SPEED = 0.06  # m/s
+TIPPED = -0.6  # the vertical part of the opening's direction, at which the ball must roll out
+DAMPING_GAIN = 3.5  # 1/s, from the ball's relative velocity to the cup's acceleration
+DAMPING_LIMIT = 1.0  # m/s²
+CENTRING_RATE = 1.6  # 1/s; well below the pendulum's frequency
 
 
 class Reset:
-    def __init__(self, station: Station) -> None:
-        self._station, self._rig = station, station.rig
+    def __init__(self, station: Station, lookout: Lookout) -> None:
+        self._station, self._rig, self._lookout = station, station.rig, lookout
         self._damper, self._tipping_poses = Damper(self._rig), tipping_poses(self._rig)
-        self._length = self._rig.settings.rig.string_length
+        self._task = task = cup_settings(self._rig)
+        self._length = task.rig.string_length
         self._swing_period = swing_period(self._length)
-        task = self._rig.settings
         blur = NOISE_SLACK * sighting_noise(task)
         self._widest_swing = STILL_SLACK * task.episode.start_angle * self._length + blur
 
-    def note_decoy(self, motion: Motion) -> None:
-        """So that the next start does not take a marker below the cup for the hanging ball."""
-        if motion.verdict.has_gone_in:
-            self._station.decoy = self._station.ball.position
-
     def run(self, motion: Motion, *, is_dry: bool = False) -> Move:
         """A ball that is not in sight counts as in the cup. A dry run ends before any motion."""
-        station = self._station
+        station, lookout = self._station, self._lookout
         if not (yield from self._find_ball(motion)):
             # Unless it was measured, the string may be the longest that this node would accept.
-            make_room(station, motion, station.string_length or LENGTH_RANGE[1] * self._length)
+            lookout.make_room(motion, lookout.string_length or LENGTH_RANGE[1] * self._length)
             if is_dry:
                 station.result = "dry run: the ball is not in sight, so it would tip the cup"
                 return
@@ -59,13 +55,11 @@ class Reset:
                     "The ball is lost: it was not seen hanging after tipping the cup. "
                     "Check the sensor, or call ~/calibrate."
                 )
-        elif is_dry and np.abs(motion.end_state()[0] - self._rig.home).max() > 0.01:
-            next(station.go_home(motion), None)  # checks the whole path
-            station.result = "dry run: the path is free, and it would go home"
+        elif is_dry and station.plans_homing(motion):
             return
         else:
             yield from station.go_home(motion)
-        station.decoy = None
+        lookout.decoy = None
         yield from self._settle(motion, may_damp=not is_dry)
         if is_dry:
             station.result = "dry run: all is ready, and it would swing"
@@ -74,20 +68,15 @@ class Reset:
         """Whether it is in sight. If so, the arm stands still until it hangs as a ball should."""
         station = self._station
         deadline = motion.time + station.settings.guards.settle_timeout
-        while hanging := (yield from look_for_ball(station, motion)):
+        while hanging := (yield from self._lookout.look_for_ball(motion)):
             if hanging.is_above or (hanging.error and motion.time > deadline):
                 raise Fault(hanging.error)
-            self._measure(motion, hanging)
+            self._lookout.measure(motion, hanging)
             if not hanging.error:
                 return True
             if hanging.is_taut:
                 station.warn(hanging.error)
         return False
-
-    def _measure(self, motion: Motion, hanging: Hanging) -> None:
-        station = self._station
-        station.note_length(hanging)
-        make_room(station, motion, station.string_length)
 
     def _empty_cup(self, motion: Motion) -> Move:
         self._station.state, motion.verdict.has_gone_in = "tipping", True
@@ -113,14 +102,14 @@ class Reset:
             station.state = "waiting"
             motion.restart_tracker()
             station.sightings.clear()
-            until, swing = motion.time + watch_time(self._rig.settings), 0.0
+            until, swing = motion.time + watch_time(self._task), 0.0
             low, high = np.full(2, np.inf), np.full(2, -np.inf)
             while motion.time < until and swing <= widest:
                 yield from hold(motion, self._rig.period)
-                self.check_ball(motion)
+                station.check_ball(motion)
                 if station.sightings:
                     # Half the range, since an offset of the sensor drops out of that.
-                    place = motion.tracker.position[:2]
+                    place = motion.tracker.ball.position[:2]
                     low, high = np.minimum(low, place), np.maximum(high, place)
                     swing = (high - low).max() / 2
             if swing <= widest:
@@ -138,15 +127,14 @@ class Reset:
 
     def _judge(self, motion: Motion) -> str:
         """What stops the swing, if anything. Smaller errors only warn."""
-        station, task = self._station, self._rig.settings
-        hanging = judge_hanging(np.array(station.sightings)[:, 1:] - motion.measured.tool, task)
-        self._measure(motion, hanging)
+        station = self._station
+        hanging = judge_hanging(np.array(station.sightings) - motion.measured.tool, self._task)
+        self._lookout.measure(motion, hanging)
         if hanging.error:
             return hanging.error
         for warning in hanging.warnings:
             station.warn(warning)
-        if station.ball.delay > task.sensing.delay[1] + DELAY_WARNING:
-            station.warn(f"Sightings arrive {1000 * station.ball.delay:.0f} ms late.")
+        station.warn_of_delay()
         return ""
 
     def _damp(self, motion: Motion, deadline: float) -> Move:
@@ -156,14 +144,45 @@ class Reset:
             math.log2(DAMPED_SPEED * self._swing_period / math.pi / self._widest_swing), 0
         )
         while motion.time < min(lively_at + (0.5 + halvings) * self._swing_period, deadline):
-            self.check_ball(motion)
+            self._station.check_ball(motion)
             if np.linalg.norm(motion.observation[BALL_VELOCITY:][:3]) > DAMPED_SPEED:
                 lively_at = motion.time
             motion.act(self._damper.act(motion.observation))
             yield
         yield from self._station.go_home(motion)
 
-    def check_ball(self, motion: Motion) -> None:
-        silence = motion.time - motion.tracker.heard_at
-        if silence > self._station.settings.guards.ball_timeout:
-            raise Fault(f"The ball is lost: no good sighting for {silence:.2f} s.")
+
+def tipping_poses(rig: Rig) -> list[Array]:
+    """Poses that pour the ball out by turning one joint from home, least cup travel first."""
+    limits, found = rig.record.limits, []
+    for joint, unit in enumerate(np.eye(len(rig.home))):
+        for direction in (1, -1):
+            for angle in direction * np.arange(1.6, 3.2, 0.1):
+                positions = rig.home + angle * unit
+                pose = pose_at(rig.record.arm, positions)
+                if (
+                    limits.lower[joint] < positions[joint] < limits.upper[joint]
+                    and pose.normal[2] < TIPPED
+                ):
+                    found.append((np.linalg.norm(pose.tool - rig.home_pose.tool), positions))
+                    break
+    return [positions for _, positions in sorted(found, key=lambda each: each[0])]
+
+
+class Damper:
+    """Accelerates the cup along the ball's relative velocity, which always takes energy out.
+
+    It uses no position of the ball, so an offset of the sensor does not matter.
+    """
+
+    def __init__(self, rig: Rig) -> None:
+        self._inverse = np.linalg.inv(tool_jacobian(rig, rig.home_pose))
+        self._entries, self._actions = rig.entries, rig.record.actions
+
+    def act(self, observation: Array) -> Array:
+        push = DAMPING_GAIN * observation[BALL_VELOCITY:][:3]
+        push /= max(np.linalg.norm(push) / DAMPING_LIMIT, 1)
+        velocity = observation[self._entries["joint_velocity"]] * self._actions.velocity
+        offset = observation[self._entries["joint_offset"]]
+        centring = CENTRING_RATE * (CENTRING_RATE * offset + 2 * velocity)
+        return np.asarray((self._inverse @ push - centring) / self._actions.acceleration)
