@@ -185,7 +185,7 @@ def print_tables(folder: Path) -> None:
     for (row, cores), runs in rows.items():
         if row in PEERS and ("reference", cores) in medians:
             ends = [run["curve"][-1] for run in runs]
-            best = max(point["catch_rate"] for run in runs for point in run["curve"])
+            best = max(point["success_rate"] for run in runs for point in run["curve"])
             times = ", ".join(
                 f"{run['seconds_to_target']:.0f}" if run["seconds_to_target"] else "never"
                 for run in runs

@@ -4,6 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 from hypothesis import settings
@@ -35,6 +36,12 @@ def make_rig(*assignments, files=()):
     return Rig(load_settings(files, assignments).task_settings)
 
 
+def put_ball(world, offset, velocity=(0, 0, 0)):
+    """In a `BulletRig`, from its tool."""
+    world.ball.position, world.ball.velocity = np.add(world.tool.position, offset), velocity
+    world.place_ball()
+
+
 def rl_robot(*arguments, **options):
     command = [sys.executable, "-m", "rl_robot", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
@@ -49,6 +56,11 @@ def sample(name):
 @pytest.fixture(scope="session")
 def rig():
     return make_rig()
+
+
+@pytest.fixture(scope="session")
+def paddle_rig():
+    return make_rig("task=paddle-juggle")
 
 
 @pytest.fixture(scope="session")

@@ -2,9 +2,8 @@ import gymnasium
 import numpy as np
 import pybullet
 import pytest
-from conftest import NO_VARIATION, make_rig
+from conftest import make_rig, put_ball
 from gymnasium.utils.env_checker import check_env
-from rl_robot.tasks.referee import REFEREE, UP, start_referee, watch
 
 from rl_robot.core.compiled import new_record
 from rl_robot.simulation.conditions import draw_conditions
@@ -17,8 +16,7 @@ REST = np.zeros(3, np.float32)
 def drop(environment, offset, velocity=(0, 0, 0)):
     """Move the ball, and hold the arm still to the episode's end."""
     environment.reset(seed=0)
-    world = environment.world
-    world.reset(environment.rig.home, offset, velocity, world.string_length, 0.024)
+    put_ball(environment.world, offset, velocity)
     environment.attempt.referee.offset = offset
     for steps in range(1, 999):
         *_, terminated, truncated, info = environment.step(REST)
@@ -34,9 +32,10 @@ def environment(rig):
 
 
 @pytest.mark.filterwarnings("error")
-def test_passes_the_gymnasium_checker(monkeypatch):
+@pytest.mark.parametrize("name", ["BallInCup", "PaddleJuggle"])
+def test_passes_the_gymnasium_checker(monkeypatch, name):
     monkeypatch.setattr(pybullet, "GUI", pybullet.DIRECT)  # it opens every render mode
-    with gymnasium.make("rl_robot/BallInCup-v0") as made:
+    with gymnasium.make(f"rl_robot/{name}-v0") as made:
         check_env(made.unwrapped)
 
 
@@ -78,18 +77,19 @@ def test_a_seed_decides_an_episode_whatever_came_before(environment):
 
 
 def test_conditions_fill_the_tasks_ranges(rig):
-    drawn = draw_conditions(rig.settings, np.random.default_rng(0), 5000)
-    angles = np.arcsin(drawn["ball_offset"][:, 1] / drawn["string_length"])
+    drawn = draw_conditions(rig, np.random.default_rng(0), 5000)
+    balls, offsets = drawn["ball"], drawn["ball"]["position"] - rig.home_pose.tool
+    angles = np.arcsin(offsets[:, 1] / balls["string_length"])
     for values, ends in [
-        (drawn["string_length"], (0.39, 0.41)),
-        (drawn["ball_mass"], (0.0192, 0.0288)),
+        (balls["string_length"], (0.39, 0.41)),
+        (balls["mass"], (0.0192, 0.0288)),
         (drawn["sighting_delay"], (0.005, 0.025)),
         (drawn["command_delay"], (0, 0.01)),
         (angles, (-0.1, 0.1)),
     ]:
         np.testing.assert_allclose((values.min(), values.max()), ends, atol=np.ptp(ends) / 200)
-    np.testing.assert_allclose(np.linalg.norm(drawn["ball_offset"], axis=1), drawn["string_length"])
-    assert not drawn["ball_velocity"].any()
+    np.testing.assert_allclose(np.linalg.norm(offsets, axis=1), balls["string_length"])
+    assert not balls["velocity"].any()
 
 
 @pytest.mark.filterwarnings("ignore:overflow")  # the generator wraps on purpose
@@ -108,10 +108,9 @@ def test_the_sensor_has_the_tasks_rate_noise_dropouts_and_delay(rig):
     np.testing.assert_allclose(np.std(errors, axis=1), 0.0005, rtol=0.05)
 
 
-def test_the_miss_is_interpolated_and_counts_only_going_down():
-    rig, referee = make_rig(*NO_VARIATION).record, new_record(REFEREE)
-    start_referee(referee, (0.0, 0.0, 0.0))
-    watch(referee, rig, (0.1, 0.0, 0.08), UP, 0.004)
-    assert referee.miss == np.inf
-    watch(referee, rig, (0.2, 0.0, 0.04), UP, 0.004)
-    assert referee.miss == pytest.approx(0.125)
+def test_the_miss_is_interpolated_and_counts_only_going_down(rig):
+    referee, ball = new_record(rig.layouts.referee, miss=np.inf), new_record(rig.layouts.ball)
+    for offset, miss in [((0.1, 0.0, 0.08), np.inf), ((0.2, 0.0, 0.04), 0.125)]:
+        ball.position = rig.home_pose.tool + offset
+        rig.task.judge(rig.record, referee, ball, rig.home_tool._replace(normal=(0, 0, 1)), 0.004)
+        assert referee.miss == pytest.approx(miss)

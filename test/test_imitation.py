@@ -26,7 +26,7 @@ from rl_robot.methods.parts.off_policy import replay_updates
 from rl_robot.methods.settings import LearnerSettings
 from rl_robot.planning.ilqr import Tether, action_covariances, optimise
 from rl_robot.planning.model import roll_out
-from rl_robot.planning.planner import plan_swing
+from rl_robot.planning.planner import plan_motion
 from rl_robot.policies.policy_file import read_policy
 from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.replay.buffer import ReplayBuffer, make_replay
@@ -58,7 +58,7 @@ def one_miss(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def plan(rig):
-    return plan_swing(rig, 2, random())[0]
+    return plan_motion(rig, 2, random())[0]
 
 
 def train(folder, *arguments):
@@ -150,13 +150,13 @@ def test_the_gps_objective_is_as_worked_by_hand():
 
 def test_a_guides_density_matches_scipys_and_its_samples(rig, plan):
     guide, steps = Guide.of(rig, plan, 0.001), len(plan.actions)
-    drawn = guide.sample(rig, draw_conditions(rig.settings, random(), 500), random())
+    drawn = guide.sample(rig, draw_conditions(rig, random(), 500), random())
     seen, actions = drawn.observations[:steps], drawn.actions[:steps]
     covariance = 0.001 * action_covariances(rig, plan)[20]
-    errors = actions[20] - guide.table(steps).act(20, slice(None), seen[20])
+    errors = actions[20] - guide.table(rig, steps).act(20, slice(None), seen[20])
     np.testing.assert_allclose(np.cov(errors.T), covariance, atol=0.2 * covariance.max())
     expected = multivariate_normal(cov=covariance).logpdf(errors)
-    np.testing.assert_allclose(guide.log_densities(seen, actions)[20], expected, atol=1e-3)
+    np.testing.assert_allclose(guide.log_densities(rig, seen, actions)[20], expected, atol=1e-3)
 
 
 def test_a_tether_draws_a_plan_to_another_law(rig, plan):
@@ -172,7 +172,7 @@ def test_a_tether_draws_a_plan_to_another_law(rig, plan):
 def test_a_demonstration_chooses_the_optimisers_swing(rig, plan, side):
     shown = plan.states.copy()
     shown[:, [0, 3, 6, 10, 13]] *= side  # the rig is the same in a mirror
-    found, catch_rate = plan_swing(rig, 2, random(5), [shown])
+    found, catch_rate = plan_motion(rig, 2, random(5), [shown])
     steps = min(len(shown), len(found.states))
     assert np.corrcoef(found.states[-steps:, 0], shown[-steps:, 0])[0, 1] > 0.8
     assert catch_rate > 0.9
@@ -181,12 +181,12 @@ def test_a_demonstration_chooses_the_optimisers_swing(rig, plan, side):
 def test_a_primitive_repeats_its_demonstration_without_looking(one_miss):
     rig = make_rig("episode.start_angle=0")
     (shown,) = load_demonstrations(one_miss, rig)
-    policy, conditions = fit_primitive(shown, rig, 0.08), draw_conditions(rig.settings, random(), 8)
+    policy, conditions = fit_primitive(shown, rig, 0.08), draw_conditions(rig, random(), 8)
     act, blind = policy.start(), policy.start()
     tried = roll_out(rig, conditions, lambda _, __, seen: act(seen))
     np.testing.assert_allclose(tried.misses.min(axis=0), shown.misses.min(), atol=0.02)
     for step, seen in enumerate(tried.observations[:90].copy()):
-        seen[:, 9:15] = seen[:, 17:] = np.nan
+        seen[:, 9:15] = seen[:, 16:] = np.nan
         np.testing.assert_allclose(blind(seen), tried.actions[step], atol=1e-6)
 
 

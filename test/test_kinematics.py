@@ -38,10 +38,10 @@ def test_home_is_where_the_task_says(rig):
 def test_cup_pose_matches_pybullet(any_rig):
     world = BulletRig(any_rig, 0.004)
     for positions in np.random.default_rng(0).uniform(-2, 2, (20, len(any_rig.home))):
-        world.reset(positions, (0, 0, -0.3), (0, 0, 0), 0.4, 0.024)
+        world.reset(positions)
         pose = pose_at(any_rig.record.arm, positions)
-        np.testing.assert_allclose(pose.tool, world.tool, atol=1e-6)
-        np.testing.assert_allclose(pose.normal, world.normal, atol=1e-6)
+        np.testing.assert_allclose(pose.tool, world.tool.position, atol=1e-6)
+        np.testing.assert_allclose(pose.normal, world.tool.normal, atol=1e-6)
     world.close()
 
 

@@ -81,7 +81,7 @@ def test_nothing_touches_the_table_a_box_or_the_arm():
     requests = random.uniform(-20, 20, (150, 7)).repeat(40, axis=0)
     world, nearest_wall, lowest = BulletRig(rig, 0.004), np.inf, np.inf
     for positions in limited_waypoints(rig, requests)[::4, 0]:
-        world.reset(positions, (0, 0, -0.4), (0, 0, 0), 0.4, 0.024)
+        world.reset(positions)
         for obstacle in world.obstacles:
             near = pybullet.getClosestPoints(
                 world.arm, obstacle, 0.015, physicsClientId=world.client
@@ -89,7 +89,8 @@ def test_nothing_touches_the_table_a_box_or_the_arm():
             assert all(point[3] == -1 for point in near)  # only the base
         near = pybullet.getClosestPoints(world.arm, world.arm, 0.0, physicsClientId=world.client)
         assert not [point[3:5] for point in near if abs(point[3] - point[4]) > 1]
-        nearest_wall, lowest = min(nearest_wall, 0.6 - world.tool[1]), min(lowest, world.tool[2])
+        _, y, z = world.tool.position
+        nearest_wall, lowest = min(nearest_wall, 0.6 - y), min(lowest, z)
     world.close()
     ball_reach = 0.41 + 0.02
     assert ball_reach < lowest < ball_reach + 0.06

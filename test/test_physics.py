@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 import pytest
-from conftest import NO_VARIATION, make_rig
-from rl_robot.robots.ball import advance_ball
+from conftest import NO_VARIATION, make_rig, put_ball
 from scipy.special import ellipk
 
 from rl_robot.simulation.bullet import BulletRig
 from rl_robot.simulation.environment import LONGEST_PHYSICS_STEP as STEP
 from rl_robot.simulation.environment import ArmEnv
+from rl_robot.tasks.ball_in_cup.physics import advance_ball
 
 G, LENGTH, STILL = 9.81, 0.4, (0.0, 0.0, 0.0)
 
@@ -18,10 +18,10 @@ G, LENGTH, STILL = 9.81, 0.4, (0.0, 0.0, 0.0)
 def fly_in_pybullet(rig, offset, velocity, steps):
     world, path = BulletRig(rig, STEP), [offset]
     # PyBullet's velocities belong to the middle of the previous step.
-    world.reset(rig.home, offset, np.add(velocity, (0, 0, G * STEP / 2)), LENGTH, 0.024)
+    put_ball(world, offset, np.add(velocity, (0, 0, G * STEP / 2)))
     for _ in range(steps):
         world.step(rig.home)
-        path.append(np.subtract(world.ball, world.tool))
+        path.append(world.ball.position - world.tool.position)
     world.close()
     return np.array(path)
 

@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
 from conftest import SIX_JOINTS, make_rig
-from rl_robot.tasks.observation import AIM, STATE_SIZE
 
 from rl_robot.core.errors import LearningError
-from rl_robot.methods.guided.teacher import episodes_of
+from rl_robot.methods.guided.teacher import REPLAN_ITERATIONS, episodes_of
 from rl_robot.planning.ilqr import Plan
 from rl_robot.planning.model import roll_out
-from rl_robot.planning.planner import PlanTable, plan_swing, replan
+from rl_robot.planning.planner import PlanTable, plan_motion, replan
 from rl_robot.planning.riccati import solve_gains
 from rl_robot.simulation.conditions import draw_conditions
 from rl_robot.simulation.environment import ArmEnv
@@ -15,11 +14,11 @@ from rl_robot.simulation.environment import ArmEnv
 
 @pytest.fixture(scope="module")
 def plan(rig):
-    return plan_swing(rig, 2, np.random.default_rng(0))[0]
+    return plan_motion(rig, 2, np.random.default_rng(0))[0]
 
 
 def play(environment, plan, seed):
-    table = PlanTable([plan], [0], 200)
+    table = PlanTable(environment.rig, [plan], [0])
     observations, rewards = [environment.reset(seed=seed)[0]], []
     for step in range(200):
         action = table.act(step, slice(1), observations[-1][None])[0]
@@ -67,12 +66,14 @@ def test_the_model_agrees_with_pybullet(rig, plan):
     with ArmEnv(rig) as environment:
         observations, rewards, is_caught = play(environment, plan, seed=3)
         conditions = np.array([environment.conditions])
-    rollouts = roll_out(rig, conditions, PlanTable([plan], [0], 200).act)
-    (episode,), swing = episodes_of(rig.settings, rollouts, 1), len(plan.actions) - 2
+    rollouts = roll_out(rig, conditions, PlanTable(rig, [plan], [0]).act)
+    (episode,), swing = episodes_of(rig, rollouts, 1), len(plan.actions) - 2
     assert is_caught
     assert episode.is_success
     np.testing.assert_allclose(
-        episode.observations[:swing, :STATE_SIZE], observations[:swing, :STATE_SIZE], atol=0.05
+        episode.observations[:swing, : rig.state_size],
+        observations[:swing, : rig.state_size],
+        atol=0.05,
     )
     np.testing.assert_allclose(
         episode.observations[:swing, 9:12], observations[:swing, 9:12], atol=0.004
@@ -81,10 +82,10 @@ def test_the_model_agrees_with_pybullet(rig, plan):
 
 
 def test_feedback_is_what_makes_the_catch_reliable(rig, plan):
-    conditions = draw_conditions(rig.settings, np.random.default_rng(1), 300)
+    conditions = draw_conditions(rig, np.random.default_rng(1), 300)
     closed, blind = (
-        roll_out(rig, conditions, PlanTable([each], [0], 200).act).caught.mean()
-        for each in (plan, Plan.open_loop(plan.actions))
+        roll_out(rig, conditions, PlanTable(rig, [each], [0]).act).is_success.mean()
+        for each in (plan, Plan.open_loop(plan.actions, rig.state_size))
     )
     assert closed > 0.98
     assert blind < 0.5
@@ -92,26 +93,29 @@ def test_feedback_is_what_makes_the_catch_reliable(rig, plan):
 
 def test_replanning_recovers_where_the_old_feedback_does_not(plan):
     rig = make_rig("rig.string_length=0.55")
-    conditions = draw_conditions(rig.settings, np.random.default_rng(2), 64)
-    old = PlanTable([plan], [0], 200)
+    conditions = draw_conditions(rig, np.random.default_rng(2), 64)
+    old = PlanTable(rig, [plan], [0])
     before = roll_out(rig, conditions, old.act)
-    new = replan(rig, plan, np.full(64, 10), before.observations[10])
+    plans = replan(rig, [plan.from_step(10)] * 64, before.observations[10], REPLAN_ITERATIONS)
+    new = PlanTable(rig, plans, [10] * 64)
     after = roll_out(
         rig, conditions, lambda step, *rest: (old if step < 10 else new).act(step, *rest)
     )
     end = len(plan.actions) - 3
-    aims = [np.median(np.abs(each.observations[end, :, AIM : AIM + 2])) for each in (before, after)]
-    assert after.caught.mean() > before.caught.mean()
+    aims = [
+        np.median(np.abs(each.observations[end, :, rig.entries["aim"]])) for each in (before, after)
+    ]
+    assert after.is_success.mean() > before.is_success.mean()
     assert aims[1] < aims[0]
 
 
 def test_it_finds_a_swing_for_another_arm():
     rig = make_rig("rig.string_length=0.35", files=[SIX_JOINTS])
-    plan, _ = plan_swing(rig, 2, np.random.default_rng(0))
+    plan, _ = plan_motion(rig, 2, np.random.default_rng(0))
     with ArmEnv(rig) as environment:
         assert sum(play(environment, plan, seed)[2] for seed in range(10)) >= 9
 
 
 def test_it_says_when_the_rig_is_too_weak():
-    with pytest.raises(LearningError, match="no swing"):
-        plan_swing(make_rig(f"rig.arm.max_velocity={[0.2] * 7}"), 1, np.random.default_rng(0))
+    with pytest.raises(LearningError, match="no motion"):
+        plan_motion(make_rig(f"rig.arm.max_velocity={[0.2] * 7}"), 1, np.random.default_rng(0))

@@ -14,21 +14,21 @@ from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.packing import Message, pack, unpack
 from rl_robot.core.state_messages import decode_state, encode_state
+from rl_robot.methods.guided.teacher import episodes_of
 from rl_robot.methods.search.cma_es import CmaEs
 from rl_robot.methods.search.es import EvolutionStrategy, centred_ranks
 from rl_robot.methods.search.ga import GeneticAlgorithm, RandomSearch
 from rl_robot.methods.search.method import SearchMethod, has_stalled
-from rl_robot.methods.search.on_model import GUIDES, ModelEpisodes
+from rl_robot.methods.search.on_model import ModelEpisodes
 from rl_robot.methods.search.runner import TrialRunner
 from rl_robot.methods.search.settings import METHODS, SearchSettings
 from rl_robot.methods.search.space import make_space
 from rl_robot.methods.trials import OutOfStep, Trials
-from rl_robot.planning.model import roll_out
+from rl_robot.planning.model import _start_worlds, _step_worlds, roll_out, world_layout
 from rl_robot.problems.factory import make_problem
 from rl_robot.replay.buffer import make_replay
 from rl_robot.replay.experience import Outcome
 from rl_robot.runtime.actor import Actor, Job
-from rl_robot.tasks.rewards import derive_rewards
 
 PEAK = np.array([1.0, -0.5, 0.25, 0.0, -1.0])
 CURVATURE = np.diag([1.0, 2, 3, 4, 5]) + 0.5
@@ -195,26 +195,41 @@ def test_a_simulation_that_blows_up_spoils_no_parameter():
     assert np.isfinite(harness.method.policy().act(np.zeros(4))).all()
 
 
-@pytest.mark.parametrize("policy", ["network", "linear", "primitive"])
-def test_the_kernel_repeats_a_policy_stepped_from_python_and_its_rewards(policy, monkeypatch):
-    for name in GUIDES:
-        monkeypatch.setitem(GUIDES, name, 0.0)
-    settings = Settings(method="es", search={"policy": policy}, episode={"duration": 2.0})
+def guidance_of(rig, conditions, actions):
+    """The task's own function, uncompiled, along an episode that these actions repeat."""
+    worlds, memory, total = np.zeros(1, world_layout(rig.layouts)), np.zeros(4), 0.0
+    rows, misses = np.zeros((1, rig.observation_size), np.float32), np.zeros(1)
+    _start_worlds(worlds, rig.record, conditions, rows)
+    for action in actions:
+        _step_worlds(worlds, rig.record, action, rows, misses, np.zeros(1, bool))
+        referee = worlds[0].attempt.referee
+        total += rig.task.guidance(rig.record, referee, rows[0], misses[0], memory)
+    return total
+
+
+@pytest.mark.parametrize(
+    ("task", "policy"),
+    [
+        *(("ball-in-cup", policy) for policy in ("network", "linear", "primitive")),
+        ("paddle-juggle", "primitive"),
+    ],
+)
+def test_the_kernel_repeats_a_policy_stepped_from_python_and_its_rewards(task, policy):
+    settings = Settings(method="es", task=task, search={"policy": policy}, episode={"duration": 2})
     problem, random = make_problem(settings), np.random.default_rng(0)
-    space = make_space(settings, problem)
-    episodes = ModelEpisodes(problem.rig, space, 0)
+    rig, space = problem.rig, make_space(settings, problem)
+    episodes = ModelEpisodes(rig, space, 0)
     normaliser = random.normal([[0], [1]], 0.2, (2, problem.observation_size)).astype("f")
     for seed in range(5):
         vector = random.normal(space.start(random), 0.2).astype("f")
         (outcome,) = episodes.run(vector[None], normaliser, [seed], problem.episode_steps)
         act = space.policy(vector, normaliser).start()
         conditions = episodes.conditions[seed : seed + 1]
-        seen = roll_out(problem.rig, conditions, lambda _, __, rows, act=act: act(rows))
-        steps = seen.lengths[0]
-        episode = seen.observations[: steps + 1, 0], seen.actions[:steps, 0], seen.misses[:steps, 0]
-        rewards = derive_rewards(settings.task_settings, *episode, seen.ended[0], seen.caught[0])
-        assert outcome.steps == steps
-        assert outcome.total_reward == pytest.approx(rewards.sum(), abs=1e-3)
+        tried = roll_out(rig, conditions, lambda _, __, rows, act=act: act(rows))
+        (episode,) = episodes_of(rig, tried, 1)
+        guidance = guidance_of(rig, conditions, episode.actions[:, None])
+        assert outcome.steps == len(episode.actions)
+        assert outcome.total_reward == pytest.approx(episode.rewards.sum() + guidance, abs=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -6,17 +6,17 @@ from scipy.interpolate import CubicSpline
 from rl_robot.core.compiled import new_record
 from rl_robot.policies.policy_file import read_policy
 from rl_robot.simulation.environment import ArmEnv
-from rl_robot.tasks.controller import CONTROLLER, start_controller
+from rl_robot.tasks.controller import controller_layout, start_controller
 from rl_robot.tasks.tool_path import path_end
 from rl_robot.tasks.tracker import add_sighting, predict_ball
 
 
 class Watcher:
-    """The tracker above a still cup. Positions are from the cup's floor."""
+    """The tracker beside a still tool, from which positions are given."""
 
     def __init__(self, rig):
         self.rig, self.tool = rig.record, rig.home_pose.tool
-        controller = new_record(CONTROLLER)
+        controller = new_record(controller_layout(rig.layouts))
         start_controller(controller, self.rig, rig.home)
         self.tracker, self.path = controller.tracker, controller.path
 
@@ -25,8 +25,9 @@ class Watcher:
         return add_sighting(self.tracker, self.rig, self.path, float(stamp), seen, stamp + 0.015)
 
     def predict(self, now):
-        position, velocity, is_in_cup = predict_ball(self.tracker, self.rig, self.path, now, now)
-        return position - self.tool, velocity, is_in_cup
+        predict_ball(self.tracker, self.rig, self.path, now, now)
+        ball = self.tracker.predicted
+        return ball.position - self.tool, ball.velocity.copy(), ball.is_carried
 
 
 def watch_a_fall(rig, x):
@@ -42,23 +43,22 @@ def watch_a_fall(rig, x):
 def test_predictions_match_pybullet_through_taut_and_slack(trained_run, true_length):
     policy = read_policy(trained_run[0]).policy
     rig, predictions, truth = make_rig(f"rig.string_length={true_length}"), [], []
-    rig.record.string_length = 0.4  # what the tracker is told
+    rig.record.start.string_length = rig.record.string_length = 0.4  # what the tracker is told
+    rig.record.start.position = rig.home_pose.tool - (0, 0, 0.4)
     with ArmEnv(rig) as environment:
         observation, _ = environment.reset(seed=1)
         controller, world = environment.attempt.controller, environment.world
         for step in range(1, 200):
             observation = environment.step(policy.act(observation))[0]
             time = path_end(controller.path)
-            *predicted, is_in_cup = predict_ball(
-                controller.tracker, rig.record, controller.path, step * 0.02, time
-            )
-            if is_in_cup:
+            predict_ball(controller.tracker, rig.record, controller.path, step * 0.02, time)
+            predicted, position = controller.tracker.predicted, world.ball.position
+            if predicted.is_carried:
                 break
-            predictions.append((time, *np.concatenate(predicted)))
-            truth.append(
-                (step * 0.02, *world.ball, np.linalg.norm(np.subtract(world.ball, world.tool)))
-            )
-        assert controller.tracker.length == pytest.approx(world.string_length, abs=0.001)
+            predictions.append((time, *predicted.position, *predicted.velocity))
+            truth.append((step * 0.02, *position, np.linalg.norm(position - world.tool.position)))
+        measured = controller.tracker.ball.string_length
+        assert measured == pytest.approx(world.ball.string_length, abs=0.001)
     truth, predictions = np.array(truth), np.array(predictions)[10:-3]
     path = CubicSpline(truth[:, 0], truth[:, 1:4])
     assert truth[-1, 4] < 0.3  # the string did go slack
@@ -69,10 +69,10 @@ def test_predictions_match_pybullet_through_taut_and_slack(trained_run, true_len
 def test_a_ball_that_vanishes_through_the_rim_is_caught(rig):
     watcher = watch_a_fall(rig, 0.005)
     assert watcher.predict(0.24)[2]
-    assert not watcher.tracker.is_caught  # too soon to miss it
+    assert not watcher.tracker.ball.is_carried  # too soon to miss it
     assert watcher.predict(0.3)[2]
     assert watcher.predict(60.0)[2]
-    assert watcher.tracker.is_caught
+    assert watcher.tracker.ball.is_carried
 
 
 def test_a_pose_that_freezes_at_the_rim_is_a_catch_too(rig):
