@@ -159,6 +159,10 @@ def cut_array(state, arrays):
     arrays[name] = arrays[name][:1]
 
 
+def cut_policy(state, arrays):
+    arrays["state/best/policy/mean"] = arrays["state/best/policy/mean"][:1]
+
+
 @pytest.mark.parametrize(
     ("damage", "complaint"),
     [
@@ -167,6 +171,7 @@ def cut_array(state, arrays):
         (retype, "trainer/steps is a str, and should be a number"),
         (drop_array, "learner/mean is missing"),
         (add_array, "spare is not expected"),
+        (cut_policy, "arrays do not fit its layer sizes"),
         (cut_array, r"critics/parameters is .* \(1, 25\), and should be .* \(2, 25\)"),
     ],
 )
@@ -177,6 +182,17 @@ def test_an_entry_that_does_not_fit_is_refused_by_name(damage, complaint, old_ru
     damage(header["state"], arrays)
     (run / TRAINER).write_bytes(pack(header, arrays))
     with pytest.raises(InputError, match=f"trainer.safetensors: .*{complaint}"):
+        rl_robot.train(resume=run, steps=400)
+
+
+@pytest.mark.parametrize("cut", [np.s_[1:], np.s_[:, 1:]])
+def test_a_replay_of_another_shape_is_refused(cut, old_run):
+    run = old_run("sac")
+    rl_robot.train(resume=run, steps=300)
+    (path,) = (run / "checkpoint").glob("replay-*")
+    header, arrays = unpack(path.read_bytes())
+    path.write_bytes(pack(header, arrays | {"state/rows": arrays["state/rows"][cut]}))
+    with pytest.raises(InputError, match=r"replay-.*rows has parts whose lengths disagree"):
         rl_robot.train(resume=run, steps=400)
 
 

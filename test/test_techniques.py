@@ -212,11 +212,12 @@ def test_a_noisy_net_learns_its_noise_away():
 
 
 def test_models_disagree_where_they_have_not_been():
-    models, actions = Disagreement(2, 1, random()), np.zeros((64, 1))
-    known = device.normal((64, 2), random()) / 4
+    learner = Td3(2, 1, LearnerSettings(disagreement_bonus=1), random())
+    models, actions = Disagreement(learner), np.zeros((64, 1))
+    known = random().normal(size=(64, 2)) / 4
     for _ in range(200):
-        models.learn(known, actions, known.sin())
-    mixed = torch.cat([known[:32], known[:32] + 3])
+        models.learn(known, actions, np.sin(known))
+    mixed = np.vstack([known[:32], known[:32] + 3])
     bonus = models.learn(mixed, actions, mixed)
     assert bonus[32:].mean() > 5 * bonus[:32].mean()
 

@@ -63,6 +63,12 @@ class ListOf(list[Any]):
         self.kind, self.fields = kind, dict.fromkeys(names) | templates
 
 
+def check_lengths(name: str, *lengths: int) -> None:
+    """For entries that grow together, whose shapes no template can give."""
+    if len(set(lengths)) > 1:
+        raise StateError(f"has parts whose lengths disagree: {lengths}", name)
+
+
 def is_policy(value: Any) -> bool:
     return hasattr(value, "from_arrays")
 

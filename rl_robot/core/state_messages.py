@@ -9,6 +9,8 @@ from rl_robot.core.arrays import Array
 from rl_robot.core.packing import Message
 from rl_robot.core.state import State, StateError, is_policy
 
+ARRAY = ["array"]  # what stands for one in the tree
+
 
 def encode_state(state: State) -> Message:
     """Raises StateError for a value that no state can hold."""
@@ -17,7 +19,7 @@ def encode_state(state: State) -> Message:
     def encode(value: Any, path: str) -> Any:
         if isinstance(value, np.ndarray) and value.ndim and value.dtype.kind in "biuf":
             arrays[path] = value
-            return ["array"]
+            return ARRAY
         if is_policy(value):
             return ["policy", value.kind, encode(value.arrays(), path)]
         if isinstance(value, dict) and all(isinstance(name, str) for name in value):
@@ -40,7 +42,8 @@ def decode_state(message: Message, policy_kinds: Mapping[str, Any] = {}) -> Stat
             case ["array"] if path in unused:
                 return unused.pop(path)
             case ["policy", kind, dict(names)] if kind in policy_kinds:
-                policy = policy_kinds[kind].from_arrays(decode(names, path))
+                arrays = decode(dict.fromkeys(names, ARRAY), path)
+                policy = policy_kinds[kind].from_arrays(arrays)
                 if policy.arrays().keys() == names.keys():
                     return policy
             case dict():
@@ -49,7 +52,7 @@ def decode_state(message: Message, policy_kinds: Mapping[str, Any] = {}) -> Stat
                 values = [decode(each, f"{path}/{at}") for at, each in enumerate(items)]
                 return values if kind == "list" else tuple(values)
         if isinstance(node, list):
-            raise StateError("is missing" if node == ["array"] else "is of an unknown kind", path)
+            raise StateError("is missing" if node == ARRAY else "is of an unknown kind", path)
         return node
 
     state = dict(decode(message.header["state"], "state"))

@@ -66,7 +66,7 @@ class Method(Saveable, ABC):
         return None
 
     def learn(self, replay: Replay, steps: int) -> Metrics:
-        """While the actors work, catch up with the `steps` that have reached the replay so far."""
+        """While the actors work, learn from the `steps` that have reached the replay so far."""
         return {}
 
     def review(self, replay: Replay) -> Metrics:

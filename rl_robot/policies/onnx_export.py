@@ -21,7 +21,7 @@ OPSET, IR_VERSION = 17, 8
 def export_onnx(stored: StoredPolicy) -> bytes:
     """From `observation` to `action`, which a Gymnasium task gets in its own units.
 
-    Ball-in-cup's lies in [-1, 1], and comes with `joint_acceleration` before the limiter.
+    An arm task's lies in [-1, 1], and comes with `joint_acceleration` before the limiter.
     """
     policy, problem, settings = stored
     if not isinstance(policy, MlpPolicy):

@@ -29,7 +29,7 @@ class StoredPolicy(NamedTuple):
     @property
     def rig(self) -> "Rig":
         if self.problem.rig is None:
-            raise InputError(f"This policy is for {self.settings['env']}, not for ball-in-cup.")
+            raise InputError(f"This policy is for {self.settings['env']}, not for an arm task.")
         return self.problem.rig
 
 

@@ -12,7 +12,7 @@ from rl_robot.core.file_formats import CHECKPOINT
 from rl_robot.core.migration import read_replay
 from rl_robot.core.packing import Message
 from rl_robot.core.seeds import Stream, random_stream
-from rl_robot.core.state import ListOf, Saveable, State, StateError, entries, state_of
+from rl_robot.core.state import ListOf, Saveable, State, check_lengths, entries, state_of
 from rl_robot.core.state_messages import decode_state, encode_state
 from rl_robot.replay.experience import Batch, Episode, with_history
 from rl_robot.replay.priorities import SumTree
@@ -111,9 +111,13 @@ class ReplayBuffer(Saveable):
         blanks = {"rows": np.empty((0, 0)), "priorities": self._priorities and np.empty(0)}
         own = self.load_entries(state, **blanks, newest=ListOf(Episode))
         rows, priorities, self._newest = own.values()
-        has_width = rows.shape[1] > 2 * self._observation_size + 2 or not len(self)
-        if not (len(rows) == len(self) and has_width):
-            raise StateError(f"has the shape {rows.shape}, which its counts do not fit", "rows")
+        check_lengths("rows", len(rows), len(self))
+        for each in self._newest:
+            steps = len(each.observations) - 1, len(each.actions), len(each.rewards)
+            check_lengths("newest", *steps)
+            if len(rows):  # each holds two observations, an action, a return and a discount
+                width = 2 * self._observation_size + each.actions.shape[1] + 2
+                check_lengths("rows", rows.shape[1], width)
         self._rows = np.empty((self._capacity, rows.shape[1]), np.float32)
         self._rows[: len(self)] = rows
         if self._priorities:

@@ -30,8 +30,9 @@ class Checkpoints:
         trainer, folder, number = self._trainer, self._folder, self._number + 1
         folder.mkdir(exist_ok=True)
         if self._is_plugin and (fault := self._plugin_fault()):
-            warnings.warn(f"This run cannot be resumed: {fault}.", stacklevel=1)
-            CHECKPOINT.write(folder / FILE_NAME, Message({"fault": fault}, {}))
+            warnings.warn(f"This run cannot be resumed from here: {fault}.", stacklevel=1)
+            if not self._number:  # or else the last sound checkpoint stays
+                CHECKPOINT.write(folder / FILE_NAME, Message({"fault": fault}, {}))
             return
         policy, score = trainer.best or (None, Score(0, 0, 0, 0))
         best = {"policy": policy, "score": dict(zip(SCORE, astuple(score), strict=True))}

@@ -17,7 +17,7 @@ from rl_robot.methods.parts.device import as_tensor
 from rl_robot.methods.parts.networks import Mlp
 from rl_robot.methods.parts.off_policy import OffPolicy
 from rl_robot.methods.parts.optimiser import Optimiser
-from rl_robot.methods.parts.value_learner import ValueLearner
+from rl_robot.methods.parts.value_learner import Bootstrap, ValueLearner
 from rl_robot.policies.skills import SkillPolicy
 from rl_robot.replay.experience import Batch
 
@@ -51,16 +51,11 @@ class ValueFlow(ValueLearner):
     def target_value(self, critics: Mlp, features: Tensor) -> tuple[Tensor, None]:
         return self.min_of_two(critics(features)), None
 
-    def bootstrap(
-        self, critics: Mlp, features: Tensor, batch: Batch
-    ) -> tuple[Tensor, Tensor, Tensor]:
+    def bootstrap(self, critics: Mlp, features: Tensor, batch: Batch) -> Bootstrap:
         with torch.no_grad():
-            change, rewards, discounts = self._predict(features, self.acting(features)[0].tanh())
-        return (
-            rewards,
-            discounts,
-            self.target_value(critics, features + change * self.flow_scale)[0],
-        )
+            flow = self.acting(features)[0].tanh()
+            change, rewards, discounts = self._predict(features, flow)
+        return rewards, discounts, self.min_of_two(critics(features + change * self.flow_scale))
 
     def update_actor(self, features: Tensor, batch: Batch) -> None:
         moved = self.normalise(batch.next_observations) - features

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
-from rl_robot.core.state import ListOf, entries
+from rl_robot.core.state import ListOf, State, check_lengths, entries
 from rl_robot.methods.interface import Method, Metrics
 from rl_robot.methods.on_policy.learner import StochasticLearner
 from rl_robot.methods.on_policy.rollout import Rollout, advantages_of
@@ -61,9 +61,7 @@ class OnPolicy(Method):
         self._waiting: list[Rollout] = ListOf(Rollout)
         horizon = ADVANTAGE_HORIZON * settings.on_policy.asynchronous
         self.advantage_moments = Moments(1, 1e-8, horizon)
-        self._curiosity = None
-        if shared.disagreement_bonus:
-            self._curiosity = Disagreement(len(learner.mean), problem.action_size, random)
+        self._curiosity = Disagreement(learner) if shared.disagreement_bonus else None
 
     def improve(self, batch: ActorBatch) -> None:
         self.optimiser.descend(-self.objective(batch))
@@ -76,9 +74,8 @@ class OnPolicy(Method):
         """The round waits for `learn`, which with `training.overlap` runs during the next one."""
         discount = self.settings.reward.discount
         episodes = [self.learner.rollout(each, self._acting, discount) for each in replay.newest()]
-        self._waiting = (
-            episodes if self.settings.on_policy.asynchronous else [Rollout.join(episodes)]
-        )
+        is_asynchronous = self.settings.on_policy.asynchronous
+        self._waiting = episodes if is_asynchronous else [Rollout.join(episodes)]
         return {}
 
     def learn(self, replay: Replay, steps: int) -> Metrics:
@@ -94,8 +91,11 @@ class OnPolicy(Method):
         """Returns the critic's error."""
         learner = self.learner
         if self._curiosity:
-            bonus = self._bonus(self._curiosity, rollout)
-            rollout = rollout._replace(rewards=rollout.rewards + bonus)
+            steps = rollout.observations, rollout.actions, rollout.next_observations
+            rewards = rollout.rewards.copy()
+            for rows in learner.batches(len(rewards)):
+                rewards[rows] += self._curiosity.learn(*(each[rows] for each in steps))
+            rollout = rollout._replace(rewards=rewards)
         with torch.no_grad():
             features, drawn = learner.features(rollout.observations), as_tensor(rollout.drawn)
             log_probabilities = learner.distribution(features).log_probability(drawn)
@@ -104,15 +104,13 @@ class OnPolicy(Method):
         standard = self.advantage_moments.standardise(advantages)
         self.improve(ActorBatch(features, drawn, log_probabilities, as_tensor(standard)))
         learner.updates += 1
-        return learner.fit_values(
-            rollout.observations, returns, self.settings.on_policy.critic_epochs
-        )
+        epochs = self.settings.on_policy.critic_epochs
+        return learner.fit_values(rollout.observations, returns, epochs)
 
     def estimate(self, rollout: Rollout, log_probabilities: Array) -> tuple[Array, Array]:
         """Advantages and returns. Actions that have since become less likely count for less."""
-        values, next_values = map(
-            self.learner.values, (rollout.observations, rollout.next_observations)
-        )
+        values = self.learner.values(rollout.observations)
+        next_values = self.learner.values(rollout.next_observations)
         advantages = advantages_of(
             errors=rollout.rewards + rollout.discounts * next_values - values,
             decays=self.settings.on_policy.trace_decay * rollout.discounts * rollout.continues,
@@ -135,10 +133,7 @@ class OnPolicy(Method):
     def policy(self) -> Policy:
         return self.learner.policy()
 
-    def _bonus(self, curiosity: Disagreement, rollout: Rollout) -> Array:
-        bonus, normalise = np.empty_like(rollout.rewards), self.learner.normalise
-        ends = rollout.observations, rollout.next_observations
-        for rows in self.learner.batches(len(bonus)):
-            before, after = (normalise(each[rows]) for each in ends)
-            bonus[rows] = curiosity.learn(before, rollout.actions[rows], after)
-        return self.settings.learner.disagreement_bonus * bonus
+    def load_state(self, state: State) -> None:
+        super().load_state(state)
+        for rollout in self._waiting:
+            check_lengths("rollouts", *map(len, rollout))

@@ -8,9 +8,8 @@ from rl_robot.methods.parts.device import as_tensor
 
 class Ppo(OnPolicy):
     def improve(self, batch: ActorBatch) -> None:
-        for numbers in self.learner.batches(
-            len(batch.features), self.settings.on_policy.actor_epochs
-        ):
+        epochs = self.settings.on_policy.actor_epochs
+        for numbers in self.learner.batches(len(batch.features), epochs):
             rows = as_tensor(numbers).long()
             part = ActorBatch(*(column.index_select(0, rows) for column in batch))
             self.optimiser.descend(-self.objective(part))

@@ -21,12 +21,10 @@ class ValueHead:
         """Of (members, batch, width), for each of the batch, the member with the least mean."""
         return outputs.amin(0)
 
-    def losses(
-        self, outputs: Tensor, returns: Tensor, discounts: Tensor, following: Tensor
-    ) -> Tensor:
-        """(members, batch), against returns + discounts * following."""
-        targets = torch.addcmul(returns, discounts, following.squeeze(-1))
-        return (outputs.squeeze(-1) - targets).square()
+    def losses(self, outputs: Tensor, returns: Tensor, discounts: Tensor, target: Tensor) -> Tensor:
+        """(members, batch), against returns + discounts * the target critic's outputs."""
+        wanted = torch.addcmul(returns, discounts, target.squeeze(-1))
+        return (outputs.squeeze(-1) - wanted).square()
 
     def errors(self, losses: Tensor) -> Tensor:
         """What prioritised replay goes by."""
@@ -51,12 +49,10 @@ class DistributionHead(ValueHead):
     def least(self, outputs: Tensor) -> Tensor:
         return outputs.take_along_dim(self.mean(outputs).argmin(0)[None, :, None], 0)[0]
 
-    def losses(
-        self, outputs: Tensor, returns: Tensor, discounts: Tensor, following: Tensor
-    ) -> Tensor:
+    def losses(self, outputs: Tensor, returns: Tensor, discounts: Tensor, target: Tensor) -> Tensor:
         """The KL divergence from the shifted distribution."""
         shifted = torch.outer(discounts, self._atoms) + returns[:, None]
-        wanted = self.project(shifted, following.softmax(-1))
+        wanted = self.project(shifted, target.softmax(-1))
         return (wanted * ((wanted + 1e-12).log() - outputs.log_softmax(-1))).sum(-1)
 
     def errors(self, losses: Tensor) -> Tensor:

@@ -32,15 +32,14 @@ class OffPolicy(Method):
     )
 
     def setup(self) -> None:
-        settings, problem, random = self.settings, self.problem, self.random
+        settings = self.settings
         use_device(settings.device)
         self.learner = self.make_learner()
         episodes = self.demonstrations()
-        self.demos = [make_replay(settings, episodes, random)] if episodes else []
+        self.demos = [make_replay(settings, episodes, self.random)] if episodes else []
         self.explorer, self.reward_scale, self._steps = Explorer(self.learner), 1.0, 0
-        self._curiosity = None
-        if settings.learner.disagreement_bonus:
-            self._curiosity = Disagreement(len(self.learner.mean), problem.action_size, random)
+        is_curious = settings.learner.disagreement_bonus
+        self._curiosity = Disagreement(self.learner) if is_curious else None
 
     @abstractmethod
     def make_learner(self) -> ValueLearner: ...
@@ -95,9 +94,8 @@ class OffPolicy(Method):
         """Returns each transition's error."""
         returns, learner = batch.returns * self.reward_scale, self.learner
         if self._curiosity:
-            before, after = map(learner.normalise, (batch.observations, batch.next_observations))
-            bonus = self._curiosity.learn(before, batch.actions, after)
-            returns = returns + self.settings.learner.disagreement_bonus * bonus
+            steps = batch.observations, batch.actions, batch.next_observations
+            returns = returns + self._curiosity.learn(*steps)
         self.explorer.observations = batch.observations
         return learner.update(batch._replace(returns=returns), actor_too=self.updates_actor())
 

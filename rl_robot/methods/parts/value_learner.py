@@ -17,6 +17,8 @@ from rl_robot.policies.exploration import Exploration
 from rl_robot.policies.interface import Policy
 from rl_robot.replay.experience import Batch
 
+Bootstrap = tuple[Tensor, Tensor, Tensor]  # the Bellman target is returns + discounts * next values
+
 
 class ValueLearner(Learner, ABC):
     """A subclass calls `use_critics`, and supplies the Q-values and the bootstrap target."""
@@ -57,22 +59,13 @@ class ValueLearner(Learner, ABC):
         is_residual = self.settings.bellman_residual
         with torch.set_grad_enabled(is_residual):
             critics = self.critics if is_residual else self.target_critics
-            returns, discounts, next_values = self.bootstrap(critics, features, batch)
-        return self.head.losses(
-            self.q_values(features, batch.actions), returns, discounts, next_values
-        )
+            target = self.bootstrap(critics, features, batch)
+        return self.head.losses(self.q_values(features, batch.actions), *target)
 
-    def bootstrap(
-        self, critics: Mlp, features: Tensor, batch: Batch
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """The Bellman target: returns + discounts * next_values."""
-        next_values, bonus = self.target_value(critics, self.features(batch.next_observations))
+    def bootstrap(self, critics: Mlp, features: Tensor, batch: Batch) -> Bootstrap:
+        values, bonus = self.target_value(critics, self.features(batch.next_observations))
         returns, discounts = as_tensor(batch.returns), as_tensor(batch.discounts)
-        return (
-            returns if bonus is None else returns.addcmul(discounts, bonus),
-            discounts,
-            next_values,
-        )
+        return returns if bonus is None else returns.addcmul(discounts, bonus), discounts, values
 
     def min_of_two(self, outputs: Tensor) -> Tensor:
         """The lesser of twin critics, or of two drawn from an ensemble (Chen and others, 2021)."""

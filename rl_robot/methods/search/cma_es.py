@@ -6,7 +6,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.state import State, entries
+from rl_robot.core.state import State, check_lengths, entries
 from rl_robot.methods.search.strategy import Strategy
 
 with warnings.catch_warnings(action="ignore"):  # that it cannot plot without Matplotlib
@@ -52,6 +52,7 @@ class CmaEs(Strategy):
 
     def load_state(self, state: State) -> None:
         super().load_state(state)
+        check_lengths("history", len(self._history), self.generation)
         history, self._history, self.generation = self._history, self._history[:0], 0
         for fitness in history:
             self.tell(fitness)

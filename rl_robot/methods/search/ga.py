@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.state import State
+from rl_robot.core.state import State, check_lengths
 from rl_robot.methods.search.strategy import Strategy
 
 
@@ -60,6 +60,7 @@ class GeneticAlgorithm(Strategy):
         arrays = self.load_entries(
             state, chains=counts, ends=counts, retries=counts, retried_fitness=means
         )
+        check_lengths("chains", len(arrays["chains"]), arrays["ends"][-1])
         chains = np.split(arrays["chains"], arrays["ends"][:-1])
         vectors = (reduce(self._mutated, chain, self._origin).vector for chain in chains)
         records = arrays["retries"].tolist(), arrays["retried_fitness"].tolist()

@@ -35,10 +35,9 @@ class TrialRunner:
             return []
         owners = (trials.first + np.arange(len(trials.seeds))) // self._repeats
         candidates = self._search.strategy.ask(range(owners[0], owners[-1] + 1))
-        vectors, limit = candidates[owners - owners[0]], trials.step_limit or self._episode_steps
-        return self._simulator.run(
-            vectors, self._search.normaliser, trials.seeds, min(limit, self._episode_steps)
-        )
+        vectors, most = candidates[owners - owners[0]], self._episode_steps
+        limit = min(trials.step_limit or most, most)
+        return self._simulator.run(vectors, self._search.normaliser, trials.seeds, limit)
 
     def close(self) -> None:
         self._simulator.close()

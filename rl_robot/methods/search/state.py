@@ -61,6 +61,5 @@ class Search(Saveable):
         seeds = np.random.SeedSequence(settings.seed, spawn_key=[Stream.METHOD, self.starts])
         random = np.random.default_rng(seeds)
         kind = pkgutil.resolve_name(f"{__package__}.{STRATEGIES[settings.method]}")
-        self.strategy = kind(
-            settings.search, self._space.start(random), int(random.integers(2**63))
-        )
+        start = self._space.start(random)
+        self.strategy = kind(settings.search, start, int(random.integers(2**63)))
