@@ -20,10 +20,9 @@ from rl_robot.core.packing import Message, pack
 from rl_robot.methods.trials import Trials
 from rl_robot.problems.factory import make_problem
 from rl_robot.replay.buffer import make_replay
-from rl_robot.runtime.actor import Job
+from rl_robot.runtime.actor import Job, encode_job
 from rl_robot.runtime.distribution import PARTS_EACH
 from rl_robot.runtime.episode_messages import encode_results
-from rl_robot.runtime.job_messages import encode_job
 from rl_robot.runtime.local import LocalActors
 from rl_robot.runtime.settings import ScaleSettings
 from rl_robot.runtime.trainer import Trainer

@@ -48,7 +48,7 @@ def train(
     request = RunRequest(as_paths(config), given, *folders)
     chosen = request.settings()
 
-    from rl_robot.runtime.local_run import train_here
+    from rl_robot.runtime.run import train_here
 
     return train_here(request, chosen, report)
 

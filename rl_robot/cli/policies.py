@@ -5,12 +5,7 @@ from pathlib import Path
 from rl_robot.api.arguments import Result
 from rl_robot.api.policies import evaluate, export, play
 from rl_robot.cli.command import POLICY, Commands, add_command, printing
-
-RETURN_TEXT = "Mean return {mean_return:.3f} ± {return_error:.3f} over {episodes} episodes."
-SUCCESS_TEXT = (
-    "Succeeded in {success_rate:.1%} of {episodes} episodes. "
-    "Mean return {mean_return:.3f}, {limit_violations} limit violations."
-)
+from rl_robot.runtime.run_folder import describe_score
 
 
 def add_commands(commands: Commands) -> None:
@@ -32,5 +27,4 @@ def add_commands(commands: Commands) -> None:
 
 
 def _show_score(result: Result) -> None:
-    text = SUCCESS_TEXT if "success_rate" in result else RETURN_TEXT
-    print((text + " Wrote {video}." * ("video" in result)).format_map(result))
+    print(describe_score(result) + (f" Wrote {result['video']}." if "video" in result else ""))

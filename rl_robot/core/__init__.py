@@ -1,1 +1,1 @@
-"""What knows no robot and no learner: arrays, compiled kernels, files, errors and schemas."""
+"""What every layer stands on: arrays, compiled kernels, files, stored state and errors."""

@@ -19,7 +19,7 @@ from rl_robot.problems.settings import GymSettings
 DEFAULT_STEPS = 1000  # of an episode, where the task sets no limit
 MAX_OBSERVATION_SIZE = 4096
 WIDEST_RANGE = 50.0  # wider bounds say nothing of an entry's scale
-SPREAD_SHARE = 0.05  # of an entry's range
+LEAST_STD_SHARE = 0.05  # of an entry's range
 
 
 class GymProblem(Problem):
@@ -33,9 +33,9 @@ class GymProblem(Problem):
         assert spec
         spans = self.observation_space.high.astype(float) - self.observation_space.low
         self.observation_size = len(spans)
-        self.least_spread = SPREAD_SHARE * np.where((spans > 0) & (spans < WIDEST_RANGE), spans, 1)
+        self.least_std = LEAST_STD_SHARE * np.where((spans > 0) & (spans < WIDEST_RANGE), spans, 1)
         if not isinstance(self.raw_observation_space, spaces.Box | spaces.Dict):
-            self.least_spread = 1.0
+            self.least_std = 1.0
         self.action_count = int(actions.n) if isinstance(actions, spaces.Discrete) else None
         self.action_size = 1 if self.action_count else spaces.flatdim(actions)
         # A task whose limit or threshold depends on its arguments states them itself.
@@ -114,11 +114,11 @@ class FlatEnvironment(gymnasium.Wrapper[Array, Array, Any, Any]):
         low, high = self._bounds() if numbers is None else np.array(numbers, np.float32).T
         if not set(settings.hidden) < set(range(len(low))):
             raise InputError(f"gym.hidden: choose some, but not all, of 0 to {len(low) - 1}.")
-        self._shown = (
+        self._visible = (
             np.delete(np.arange(len(low)), settings.hidden) if settings.hidden else slice(None)
         )
         self.observation_space = self.box = spaces.Box(
-            low[self._shown], high[self._shown], dtype=np.float32
+            low[self._visible], high[self._visible], dtype=np.float32
         )
         if isinstance(actions, spaces.Discrete):
             self._first: int | None = int(actions.start)
@@ -155,7 +155,7 @@ class FlatEnvironment(gymnasium.Wrapper[Array, Array, Any, Any]):
 
     def _flat(self, observation: Any) -> Array:
         flat = observation if self._is_array else spaces.flatten(self._space, observation)
-        return np.array(flat, np.float32).ravel()[self._shown]
+        return np.array(flat, np.float32).ravel()[self._visible]
 
     def _bounds(self) -> tuple[Array, Array]:
         space = self._space

@@ -22,7 +22,7 @@ class Problem(ABC):
 
     rig: "Rig | None" = None  # for an arm task
     observation_size: int
-    least_spread: Array | float  # of each entry, below which a normaliser does not blow it up
+    least_std: Array | float  # of each entry, below which a normaliser does not blow it up
     action_size: int
     action_count: int | None = None  # if actions are discrete
     episode_steps: int  # at most

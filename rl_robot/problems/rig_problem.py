@@ -15,7 +15,7 @@ from rl_robot.tasks.settings import TaskSettings
 
 class RigProblem(Problem):
     rig: Rig
-    least_spread = LEAST_STD
+    least_std = LEAST_STD
 
     def __init__(self, rig: Rig) -> None:
         self.rig, self.episode_steps = rig, rig.episode_steps

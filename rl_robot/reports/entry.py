@@ -20,7 +20,7 @@ from rl_robot.reports.variants import Variant
 from rl_robot.runtime.actor import Actor
 from rl_robot.runtime.evaluation import Score
 from rl_robot.runtime.evaluator import evaluate
-from rl_robot.runtime.local_run import train_here
+from rl_robot.runtime.run import train_here
 from rl_robot.runtime.run_folder import (
     CONFIG,
     RunRequest,

@@ -16,11 +16,10 @@ from rl_robot.ros.messages import JOBS, MAX_ACTORS, PIECE_SIZE, RECEIPTS, REPLIE
 from rl_robot.ros.numbering import OpenRequest
 from rl_robot.ros.process import POLL_TIME
 from rl_robot.ros.training_node import TrainingNode
-from rl_robot.runtime.actor import Actors, Job
+from rl_robot.runtime.actor import Actors, Job, encode_job
 from rl_robot.runtime.dispatch import Dispatcher
 from rl_robot.runtime.distribution import DistributedActors, Store
 from rl_robot.runtime.episode_messages import decode_episodes, encode_episodes, outcomes_in
-from rl_robot.runtime.job_messages import encode_job
 from rl_robot.runtime.rpc import checked
 
 

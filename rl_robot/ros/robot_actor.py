@@ -26,9 +26,8 @@ from rl_robot.ros.messages import EPISODES, JOBS
 from rl_robot.ros.recorder_node import refuse_second_publisher
 from rl_robot.ros.routine_runner import RoutineRunner
 from rl_robot.ros.training_node import TrainingNode
-from rl_robot.runtime.actor import Job
+from rl_robot.runtime.actor import Job, decode_job
 from rl_robot.runtime.episode_messages import encode_results
-from rl_robot.runtime.job_messages import decode_job
 from rl_robot.tasks.rig import Rig
 
 POLL_PERIOD = 0.1  # s

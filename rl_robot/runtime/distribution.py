@@ -6,10 +6,9 @@ from dataclasses import replace
 from rl_robot.core.packing import Message
 from rl_robot.methods.trials import Trials
 from rl_robot.replay.experience import Outcome
-from rl_robot.runtime.actor import Job
+from rl_robot.runtime.actor import Job, encode_job
 from rl_robot.runtime.dispatch import Dispatcher, Work
 from rl_robot.runtime.episode_messages import encode_results, outcomes_in
-from rl_robot.runtime.job_messages import encode_job
 from rl_robot.runtime.local import JobRunner
 
 Store = Callable[[list[Message]], None]  # puts the episodes of these answers into the replay

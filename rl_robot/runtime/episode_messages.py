@@ -1,4 +1,4 @@
-"""Episodes and their outcomes as messages."""
+"""Episodes and their outcomes as messages. The replay node imports this, and no Numba."""
 
 from rl_robot.core.packing import Message
 from rl_robot.core.state import state_of

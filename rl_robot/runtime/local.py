@@ -8,9 +8,8 @@ from rl_robot.methods.trials import OutOfStep, Trials
 from rl_robot.problems.factory import make_problem
 from rl_robot.problems.problem import Problem
 from rl_robot.replay.experience import Episode, Outcome, Replay
-from rl_robot.runtime.actor import Actor, Job
+from rl_robot.runtime.actor import Actor, Job, decode_job
 from rl_robot.runtime.episode_messages import encode_results
-from rl_robot.runtime.job_messages import decode_job
 from rl_robot.runtime.rpc import Handler
 
 

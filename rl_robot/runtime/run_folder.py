@@ -186,14 +186,18 @@ def with_success_rate(figures: dict[str, Any]) -> dict[str, Any]:
 
 
 def describe_ending(summary: Summary) -> str:
-    score = summary["evaluation"]
-    result = f"has a mean return of {score['mean_return']:.4g} over {score['episodes']} episodes"
-    if "success_rate" in score:
-        result = (
-            f"succeeded in {score['success_rate']:.0%} of {score['episodes']} simulated episodes, "
-            f"with {score['limit_violations']} limit violations"
+    verdict, score = VERDICTS[summary["status"]], describe_score(summary["evaluation"])
+    return f"{verdict}. The best policy is in {summary['run']}. {score}"
+
+
+def describe_score(figures: Mapping[str, Any]) -> str:
+    text = "Mean return {mean_return:.3f} ± {return_error:.3f} over {episodes} episodes."
+    if "success_rate" in figures:
+        text = (
+            "Succeeded in {success_rate:.1%} of {episodes} simulated episodes. "
+            "Mean return {mean_return:.3f}, {limit_violations} limit violations."
         )
-    return f"{VERDICTS[summary['status']]}: the best policy {result}. It is in {summary['run']}."
+    return text.format_map(figures)
 
 
 def exit_status(summary: Summary) -> int:

@@ -81,7 +81,7 @@ class Offline(Method):
         learner, settings = self._learner, self.settings.learner
         if not learner.updates:
             observations = self._demos.sample(SAMPLE_SIZE).observations
-            learner.fit_normaliser(observations, self.problem.least_spread)
+            learner.fit_normaliser(observations, self.problem.least_std)
         updates = self.settings.imitation.updates
 
         def update(batch: Batch) -> Array:

@@ -77,7 +77,7 @@ class Skild(Method):
     def prepare(self, replay: Replay) -> Stages:
         learner, model = self._learner, self._model
         observations = self._recorded.sample(SAMPLE_SIZE, self.random)[0][:, 0]
-        learner.fit_normaliser(observations, self.problem.least_spread)
+        learner.fit_normaliser(observations, self.problem.least_std)
         if model:
 
             def skill_loss() -> Tensor:

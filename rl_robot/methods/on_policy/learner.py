@@ -44,7 +44,7 @@ class StochasticLearner(Learner):
         self.critic = self.critic_network(self.feature_size)
         self.critic.layer(-1).zero_()
         self.critic_optimiser = Optimiser(settings.critic_learning_rate, self.critic, self.memory)
-        self.observation_moments = Moments(problem.observation_size, problem.least_spread)
+        self.observation_moments = Moments(problem.observation_size, problem.least_std)
         self.return_moments = Moments(1, LEAST_RETURN_STD, RETURN_HORIZON)
 
     def distribution(self, features: Tensor, *, twice_differentiable: bool = False) -> Distribution:

@@ -78,7 +78,7 @@ class OffPolicy(Method):
     def end_warm_up(self, sources: Sequence[Replay]) -> None:
         samples = [source.sample(SAMPLE_SIZE // len(sources)) for source in sources]
         observations = np.vstack([each.observations for each in samples])
-        self.learner.fit_normaliser(observations, self.problem.least_spread)
+        self.learner.fit_normaliser(observations, self.problem.least_std)
 
     def _scale_rewards(self, replay: Replay) -> None:
         """Again whenever values have doubled, since a sparse reward shows its size late."""

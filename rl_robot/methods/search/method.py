@@ -36,7 +36,7 @@ class SearchMethod(Method):
         self.search = Search(settings, problem, self._space)
         self.search.advance({})
         self.news: dict[str, Array] = {}  # what the actors' copies have yet to hear
-        self.observation_moments = Moments(problem.observation_size, problem.least_spread)
+        self.observation_moments = Moments(problem.observation_size, problem.least_std)
         self.wants_observations = isinstance(self._space, NetworkSpace)
         self.fitness_curve: list[float] = []  # the mean of each generation since the last start
         self.has_succeeded = False  # likewise
