@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.tasks.ball_in_cup.hanging import is_string_length, judge_hanging
 from rl_robot.recordings.excess import audit
 from rl_robot.recordings.misses import find_misses
 from rl_robot.recordings.recording import Recording, Sightings
@@ -15,6 +14,7 @@ from rl_robot.recordings.stretches import Stretch, find_stretches
 from rl_robot.recordings.tool_motion import tool_poses
 from rl_robot.replay.demonstrations import Demonstration
 from rl_robot.tasks import observation as index
+from rl_robot.tasks.ball_in_cup.hanging import is_string_length, judge_hanging
 from rl_robot.tasks.rig import Rig
 
 FIRST_SIGHT = 0.25  # s into a demonstration by which the ball must have been seen

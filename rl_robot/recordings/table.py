@@ -9,7 +9,6 @@ from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError, blamed_on
 from rl_robot.deploy.ball_monitor import MAX_AGE
-from rl_robot.tasks.ball_in_cup.hanging import LENGTH_RANGE
 from rl_robot.deploy.joint_monitor import driver_joint_names
 from rl_robot.recordings import headings
 from rl_robot.recordings.columns import read_columns
@@ -18,6 +17,7 @@ from rl_robot.recordings.signals import merge_joints, place_sightings
 from rl_robot.recordings.sources import rig_of
 from rl_robot.recordings.table_options import TableOptions
 from rl_robot.recordings.tool_motion import tool_poses
+from rl_robot.tasks.ball_in_cup.hanging import LENGTH_RANGE
 
 SAMPLE_PERIODS = 0.0002, 0.11  # s; less than a factor of 1000, so that at most one unit fits
 RANGE_SLACK = 0.01  # rad beyond a joint's ends that still looks like the right unit
