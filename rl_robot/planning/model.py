@@ -63,7 +63,7 @@ def roll_out(rig: Rig, conditions: Array, behaviour: Behaviour, steps: int = 0) 
     def run(first: int) -> None:
         group = slice(first, first + GROUP)
         members = worlds[group]
-        _start_worlds(members, rig.record, conditions[group], observations[0, group])
+        start_worlds(members, rig.record, conditions[group], observations[0, group])
         for step in range(steps):
             actions[step, group] = behaviour(step, group, observations[step, group])
             outputs = observations[step + 1, group], misses[step, group], is_acting[step, group]
@@ -76,9 +76,11 @@ def roll_out(rig: Rig, conditions: Array, behaviour: Behaviour, steps: int = 0) 
 
 
 @kernel
-def _start_worlds(worlds: Array, rig: Record, conditions: Array, observations: Array) -> None:
+def start_worlds(worlds: Array, rig: Record, conditions: Array, observations: Array) -> None:
+    """Begin an episode in each zeroed world, and write its first observation."""
     for index in range(len(worlds)):
-        start_world(worlds[index], rig, conditions[index], observations[index])
+        start_attempt(worlds[index].attempt, rig, conditions[index])
+        sense(worlds[index].attempt, rig, observations[index])
 
 
 @kernel
@@ -94,13 +96,6 @@ def _step_worlds(
             misses[index] = step_world(world, rig, actions[index], observations[index])
             running += 1
     return running
-
-
-@helper
-def start_world(world: Record, rig: Record, drawn: Record, observation: Array) -> None:
-    """Begin an episode in a zeroed world, and write its first observation."""
-    start_attempt(world.attempt, rig, drawn)
-    sense(world.attempt, rig, observation)
 
 
 @helper

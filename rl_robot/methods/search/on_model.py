@@ -10,7 +10,7 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, helper, kernel, layout
 from rl_robot.methods.search.space import NetworkSpace, Space
-from rl_robot.planning.model import GROUP, start_world, step_world, world_layout
+from rl_robot.planning.model import GROUP, start_worlds, step_world, world_layout
 from rl_robot.policies.mlp import forward
 from rl_robot.policies.primitive import move
 from rl_robot.replay.experience import Outcome
@@ -54,7 +54,8 @@ class ModelEpisodes:
         self, vectors: Array, normaliser: Array, conditions: Array, limit: int
     ) -> list[Outcome]:
         trials, space = np.zeros(len(vectors), self._trial), self._space
-        episodes = trials, self._rig.record, conditions, limit
+        start_worlds(trials["world"], self._rig.record, conditions, trials["observation"][:, 0])
+        episodes = trials, self._rig.record, limit
         if isinstance(space, NetworkSpace):
             units = np.empty((2, space.sizes.max()), np.float32)
             _run_networks(*episodes, vectors, space.sizes, np.array(normaliser), units)
@@ -71,7 +72,6 @@ class ModelEpisodes:
 def _run_networks(
     trials: Array,
     rig: Record,
-    conditions: Array,
     limit: int,
     vectors: Array,
     sizes: Array,
@@ -81,7 +81,6 @@ def _run_networks(
     mean, scale = normaliser[0], normaliser[1]
     for index in range(len(trials)):
         trial = trials[index]
-        start_world(trial.world, rig, conditions[index], trial.observation[0])
         while _is_running(trial, limit):
             forward(
                 sizes, vectors[index], mean, scale, trial.observation[:], trial.action[:], units
@@ -93,11 +92,10 @@ def _run_networks(
 
 @kernel
 def _run_primitives(
-    trials: Array, rig: Record, conditions: Array, limit: int, weights: Array, primitive: Record
+    trials: Array, rig: Record, limit: int, weights: Array, primitive: Record
 ) -> None:
     for index in range(len(trials)):
         trial = trials[index]
-        start_world(trial.world, rig, conditions[index], trial.observation[0])
         while _is_running(trial, limit):
             step, scale = trial.world.attempt.steps, trial.scale[:]
             move(primitive, weights[index], step, trial.observation[:], scale, trial.action[:])
