@@ -59,8 +59,8 @@ def launch(seed: int) -> Result:
         return timed([*command, f"out:={scratch}"], Path(scratch))
 
 
-def peer(name: str, seed: int) -> Result:
-    command = [sys.executable, str(HERE / "peer.py"), name, f"--seed={seed}"]
+def peer(name: str, seed: int, *options: str) -> Result:
+    command = [sys.executable, str(HERE / "peer.py"), name, f"--seed={seed}", *options]
     return json.loads(subprocess.check_output(command))
 
 
@@ -167,10 +167,10 @@ def print_tables(folder: Path) -> None:
         result = json.loads(path.read_text())
         rows.setdefault((result["row"], result["cores"]), []).append(result)
     medians = {}
-    print("| Run | Cores | Catches by seed (%) | Pooled | Violations | Median s | Steps | MB |")
+    print("| Run | Cores | Successes by seed (%) | Pooled | Violations | Median s | Steps | MB |")
     for (row, cores), runs in rows.items():
         if row not in PEERS:
-            rates = [100 * run["catch_rate"] for run in runs]
+            rates = [100 * run["success_rate"] for run in runs]
             medians[row, cores] = statistics.median(run["seconds"] for run in runs)
             cells = (
                 ", ".join(f"{rate:g}" for rate in rates),
@@ -181,7 +181,7 @@ def print_tables(folder: Path) -> None:
                 f"{max(run['megabytes'] for run in runs):.0f}",
             )
             print("|", " | ".join(map(str, (row, cores, *cells))), "|")
-    print("\n| Peer | Cores | Seconds to 95% | Best catch rate | Steps | Its time over ours |")
+    print("\n| Peer | Cores | Seconds to 95% | Best success rate | Steps | Its time over ours |")
     for (row, cores), runs in rows.items():
         if row in PEERS and ("reference", cores) in medians:
             ends = [run["curve"][-1] for run in runs]

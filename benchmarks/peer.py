@@ -7,6 +7,7 @@ observations. Their clock stops while they are evaluated and while our guiding d
 import argparse
 import json
 import time
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -31,14 +32,17 @@ TARGET = 0.95
 class Stopwatch(BaseCallback):
     """Evaluates now and then, and ends training at the target or the time limit."""
 
-    def __init__(self, environment: gymnasium.Env, limit: float, started: float) -> None:
+    def __init__(
+        self, environment: gymnasium.Env, limit: float, clock: Callable[[], float], spent: float
+    ) -> None:
         super().__init__()
-        self.environment, self.limit, self.started = environment, limit, started
+        self.environment, self.limit = environment, limit
+        self.clock, self.started = clock, clock() - spent
         self.curve: list[dict[str, float]] = []
         self.seconds_to_target: float | None = None
 
     def _on_step(self) -> bool:
-        now = time.monotonic()
+        now = self.clock()
         seconds = now - self.started
         if seconds < min(EVALUATION_INTERVAL * (len(self.curve) + 1), self.limit):
             return True
@@ -47,7 +51,7 @@ class Stopwatch(BaseCallback):
             rate = self._success_rate(200)
             self.seconds_to_target = seconds if rate >= TARGET else None
         self.curve.append({"seconds": seconds, "steps": self.num_timesteps, "success_rate": rate})
-        self.started += time.monotonic() - now
+        self.started += self.clock() - now
         return seconds < self.limit and self.seconds_to_target is None
 
     def _success_rate(self, episodes: int) -> float:
@@ -102,6 +106,7 @@ def main() -> None:
     parser.add_argument("--task", choices=TASKS, default=DEFAULT_TASK)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--seconds", type=float, default=900)
+    parser.add_argument("--cpu-time", action="store_true", help="for one core that is shared")
     arguments = parser.parse_args()
 
     startup = time.process_time()  # imports so far
@@ -121,7 +126,8 @@ def main() -> None:
 
     judge = make_environment()
     judge.reset(seed=arguments.seed + 1)
-    stopwatch = Stopwatch(judge, arguments.seconds, time.monotonic() - startup)
+    clock = time.process_time if arguments.cpu_time else time.monotonic
+    stopwatch = Stopwatch(judge, arguments.seconds, clock, startup)
     model = make_model(arguments.peer, settings, make_environment, arguments.seed)
     if arguments.peer.endswith("guided"):
         episodes = [episode for lesson in lessons for episode in lesson.episodes]
