@@ -126,7 +126,7 @@ def robot_kills(folder: Path) -> Result:
             bench.run(0.1)
         logged = re.findall(r"on the robot: attempt (\d+)", bench.log())
         acknowledged = max([acknowledged, *map(int, logged)])
-        swings = sum(bool(read_bag(bag)[0].swings) for bag in bench.bags.glob("attempt-*"))
+        swings = sum(bool(read_bag(bag)[0].attempts) for bag in bench.bags.glob("attempt-*"))
         lost = max(lost, acknowledged - swings)
     with closing(start(MujocoRig())) as bench:
         bench.learn()

@@ -42,7 +42,7 @@ def run_episode(rig, act, seed, steps=None):
             observation, reward, has_ended, is_cut, info = environment.step(actions[-1])
             observations.append(observation)
             rewards.append(reward)
-            cups.append(world.tool)
+            cups.append(world.tool.position)
             is_over = has_ended or is_cut
             for slot in np.arange(len(sightings), sensor.taken) % QUEUE:
                 sightings.append([sensor.stamps[slot], *sensor.sightings[slot]])

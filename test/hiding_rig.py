@@ -5,7 +5,7 @@ from mujoco_rig import STEP, MujocoRig
 from stepped_bench import SteppedBench
 
 from rl_robot.recordings.conversion import convert
-from rl_robot.recordings.recording import Joints, Recording, Swing
+from rl_robot.recordings.recording import Joints, Recording, Span
 from rl_robot.recordings.signals import place_sightings
 
 IN_CUP = (0, 0, 0.021)
@@ -84,7 +84,7 @@ class RecordingBench(SteppedBench):
         rig.forget_touches()
         start = rig.time
         self.run(10, lambda: station.state != "swinging")
-        swing, result = Swing(start, rig.time, is_policy=True), self.finish()
+        swing, result = Span(start, rig.time, is_policy=True), self.finish()
         joints = np.array(rig.joint_log)
         sightings = place_sightings(rig.sighting_log, station.settings.ball_sensor, "panda_link0")
         recording = Recording("", Joints(joints[:, 0], joints[:, 1:]), sightings, None, (swing,))

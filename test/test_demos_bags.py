@@ -49,7 +49,7 @@ def test_a_bag_gives_back_what_was_recorded(tmp_path, recording, storage, is_bar
     assert read.sightings.arrivals == pytest.approx(recording.sightings.arrivals - start)
     assert read.sightings.positions == pytest.approx(recording.sightings.positions)
     assert np.array_equal(read.command.waypoints, recording.command.waypoints)
-    assert read.swings is None
+    assert read.attempts is None
 
 
 def test_a_bag_on_another_clock_keeps_its_stamps(tmp_path, recording):
@@ -78,7 +78,7 @@ def test_of_our_logs_only_the_swing_counts(tmp_path, rig, state, count):
     entries = [*entries_of(without_ball(twice)), *(status(*each) for each in states)]
     read, _ = read_bag(write_bag(tmp_path / "bag", entries))
     swings = [(6, 9, state == "swinging")] * count
-    assert read.swings == tuple(swings)
+    assert read.attempts == tuple(swings)
     demonstrations, skipped = convert(read, rig)
     assert (len(demonstrations), len(skipped)) == (count, 1 - count)
 

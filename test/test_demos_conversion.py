@@ -11,14 +11,12 @@ from hypothesis import strategies as st
 
 from rl_robot.policies.policy_file import read_policy
 from rl_robot.recordings.conversion import convert
-from rl_robot.recordings.recording import Command, Joints, Sightings, Swing
+from rl_robot.recordings.recording import Command, Joints, Sightings, Span
 from rl_robot.recordings.smoothing import noise_level
 from rl_robot.recordings.tool_motion import driven_positions, tool_poses
-from rl_robot.tasks import observation as index
-from rl_robot.tasks.rewards import KOBER_PETERS_ALPHA
+from rl_robot.tasks.ball_in_cup.rewards import KOBER_PETERS_ALPHA
 
 SEED = 1
-EXECUTED = np.s_[1:, index.JOINT_ACCELERATION : index.BALL_OFFSET]
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +52,8 @@ def test_with_commands_it_matches_the_environment(rig, catch):
     shown, true = only(catch.recording, rig), catch.episode
     steps = min(len(shown.actions), len(true.actions))
     assert abs(len(shown.actions) - len(true.actions)) <= 1
-    assert shown.actions[:steps] == pytest.approx(true.observations[EXECUTED][:steps], abs=1e-3)
+    executed = true.observations[1:, rig.entries["joint_acceleration"]]
+    assert shown.actions[:steps] == pytest.approx(executed[:steps], abs=1e-3)
     assert shown.observations[:steps] == pytest.approx(true.observations[:steps], abs=0.02)
     assert shown.episode(rig).rewards.sum() == pytest.approx(true.rewards.sum(), abs=0.03)
     assert (shown.is_success, shown.is_terminated, shown.notes) == (True, True, ())
@@ -69,7 +68,7 @@ def test_without_commands_actions_still_fit_their_observations(rig, policy, catc
     assert shown.episode(rig).rewards.sum() == pytest.approx(total, abs=0.05)
 
     # The policy that swung would choose these actions in these observations, and not a step off.
-    steps = np.arange(5, shown.observations[:, index.IN_CUP].argmax() - 2)
+    steps = np.arange(5, shown.observations[:, rig.entries["in_cup"]].argmax() - 2)
     act = policy.start()
     chosen = np.array([act(shown.observations[step]).copy() for step in steps])
     early, aligned, late = (np.abs(shown.actions[steps + by] - chosen).mean() for by in (-1, 0, 1))
@@ -83,7 +82,7 @@ def test_without_commands_actions_still_fit_their_observations(rig, policy, catc
 def test_a_miss_is_measured_as_the_referee_does(policy, share):
     act, rig = policy.start(), make_rig("reward.approach=0", "reward.effort=0", "reward.shaping=0")
     run = run_episode(rig, lambda _, observation: share * act(observation), SEED)
-    swing = Swing(0.0, rig.period * len(run.episode.actions), is_policy=True)
+    swing = Span(0.0, rig.period * len(run.episode.actions), is_policy=True)
     shown = only(replace(run.recording, swings=(swing,)), rig)
     assert (run.episode.is_success, shown.is_success) == (False, False)
     assert np.isfinite(shown.misses).any()
@@ -130,7 +129,8 @@ def test_all_joints_are_mapped_onto_the_driven_ones(rig):
     joints = sway(rig)
     shown = only(without_ball(noisy(joints, 2e-4)), rig)
     assert not shown.has_ball
-    assert not shown.observations[:, index.BALL_OFFSET : index.STRING_LENGTH].any()
+    ball = np.r_[rig.entries["ball_offset"], rig.entries["ball_velocity"]]
+    assert not shown.observations[:, ball].any()
     assert 1.4 < len(shown.actions) * rig.period < 2.1
     replay = run_episode(rig, lambda step, _: shown.actions[step], 0, len(shown.actions))
     path = tool_poses(rig, joints.positions)[0]
@@ -150,7 +150,8 @@ def test_excess_is_reported_and_the_actions_keep_the_limits(rig):
     assert shown.limit_violations > 0
     assert any("panda_joint1 reaches" in note and "velocity" in note for note in shown.notes)
     assert any("off the recorded path" in note for note in shown.notes)
-    assert np.abs(shown.observations[:, index.JOINT_VELOCITY : index.BALL_OFFSET]).max() < 1.001
+    shares = np.r_[rig.entries["joint_velocity"], rig.entries["joint_acceleration"]]
+    assert np.abs(shown.observations[:, shares]).max() < 1.001
 
 
 @settings(max_examples=12)

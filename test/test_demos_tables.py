@@ -47,7 +47,7 @@ def assert_same(recording, truth, *, has_ball=True):
     units=st.tuples(*(st.sampled_from(list(units)) for units in UNITS.values())),
     form=st.sampled_from(["{} ({})", "{} [{}]", "{}_{}", "{}"]),
     marks=st.sampled_from([(",", "."), (";", ","), (";", "."), ("\t", ",")]),
-    prefix=st.sampled_from(["", "\ufeff", "Swing of Monday\n\n"]),
+    prefix=st.sampled_from(["", "\ufeff", "Span of Monday\n\n"]),
     end=st.sampled_from(["\n", "\r\n"]),
 )
 def test_spreadsheets(read, truth, order, units, form, marks, prefix, end):

@@ -8,13 +8,14 @@ import numpy as np
 import pytest
 import yaml
 from conftest import make_rig, rl_robot
-from rl_robot.robots.ball import GRAVITY, advance_ball
 from scipy.signal import lsim
 
 from rl_robot.config.loader import load_settings
 from rl_robot.policies.policy_file import read_policy
 from rl_robot.robots.settings import SoftnessSettings
 from rl_robot.robots.softness import advance_deflection, softness_record
+from rl_robot.tasks.ball_in_cup.physics import advance_ball
+from rl_robot.tasks.physics import GRAVITY
 
 TRUE_OFFSET, STAMP_ERROR = np.array([0.008, -0.009, 0.006]), 0.007
 
@@ -47,8 +48,8 @@ def test_a_falling_ball_slows_as_the_closed_form_says():
 def test_fits_drag_mount_and_timing_of_a_pybullet_rig(trained_run, rig):
     from demo_recordings import run_episode
 
+    from rl_robot.adaptation.attempts import logged_attempts
     from rl_robot.adaptation.identification import identify
-    from rl_robot.adaptation.swings import logged_swings
 
     true = {"rig.ball_drag": 0.05, "rig.arm.servo_lag": 0.02, "rig.string_length": 0.42}
     true |= {"episode.string_spread": 0, "episode.command_delay": [0.012, 0.012]}
@@ -59,7 +60,7 @@ def test_fits_drag_mount_and_timing_of_a_pybullet_rig(trained_run, rig):
     recordings = [
         run_episode(actual, lambda _, seen: policy.act(seen), n).recording for n in range(4)
     ]
-    swings = [swing for each in recordings for swing in logged_swings(each, rig)]
+    swings = [swing for each in recordings for swing in logged_attempts(each, rig)]
     found = identify(swings, load_settings(), rig)
     fitted = found.settings.rig
     assert fitted.string_length == pytest.approx(0.42, abs=0.001)

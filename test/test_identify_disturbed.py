@@ -12,14 +12,14 @@ from conftest import make_rig
 from demo_recordings import entries_of, run_episode, status, write_bag
 
 import rl_robot as api
+from rl_robot.adaptation.attempts import logged_attempts
 from rl_robot.adaptation.fit_file import config_text
 from rl_robot.adaptation.identification import identify
-from rl_robot.adaptation.swings import logged_swings
 from rl_robot.cli.main import make_parser
 from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import LearningError
 from rl_robot.policies.policy_file import read_policy
-from rl_robot.recordings.recording import Joints, Sightings, Swing
+from rl_robot.recordings.recording import Joints, Sightings, Span
 
 LENGTH, DELAY, LAG = 0.42, 0.012, 0.02
 ONSET = 1.0  # s into the swing
@@ -40,7 +40,7 @@ def attempts(trained_run):
     actual = make_rig(*(f"{key}={value}" for key, value in true.items()))
     policy = read_policy(trained_run[0]).policy
     runs = (run_episode(actual, lambda _, seen: policy.act(seen), seed) for seed in range(3))
-    swings = (Swing(0.0, np.inf, is_policy=True),)
+    swings = (Span(0.0, np.inf, is_policy=True),)
     return [replace(run.recording, source=f"bag{n}", swings=swings) for n, run in enumerate(runs)]
 
 
@@ -58,7 +58,7 @@ def stamped_late(recording, error):
 
 
 def fit(recordings, rig, settings=None):
-    swings = [swing for each in recordings for swing in logged_swings(each, rig)]
+    swings = [swing for each in recordings for swing in logged_attempts(each, rig)]
     return identify(swings, settings or load_settings(), rig)
 
 

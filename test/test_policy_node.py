@@ -138,7 +138,7 @@ def test_the_arm_stops_when_the_node_is_ended(make_bench, ending):
     assert np.abs(bench.rig.joints[1]).max() < 0.01
     (bag,) = bench.bags.iterdir()
     recording = read_bag(bag)[0]
-    assert recording.swings[0].start + 0.8 < recording.joints.stamps[-1]
+    assert recording.attempts[0].start + 0.8 < recording.joints.stamps[-1]
     np.testing.assert_allclose(recording.joints.positions[-1], ended_in, atol=0.1)
     with next(bag.glob("*.mcap")).open("rb") as file:  # the format's own library agrees
         assert sum(1 for _ in make_reader(file).iter_messages()) > len(recording.joints.stamps)

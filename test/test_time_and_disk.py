@@ -40,7 +40,7 @@ def test_a_clock_that_steps_back_is_a_fault_that_holds_until_a_start(make_bench)
     swing_half_way(bench)
     bench.step_clock(-3)
     assert_it_holds(bench, "jumped")
-    (swing,) = read_bag(Path(bench.status["last_log"]))[0].swings
+    (swing,) = read_bag(Path(bench.status["last_log"]))[0].attempts
     assert swing.end - swing.start == pytest.approx(0.9, abs=0.1)
 
     bench.step_clock(-3600)
@@ -103,11 +103,11 @@ def test_a_full_disk_hides_no_fault_refuses_starts_and_loses_no_bag(make_bench):
     assert "could not be written" in bench.status["message"]
     assert not bench.start()
     (bag,) = bench.bags.iterdir()
-    assert read_bag(bag)[0].swings  # what was written before the disk filled
+    assert read_bag(bag)[0].attempts  # what was written before the disk filled
 
     limit_files(bench, 4 << 20)  # room for this bag, but not for any that may follow
     assert "The log needs" in bench.call("start").message
-    assert read_bag(bag)[0].swings[0].end < np.inf
+    assert read_bag(bag)[0].attempts[0].end < np.inf
     limit_files(bench, resource.RLIM_INFINITY)
     assert bench.start()
 

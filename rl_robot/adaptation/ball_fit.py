@@ -1,99 +1,67 @@
-"""The string, the air, the cup's mount and the sensor's errors, from where the ball was seen.
+"""The task's `fitted` settings, the sensor's errors and the tool's mount, from the sightings."""
 
-Two facts need no initial state. A taut string keeps its length. And taut or slack, it pulls along
-itself, so the ball's acceleration less that of gravity and air has no moment about the cup.
-"""
-
-import functools
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from scipy.interpolate import CubicSpline, make_lsq_spline
-from scipy.optimize import least_squares
 
+from rl_robot.adaptation.attempts import LoggedAttempt
 from rl_robot.adaptation.estimate import BEYOND_DOUBT, Estimate, is_determined, standard_errors
-from rl_robot.adaptation.swings import LoggedSwing
+from rl_robot.adaptation.shooting import DELAY, MOUNT, Windows
 from rl_robot.core.arrays import Array
-from rl_robot.recordings.tool_motion import tool_poses
-from rl_robot.robots.ball import DOWN, GRAVITY
+from rl_robot.recordings.smoothing import roughness
+from rl_robot.tasks.arm_task import Unknown
 from rl_robot.tasks.rig import Rig
 
-KNOT_SPACING = 0.05  # s, of the spline through the sightings
-WINDOW = np.hanning(22)[1:-1] / 10.5  # moments are averaged over these many times
-WINDOW_STEP = 0.01  # s
-LENGTH_NOISE, MOMENT_NOISE = 0.001, 0.02  # m and m²/s², beyond which residuals count less
-TAUT_TENSION = 3.0  # m/s²
-NUDGE = 0.001  # m and s, for slopes
-SAME_DELAY = 0.002  # s by which the stamps of two swings may differ in their error
-DELAYS_TRIED = np.linspace(-0.25, 0.25, 51)  # s; far from the truth, a fit may lose its way
-
-# Each value's name, unit, how far from the config it is expected to be, and the precision wanted.
-VALUES = [
-    ("string length", "m", 0.05, 0.001),
-    ("ball drag", "1/m", 0.03, 0.01),
-    ("sensor delay", "s", 0.02, 0.002),
-    *((f"sensor offset {axis}", "m", 0.02, 0.002) for axis in "xyz"),
-    *((f"cup mount {axis}", "m", 0.004, 0.0013) for axis in "xyz"),
-]
-PRIORS, PRECISIONS = np.array([each[2:] for each in VALUES]).T
-LENGTH, DRAG, DELAY, OFFSET, MOUNT = 0, 1, 2, slice(3, 6), slice(6, 9)
+NOISE = 0.001  # m, against which priors are weighed
+OUTLIER = 2.0  # times the noise, beyond which a sighting counts less
+NUDGE = 1e-6  # for slopes
+ITERATIONS, SCAN_ITERATIONS, SETTLED = 30, 3, 0.01  # the last is a share of a value's precision
+STATE_STEP = 0.1  # damps the change of a state that a window hardly shows
+SAME_DELAY = 0.002  # s by which the stamps of two attempts may differ in their error
+DELAYS_TRIED = np.linspace(-0.25, 0.25, 21)  # s; far from the truth, a fit may lose its way
 
 
 @dataclass(frozen=True)
 class BallFit:
-    """A value that the swings do not determine is as configured."""
-
-    length: float
-    drag: float
-    sensor_delay: float  # s to add to `ball_sensor.delay`, for the newest swing
-    sensor_offset: Array  # m to add to `ball_sensor.position`
-    mount: Array  # m to add to `rig.arm.cup_position`
+    values: Array  # as `Windows` orders them; as configured where they are not determined
+    estimates: list[Estimate]  # likewise. The sensor's and the mount's add to their settings.
     noise: float  # m on each axis of a sighting
-    length_error: float  # m; the median that the fit leaves
-    estimates: list[Estimate]  # in the order of VALUES
-    earlier_delays: dict[int, float]  # as `sensor_delay`, by the last swing before each change
+    error: float  # m; the median that the fit leaves
+    earlier_delays: dict[int, float]  # the sensor's, by the last attempt before each change
 
 
-def fit_ball(swings: list[LoggedSwing], rig: Rig) -> BallFit:
-    """The swings must be in order. A sensor's stamps may have another error after each restart."""
-    parts = rig.settings.rig
-    mounts = [_remounted(rig, NUDGE * axis) for axis in np.eye(3)]
-    tracks = [_Track(swing, rig, mounts) for swing in swings]
-    configured = np.array([parts.string_length, parts.ball_drag, *np.zeros(7)])
-    groups, first_delays = _group_by_delay(tracks, configured)
-    problem = _Problem(tracks, configured, groups)
-    values, errors = problem.solve(problem.first_guess(first_delays))
+def fit_ball(attempts: list[LoggedAttempt], rig: Rig) -> BallFit:
+    """The attempts must be in order. A sensor's stamps may have another error after a restart."""
+    groups, delays = _group_by_delay(attempts, rig)
+    problem = Problem(Windows(attempts, rig), rig, groups)
+    is_free = np.ones(len(problem.configured), bool)
+    values, errors = problem.solve(problem.first_guess(attempts[-1], delays), is_free)
     # What the data leaves open about the mount stays as configured, and the sensor takes it up.
-    is_held = np.zeros(len(values), bool)
-    is_held[MOUNT] = errors[MOUNT] >= PRECISIONS[MOUNT]
-    values, given_mount = problem.solve(np.where(is_held, 0.0, values), is_held)
-    errors = np.where(is_held, errors, given_mount)[: len(VALUES)]
-    fitted, earlier = np.split(values, [len(VALUES)])
-    fitted[DRAG] = max(fitted[DRAG], 0.0)
-    is_known = is_determined(fitted - configured, errors, PRECISIONS)
-    kept = np.where(is_known, fitted, configured)
-    rows = zip(VALUES, configured, fitted, errors, is_known, strict=True)
-    length, drag, delay = kept[:3].tolist()
+    is_free[MOUNT] = errors[MOUNT] < problem.precisions[MOUNT]
+    values, given_mount = problem.solve(np.where(is_free, values, 0.0), is_free)
+    own = slice(groups.max(), None)
+    errors, configured = np.where(is_free, given_mount, errors)[own], problem.configured[own]
+    fitted = np.maximum(values[own], [each.least for each in problem.unknowns.values()])
+    is_known = is_determined(fitted - configured, errors, problem.precisions[own])
+    rows = zip(problem.unknowns.items(), configured, fitted, errors, is_known, strict=True)
+    rough = np.vstack([roughness(each.sightings.stamps, each.sightings[2]) for each in attempts])
     return BallFit(
-        length,
-        drag,
-        delay,
-        kept[OFFSET],
-        kept[MOUNT],
-        float(np.median([track.noise for track in tracks])),
-        float(np.median(np.abs(problem.errors(values)[0]))),
-        [Estimate(name, unit, *figures) for (name, unit, *_), *figures in rows],
-        {int(np.flatnonzero(groups == n)[-1]): float(each) for n, each in enumerate(earlier, 1)},
+        np.where(is_known, fitted, configured),
+        [Estimate(name, unknown.unit, *figures) for (name, unknown), *figures in rows],
+        float(np.median(np.abs(rough)) / 0.6745),
+        float(np.median(np.abs(problem.errors(values, problem.states)[:, :3]).max(axis=1)) * NOISE),
+        {int(np.flatnonzero(groups == n + 1)[-1]): values[n] for n in range(groups.max())},
     )
 
 
-def _group_by_delay(tracks: list["_Track"], configured: Array) -> tuple[Array, list[float]]:
-    """Each track's group, counted back from the newest as 0, and each group's delay."""
+def _group_by_delay(attempts: list[LoggedAttempt], rig: Rig) -> tuple[Array, list[float]]:
+    """Each attempt's group, counted back from the newest as 0, and each group's delay."""
     groups, delays, weight = [], list[float](), 0.0
-    for track in reversed(tracks):
-        alone = _Problem([track], configured, np.zeros(1, int))
-        guesses = [alone.first_guess([delay]) for delay in DELAYS_TRIED]
-        values, errors = alone.solve(min(guesses, key=alone.cost))
+    for attempt in reversed(attempts):
+        alone = Problem(Windows([attempt], rig), rig, np.zeros(1, int))
+        guess = min((alone.first_guess(attempt, [each]) for each in DELAYS_TRIED), key=alone.cost)
+        values, errors = alone.solve(guess, np.arange(-len(guess), 0) < MOUNT.start)
         delay, variance = values[DELAY], errors[DELAY] ** 2
         doubt = BEYOND_DOUBT * np.sqrt(variance + 1 / weight) if delays else 0.0
         if not delays or abs(delay - delays[-1]) > max(SAME_DELAY, doubt):
@@ -105,94 +73,70 @@ def _group_by_delay(tracks: list["_Track"], configured: Array) -> tuple[Array, l
     return np.array(groups[::-1]), delays
 
 
-class _Problem:
-    """Its values are those of VALUES, and then the sensor's delay in each earlier group."""
+class Problem:
+    """Its values are the sensor's delay in each earlier group, and then those of `Windows`."""
 
-    def __init__(self, tracks: list["_Track"], configured: Array, groups: Array) -> None:
-        self._tracks, earlier = tracks, groups.max()
-        self._configured = np.append(configured, np.zeros(earlier))
-        self._priors = np.append(PRIORS, np.full(earlier, PRIORS[DELAY]))
-        self._delay_columns = np.append(DELAY, len(VALUES) + np.arange(earlier))
-        self._groups = groups
+    def __init__(self, windows: Windows, rig: Rig, groups: Array) -> None:
+        self._windows, self._rig, self._earlier = windows, rig, groups.max()
+        self._groups, self._delay_columns = groups, [DELAY, *range(self._earlier)]
+        tool, signed = rig.task.words.tool, partial(Unknown, least=-np.inf)
+        self.unknowns = {key.replace("_", " "): each for key, each in rig.task.fitted.items()} | {
+            "sensor delay": signed("s", 0.02, 0.002),
+            **{f"sensor offset {axis}": signed("m", 0.02, 0.002) for axis in "xyz"},
+            **{f"{tool} mount {axis}": signed("m", 0.004, 0.0013) for axis in "xyz"},
+        }
+        rows = [self.unknowns["sensor delay"]] * self._earlier + list(self.unknowns.values())
+        self._priors, self.precisions = np.transpose([(each.std, each.precision) for each in rows])
+        settings = [rig.record[key] for key in rig.task.fitted]
+        self.configured = np.pad(np.array(settings, float), (self._earlier, -DELAY))
 
-    def first_guess(self, delays: list[float]) -> Array:
-        values = self._configured.copy()
+    def first_guess(self, attempt: LoggedAttempt, delays: list[float]) -> Array:
+        values = self.configured.copy()
+        values[self._earlier : DELAY] = attempt.measured_settings
         values[self._delay_columns] = delays
-        if len(lengths := self.errors(values)[0]):
-            values[LENGTH] += np.median(lengths)
         return values
 
-    def solve(self, start: Array, is_held: Array | None = None) -> tuple[Array, Array]:
-        """The best values and their standard errors."""
-        values, errors = start.copy(), np.zeros(len(start))
-        is_free = np.ones(len(start), bool) if is_held is None else ~is_held
-
-        def residuals(free: Array) -> Array:
-            values[is_free] = free
-            return self._residuals(values)
-
-        found = least_squares(residuals, start[is_free], x_scale=self._priors[is_free], ftol=1e-6)
-        values[is_free], errors[is_free] = (
-            found.x,
-            standard_errors(found.jac, found.fun, len(start)),
-        )
-        return values, errors
+    def errors(self, values: Array, states: Array) -> Array:
+        delays = values[self._delay_columns][self._groups]
+        return self._windows.errors(values[self._earlier :], delays, states) / NOISE
 
     def cost(self, values: Array) -> float:
-        return float(np.square(self._residuals(values)).sum())
+        self.solve(values, np.zeros(len(values), bool), SCAN_ITERATIONS)
+        squares = np.square(self.errors(values, self.states) / OUTLIER).sum(axis=1)
+        return float(OUTLIER**2 * np.log1p(squares).sum() + (values / self._priors)[DELAY] ** 2)
 
-    def errors(self, values: Array) -> tuple[Array, Array]:
-        """Of the length, and the moments."""
-        pairs = zip(self._tracks, values[self._delay_columns][self._groups], strict=True)
-        lengths, moments = zip(
-            *(each.residuals(values, delay) for each, delay in pairs), strict=True
-        )
-        return np.concatenate(lengths), np.vstack(moments).T.ravel()
+    def solve(
+        self, start: Array, is_free: Array, iterations: int = ITERATIONS
+    ) -> tuple[Array, Array]:
+        """The best values and their standard errors, by Gauss-Newton with Cauchy's weights.
 
-    def _residuals(self, values: Array) -> Array:
-        lengths, moments = self.errors(values)
-        scaled = np.append(lengths / LENGTH_NOISE, moments / MOMENT_NOISE)
-        softened = np.arcsinh(scaled)  # a bounce or a tangle must not count much
-        return np.append(softened, (values - self._configured) / self._priors)
-
-
-def _remounted(rig: Rig, shift: Array) -> Rig:
-    return rig.changed(
-        {"rig.arm.cup_position": (rig.settings.rig.arm.cup_position + shift).tolist()}
-    )
-
-
-class _Track:
-    """One swing on even steps: the ball as a smooth curve, and the cup."""
-
-    def __init__(self, swing: LoggedSwing, rig: Rig, mounts: list[Rig]) -> None:
-        stamps, _, points = swing.sightings
-        stride = max(round(KNOT_SPACING / np.median(np.diff(stamps))), 2)
-        knots = np.r_[[stamps[0]] * 6, stamps[stride + 3 : -stride - 3 : stride], [stamps[-1]] * 6]
-        curve = make_lsq_spline(stamps, points, knots, k=5)
-        spare = 1 - len(curve.c) / len(stamps)  # the share of the noise that a fit leaves
-        self.noise = np.median(np.abs(curve(stamps) - points)) / 0.6745 / np.sqrt(spare)
-        times = np.arange(stamps[0], stamps[-1], WINDOW_STEP)
-        self._ball, self._velocity, self._acceleration = (curve(times, order) for order in range(3))
-
-        margin = DELAYS_TRIED[-1]
-        wider = np.arange(times[0] - margin, times[-1] + margin, WINDOW_STEP)
-        positions = swing.joints.positions(wider)
-        cups = tool_poses(rig, positions)[0]
-        by_mount = [(tool_poses(each, positions)[0] - cups) / NUDGE for each in mounts]
-        path = CubicSpline(wider, np.dstack([cups, *by_mount]))
-        self._cup_at = functools.lru_cache(2)(lambda delay: path(times - delay))
-        string = self._ball - path(times)[:, :, 0]
-        pull = GRAVITY * np.array(DOWN) - self._acceleration
-        tension = (pull * string).sum(axis=1) / np.linalg.norm(string, axis=1)
-        self._is_taut = (tension > TAUT_TENSION) & (string[:, 2] < 0)
-
-    def residuals(self, values: Array, delay: float) -> tuple[Array, Array]:
-        """Errors of the length where the string is taut, and (windows, 3) moments."""
-        length, drag = values[LENGTH], values[DRAG]
-        string = self._ball + values[OFFSET] - self._cup_at(delay) @ np.append(1, values[MOUNT])
-        air = drag * np.linalg.norm(self._velocity, axis=1, keepdims=True) * self._velocity
-        moments = np.cross(string, self._acceleration + air - GRAVITY * np.array(DOWN))
-        starts = np.arange(5, len(moments) - len(WINDOW) - 5, len(WINDOW) // 2)
-        averaged = WINDOW @ moments[starts[:, None] + np.arange(len(WINDOW))]
-        return np.linalg.norm(string[self._is_taut], axis=1) - length, averaged
+        A state affects only its own window, so each step projects the states out.
+        """
+        values, columns = start.copy(), self._windows.free_columns
+        self.states = states = self._windows.first_states(values)
+        priors = np.diag(1 / self._priors[is_free])
+        for iteration in range(iterations):
+            errors = self.errors(values, states)
+            nudges = NUDGE * np.eye(states.shape[1])[columns], NUDGE * np.eye(len(values))[is_free]
+            moved = [self.errors(values, states + each) for each in nudges[0]]
+            moved += [self.errors(values + each, states) for each in nudges[1]]
+            table = np.stack([*((each - errors) / NUDGE for each in moved), errors], axis=-1)
+            squares = np.square(errors).sum(axis=1, keepdims=True)
+            usual = np.maximum(np.median(squares), OUTLIER**2)
+            table /= np.sqrt(1 + squares / usual)[..., None]
+            own, rest = np.split(table.reshape(len(states), -1, len(moved) + 1), [len(columns)], 2)
+            normal = own.swapaxes(1, 2) @ own + np.eye(len(columns)) / STATE_STEP**2
+            taken_up = np.linalg.solve(normal, own.swapaxes(1, 2) @ rest)
+            left = (rest - own @ taken_up).reshape(-1, rest.shape[2])
+            jacobian = np.vstack([left[:, :-1], priors])
+            residuals = np.append(left[:, -1], priors @ (values - self.configured)[is_free])
+            step = -np.linalg.lstsq(jacobian, residuals, rcond=None)[0]
+            step *= iteration >= SCAN_ITERATIONS - 1  # the states settle first
+            values[is_free] += step
+            states[:, columns] -= taken_up @ np.append(step, 1)
+            if step.any() and (np.abs(step) < SETTLED * self.precisions[is_free]).all():
+                break
+        doubts = np.zeros(len(values))
+        if is_free.any():
+            doubts[is_free] = standard_errors(jacobian, residuals, len(priors))
+        return values, doubts

@@ -11,11 +11,11 @@ BEYOND_DOUBT = 5  # standard errors
 
 class Estimate(NamedTuple):
     name: str
-    unit: str
-    configured: float
-    value: float
-    error: float  # about one standard deviation
-    is_determined: bool
+    unit: str = ""
+    configured: float = np.nan
+    value: float = np.nan
+    error: float = np.nan  # about one standard deviation
+    is_determined: bool = True
 
     def as_json(self) -> dict[str, Any]:
         """With None for a figure that does not apply."""
@@ -30,7 +30,7 @@ def is_determined(change: Array, errors: Array, precision: Array | float) -> Arr
 
 
 def standard_errors(jacobian: Array, residuals: Array, prior_rows: int) -> Array:
-    """Of a least-squares fit whose last rows are priors, each scaled by its spread.
+    """Of a least-squares fit whose last rows are priors, each scaled by its standard deviation.
 
     A model's errors are smooth, so neighbouring residuals count as fewer independent ones.
     """

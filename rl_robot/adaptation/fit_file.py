@@ -9,26 +9,30 @@ from rl_robot.config.settings import Settings
 from rl_robot.core.trees import leaves, put
 from rl_robot.robots.settings import READY_ARMS
 
-RIG_SECTIONS = {"rig", "control", "sensing", "episode", "driver", "ball_sensor", "guards"}
+RIG_SECTIONS = {"task", "rig", "control", "sensing", "episode", "driver", "ball_sensor", "guards"}
 
 
 def config_text(found: Identification) -> str:
     """What was fitted, and what else differs from the defaults, such as keep-out boxes."""
-    arm = found.settings.rig.arm.name
-    usual = Settings.model_validate({"rig": {"arm": arm}} if arm in READY_ARMS else {})
-    defaults = dict(leaves(usual.model_dump(mode="json")))
+    task, arm = found.settings.task, found.settings.rig.arm.name
+    usual = Settings.model_validate(
+        {"task": task, "rig": {"arm": arm} if arm in READY_ARMS else {}}
+    )
+    defaults = dict(leaves(usual.model_dump(mode="json", exclude={"task"})))
+    # A method may have eased the episode for itself, which says nothing of the rig.
+    eased = {key[1:] for key, _ in leaves(found.task.schema.method_defaults) if key[1] == "episode"}
     if arm != "panda":
         kept = arm in READY_ARMS
         defaults = {key: value for key, value in defaults.items() if kept or key[1:2] != ("arm",)}
         defaults.pop(("rig", "arm", "name"), None)
     fitted, tree = tuple(found.changes), dict[str, Any]()
     for key, value in leaves(found.settings.model_dump(mode="json", include=RIG_SECTIONS)):
-        is_unusual = value != defaults.get(key) and key != ("episode", "start_angle")
+        is_unusual = value != defaults.get(key) and key not in eased
         if is_unusual or ".".join(key).startswith(fitted):
             put(tree, key, value)
     open_values = ", ".join(each.name for each in found.estimates if not each.is_determined)
     remarks = [
-        f"Fitted to {len(found.swings)} swings.",
+        f"Fitted to {len(found.attempts)} {found.task.words.attempt}s.",
         f"Not determined, and so left as configured: {open_values or 'none'}.",
         *(f"Skipped {line}" for line in found.skipped),
         *found.notes,

@@ -7,79 +7,78 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from rl_robot.adaptation.ball_fit import DELAY, DRAG, LENGTH, MOUNT, OFFSET, BallFit, fit_ball
+from rl_robot.adaptation.attempts import LoggedAttempt
+from rl_robot.adaptation.ball_fit import BallFit, fit_ball
 from rl_robot.adaptation.estimate import Estimate
-from rl_robot.adaptation.selection import select_swings
+from rl_robot.adaptation.selection import select_attempts
 from rl_robot.adaptation.servo_fit import ServoFit, fit_servos
-from rl_robot.adaptation.swings import LoggedSwing
+from rl_robot.adaptation.shooting import DELAY, MOUNT, OFFSET
+from rl_robot.adaptation.stoppages import LONGEST
 from rl_robot.config.loader import changed
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError, LearningError
-from rl_robot.robots.settings import ControlSettings
+from rl_robot.robots.settings import MOUNT_KEY, ControlSettings
+from rl_robot.tasks.arm_task import ArmTask
 from rl_robot.tasks.rig import Rig
 
-MAX_SWINGS = 40  # the newest
-WORST_FIT = 0.004  # m; with more left unexplained, the rig is not a ball on a string from this cup
+MAX_ATTEMPTS = 40  # the newest
+WORST_FIT = 0.004  # m; with more left unexplained, the ball does not move as the task says
 DELAY_MARGIN = 0.005  # s on either side of a measured delay, for training
-LONGEST_DELAY = 0.1  # s, as the settings allow
 
 
 @dataclass(frozen=True)
 class Identification:
+    task: ArmTask
     settings: Settings
     changes: dict[str, Any]  # by dotted key
     estimates: list[Estimate]
-    swings: list[LoggedSwing]
-    skipped: list[str]  # whole swings, each with its reason
+    attempts: list[LoggedAttempt]
+    skipped: list[str]  # whole attempts, each with its reason
     notes: list[str]  # on parts that were left out, and on what changed between attempts
     ball: BallFit
     servos: ServoFit | None  # None without commands
 
 
-def identify(swings: Sequence[LoggedSwing], settings: Settings, rig: Rig) -> Identification:
-    """All the swings must have been read with these settings."""
-    swings, skipped, notes = select_swings(swings[-MAX_SWINGS:], rig)
-    commanded = [swing for swing in swings if swing.command is not None]
+def identify(attempts: Sequence[LoggedAttempt], settings: Settings, rig: Rig) -> Identification:
+    """All the attempts must have been read with these settings."""
+    attempts, skipped, notes = select_attempts(attempts[-MAX_ATTEMPTS:], rig)
+    commanded = [attempt for attempt in attempts if attempt.command is not None]
     with threadpool_limits(1):  # the matrices are small, and more threads only spin
-        ball = fit_ball(swings, rig)
+        ball = fit_ball(attempts, rig)
         servos = fit_servos(commanded, rig) if commanded else None
-    if not ball.length_error < WORST_FIT + ball.noise:
+    if not ball.error < WORST_FIT + ball.noise:
         raise LearningError(
-            f"The sightings are {1000 * ball.length_error:.0f} mm off the best fit. Check that all "
+            f"The sightings are {1000 * ball.error:.0f} mm off the best fit. Check that all "
             "logs are of one rig, and call ~/calibrate if the sensor's axes may be turned."
         )
-    notes += _delay_notes(swings, ball, settings)
-    sensing, measured = _sensing(swings, ball, settings)
-    changes = _ball_changes(ball, settings) | sensing
+    notes += _delay_notes(attempts, ball, settings)
+    sensing, measured = _sensing(attempts, ball, settings)
+    changes = _ball_changes(ball, settings, rig) | sensing
     estimates = [*ball.estimates, *measured]
     if servos:
         changes |= _servo_changes(servos, settings)
         estimates += servos.estimates
     else:
-        estimates.append(
-            Estimate("the servos (no command followed)", "", np.nan, np.nan, np.nan, False)
-        )
+        estimates.append(Estimate("the servos (no command followed)", is_determined=False))
     try:
-        return Identification(
-            changed(settings, changes), changes, estimates, swings, skipped, notes, ball, servos
-        )
+        settings = changed(settings, changes)
     except InputError as error:
         raise LearningError(f"The best fit is no possible rig. {error}") from error
+    parts = changes, estimates, attempts, skipped, notes, ball, servos
+    return Identification(rig.task, settings, *parts)
 
 
-def _ball_changes(ball: BallFit, settings: Settings) -> dict[str, Any]:
-    sensor, arm = settings.ball_sensor, settings.rig.arm
+def _ball_changes(ball: BallFit, settings: Settings, rig: Rig) -> dict[str, Any]:
     is_known = np.array([each.is_determined for each in ball.estimates])
-    fitted: list[tuple[str, Any, Any, Any]] = [
-        ("rig.string_length", LENGTH, settings.rig.string_length, ball.length),
-        ("rig.ball_drag", DRAG, settings.rig.ball_drag, ball.drag),
-        ("rig.arm.cup_position", MOUNT, arm.cup_position, arm.cup_position + ball.mount),
-        ("ball_sensor.position", OFFSET, sensor.position, sensor.position + ball.sensor_offset),
-        ("ball_sensor.delay", DELAY, sensor.delay, sensor.delay + ball.sensor_delay),
+    fitted: list[tuple[str, Any, Any]] = [
+        *((f"rig.{key}", row, 0.0) for row, key in enumerate(rig.task.fitted)),
+        (MOUNT_KEY, MOUNT, settings.rig.arm.tool_mount[0]),
+        ("ball_sensor.position", OFFSET, settings.ball_sensor.position),
+        ("ball_sensor.delay", DELAY, settings.ball_sensor.delay),
     ]
     return {
-        key: np.where(is_known[rows], np.round(value, 4), configured).tolist()
-        for key, rows, configured, value in fitted
+        key: np.where(is_known[rows], (base + ball.values[rows]).round(4), base).tolist()
+        for key, rows, base in fitted
         if is_known[rows].any()
     }
 
@@ -98,12 +97,12 @@ def _servo_changes(servos: ServoFit, settings: Settings) -> dict[str, Any]:
     return changes
 
 
-def _delay_notes(swings: list[LoggedSwing], ball: BallFit, settings: Settings) -> list[str]:
+def _delay_notes(attempts: list[LoggedAttempt], ball: BallFit, settings: Settings) -> list[str]:
     if not ball.earlier_delays:
         return []
     configured, newest = settings.ball_sensor.delay, ball.estimates[DELAY]
     history = ", ".join(
-        f"{1000 * (configured + delay):.0f} ms up to {swings[index].source}"
+        f"{1000 * (configured + delay):.0f} ms up to {attempts[index].source}"
         for index, delay in sorted(ball.earlier_delays.items())
     )
     return [
@@ -114,12 +113,12 @@ def _delay_notes(swings: list[LoggedSwing], ball: BallFit, settings: Settings) -
 
 
 def _sensing(
-    swings: list[LoggedSwing], ball: BallFit, settings: Settings
+    attempts: list[LoggedAttempt], ball: BallFit, settings: Settings
 ) -> tuple[dict[str, Any], list[Estimate]]:
     """What can simply be counted."""
-    newest = [each.sightings for each in swings[max(ball.earlier_delays, default=-1) + 1 :]]
-    lateness = np.concatenate([each.arrivals - each.stamps for each in newest]) + ball.sensor_delay
-    gaps = np.concatenate([np.diff(each.sightings.stamps) for each in swings])
+    newest = [each.sightings for each in attempts[max(ball.earlier_delays, default=-1) + 1 :]]
+    lateness = np.concatenate([each.arrivals - each.stamps for each in newest]) + ball.values[DELAY]
+    gaps = np.concatenate([np.diff(each.sightings.stamps) for each in attempts])
     frames = np.maximum((gaps / np.median(gaps)).round(), 1).sum()
     rate, dropout, before = frames / gaps.sum(), 1 - len(gaps) / frames, settings.sensing
     changes = {
@@ -128,21 +127,15 @@ def _sensing(
         "sensing.dropout": round(float(dropout), 3),
         "sensing.noise": round(min(ball.noise, 0.01), 5),
     }
+    arrival = sum(before.delay) / 2, lateness.mean(), lateness.std()
     return changes, [
-        Estimate(
-            "sightings arrive after",
-            "s",
-            sum(before.delay) / 2,
-            lateness.mean(),
-            lateness.std(),
-            True,
-        ),
-        Estimate("sensor rate", "Hz", before.rate, rate, np.nan, True),
-        Estimate("sensor dropouts", "", before.dropout, dropout, np.nan, True),
-        Estimate("sensor noise", "m", before.noise, ball.noise, np.nan, True),
+        Estimate("sightings arrive after", "s", *arrival),
+        Estimate("sensor rate", "Hz", before.rate, rate),
+        Estimate("sensor dropouts", "", before.dropout, dropout),
+        Estimate("sensor noise", "m", before.noise, ball.noise),
     ]
 
 
 def _around(low: float, high: float) -> list[float]:
     widened = np.array([low - DELAY_MARGIN, high + DELAY_MARGIN])
-    return list(widened.clip(0, LONGEST_DELAY).round(4).tolist())
+    return list(widened.clip(0, LONGEST).round(4).tolist())

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
+from rl_robot.adaptation.attempts import LoggedAttempt, logged_attempts
 from rl_robot.adaptation.fit_file import config_text
-from rl_robot.adaptation.identification import MAX_SWINGS, identify
+from rl_robot.adaptation.identification import MAX_ATTEMPTS, identify
 from rl_robot.adaptation.logs import ATTEMPTS_FOLDER
-from rl_robot.adaptation.swings import LoggedSwing, logged_swings
 from rl_robot.config.loader import changed
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError, LearningError
@@ -55,7 +55,7 @@ class RobotTrainer(Trainer):
         super().__init__(settings, RigProblem(rig), actors, replay)
         self._configured, self._policy, self._folder = (settings, rig), policy, folder
         self._random, self._streak = self.method.random, 0  # of successes
-        self._swings: list[LoggedSwing] = []
+        self._attempts: list[LoggedAttempt] = []
         self._bags: set[Path] = set()
         self._critic: Method | None = None
 
@@ -132,8 +132,8 @@ class RobotTrainer(Trainer):
         """What an earlier process did in this folder. The bags hold all of it."""
         episodes, rig = [], self._configured[1]
         for recording in self._new_recordings():
-            self.episodes += bool(recording.swings)
-            if all(swing.end < math.inf for swing in recording.swings or ()):  # or it is no miss
+            self.episodes += bool(recording.attempts)
+            if all(each.end < math.inf for each in recording.attempts or ()):  # or it did not fail
                 episodes += [each.episode(rig) for each in convert(recording, rig)[0]]
         self.steps = sum(len(episode.actions) for episode in episodes)
         self.replay.add(episodes)
@@ -147,7 +147,7 @@ class RobotTrainer(Trainer):
                 recording = read_bag(bag, settings=settings)[0]
             except CutShortError:
                 continue
-            self._swings += logged_swings(recording, rig)
+            self._attempts += logged_attempts(recording, rig)
             yield recording
 
     def _learn(self, episodes: list[Episode], is_success: bool) -> Iterator[Progress]:
@@ -160,14 +160,13 @@ class RobotTrainer(Trainer):
     def _refit(self) -> Progress:
         settings, rig = self._configured
         list(self._new_recordings())
-        del self._swings[:-MAX_SWINGS]
-        found = identify(self._swings, settings, rig)
+        del self._attempts[:-MAX_ATTEMPTS]
+        found = identify(self._attempts, settings, rig)
         self.problem = RigProblem(Rig(found.settings.task_settings, rig.chain, rig.action_map))
         self.settings = found.settings  # only now, since that rig may be refused
         write_atomically(self._folder / FIT_FILE, config_text(found).encode())
-        return self._progress(
-            " ".join(["fitted", *found.skipped, *found.notes]), {"string_length": found.ball.length}
-        )
+        values = {key: getattr(found.settings.rig, key) for key in rig.task.fitted}
+        return self._progress(" ".join(["fitted", *found.skipped, *found.notes]), values)
 
     def _mend(self, episodes: list[Episode], is_success: bool) -> Iterator[Progress]:
         yield self._rescore("the policy, on the fitted rig")

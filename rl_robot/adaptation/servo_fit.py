@@ -4,22 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import least_squares, minimize
-from scipy.signal import lfilter
 
+from rl_robot.adaptation.attempts import LoggedAttempt
 from rl_robot.adaptation.estimate import Estimate, is_determined, standard_errors
-from rl_robot.adaptation.stoppages import LONGEST
-from rl_robot.adaptation.swings import LoggedSwing
+from rl_robot.adaptation.stoppages import LONGEST, lagging
 from rl_robot.core.arrays import Array
 from rl_robot.recordings.tool_motion import tool_poses
 from rl_robot.robots.settings import LOADS, SoftnessSettings
-from rl_robot.robots.softness import find_loads
+from rl_robot.robots.softness import respond_to_loads
 from rl_robot.tasks.rig import Rig
 
 STEP = 0.01  # s
-SETTLED = 0.2  # s before a swing at which the arm is taken to rest
+SETTLED = 0.2  # s before an attempt at which the arm is taken to rest
 NOISE = 2e-4  # rad, against which priors are weighed
 TIME_PRIOR = 0.02  # s
-STIFF_ENOUGH = 0.003  # m that the cup may stray from the model of stiff servos
+STIFF_ENOUGH = 0.003  # m that the tool may stray from the model of stiff servos
 SPRING_GUESS, SPRING_RANGE = (20.0, 0.5), ((5.0, 200.0), (0.15, 5.0))  # rad/s, damping ratio
 # What is plausible for accelerations (s²), speeds (s) and their products (s²/rad).
 COMPLIANCE_PRIOR = np.repeat([3e-3, 3e-4, 1e-3], [3, 3, 6])
@@ -29,19 +28,19 @@ INDEPENDENT_STEPS = 20
 
 @dataclass(frozen=True)
 class ServoFit:
-    """A value that the swings do not determine is None."""
+    """A value that the attempts do not determine is None."""
 
     delay: float | None
     lag: float | None
     softness: SoftnessSettings | None
-    largest_bend: float  # m at the cup
+    largest_bend: float  # m at the tool
     estimates: list[Estimate]
-    predictions: list[tuple[Array, Array]]  # for each commanded swing, its times and positions
+    prediction: tuple[Array, Array]  # times and positions of the newest commanded attempt
 
 
-def fit_servos(swings: list[LoggedSwing], rig: Rig) -> ServoFit:
-    """The swings must have commands."""
-    data = _Following(swings, rig)
+def fit_servos(attempts: list[LoggedAttempt], rig: Rig) -> ServoFit:
+    """The attempts must have commands."""
+    data = _Following(attempts, rig)
     configured = np.array(
         [np.mean(rig.settings.episode.command_delay), rig.settings.rig.arm.servo_lag]
     )
@@ -62,7 +61,7 @@ def fit_servos(swings: list[LoggedSwing], rig: Rig) -> ServoFit:
 
     springs, both = None, np.array([True, True])
     timing, errors = fit_timing(None, both)
-    if data.cup_distance(data.unexplained(timing, None)[0]) > STIFF_ENOUGH:
+    if data.tool_distance(data.unexplained(timing, None)[0]) > STIFF_ENOUGH:
         for _ in range(2):
             springs = data.fit_springs(timing)
             timing, errors = fit_timing(springs, both)
@@ -75,76 +74,72 @@ def fit_servos(swings: list[LoggedSwing], rig: Rig) -> ServoFit:
     kept = np.where(is_known, timing, configured)  # the springs must suit what is written
     left, compliance = data.unexplained(kept, springs)
     bends = data.unexplained(kept, None)[0] - left
+    is_bent = np.abs(bends).max(axis=0) > VISIBLE_BEND
     rows = zip(("command delay", "servo lag"), configured, timing, errors, is_known, strict=True)
     estimates = [Estimate(name, "s", *figures) for name, *figures in rows]
     softness = SoftnessSettings() if is_known.any() else None  # a gentle motion bends no arm
     if springs is not None:
-        is_seen = _is_bent(bends)[:, None]  # other joints are stiff, and their springs idle
+        is_seen = is_bent[:, None]  # other joints are stiff, and their springs idle
         frequency, damping = np.where(is_seen, springs, SPRING_GUESS).T
         softness = SoftnessSettings(
-            moving_joints=rig.action_map.driven.tolist(),
+            moving_joints=data.moving.tolist(),
             frequency=frequency.round(2).tolist(),
             damping=damping.round(3).tolist(),
             compliance=np.where(is_seen, compliance, 0).clip(-0.2, 0.2).round(6).tolist(),
         )
-    estimates += data.joint_estimates(timing.sum(), configured.sum(), springs, bends)
-    predicted = np.split(data.measured + left, data.lengths.cumsum()[:-1])
-    predictions = list(zip(data.times, predicted, strict=True))
+    estimates += data.joint_estimates(timing.sum(), configured.sum(), springs, is_bent)
+    predicted = data.measured + left
+    prediction = data.times[-1], predicted[-len(data.times[-1]) :]
     delay, lag = (
         round(float(each.value), 4) if each.is_determined else None for each in estimates[:2]
     )
-    return ServoFit(delay, lag, softness, data.cup_distance(bends), estimates, predictions)
-
-
-def _is_bent(bends: Array) -> Array:
-    return np.asarray(np.abs(bends).max(axis=0) > VISIBLE_BEND)
+    return ServoFit(delay, lag, softness, data.tool_distance(bends), estimates, prediction)
 
 
 class _Following:
-    """The swings on a common step. Arrays are (samples of all swings, joints) unless said."""
+    """The attempts on a common step. Arrays are (samples of all attempts, joints) unless said."""
 
-    def __init__(self, swings: list[LoggedSwing], rig: Rig) -> None:
-        self._swings, self._rig = swings, rig
+    def __init__(self, attempts: list[LoggedAttempt], rig: Rig) -> None:
+        self._attempts, self._rig = attempts, rig
+        self.moving = np.resize(rig.action_map.driven, 3)  # those that move the tool come first
         self.times = [
             np.arange(max(each.start - SETTLED, each.joints.start), each.end, STEP)
-            for each in swings
+            for each in attempts
         ]
-        self.lengths = np.array(list(map(len, self.times)))
-        self._is_real = np.arange(self.lengths.max()) < self.lengths[:, None]
-        pairs = zip(swings, self.times, strict=True)
-        self.measured = np.vstack([swing.joints.positions(times) for swing, times in pairs])
+        pairs = zip(attempts, self.times, strict=True)
+        self.measured = np.vstack([attempt.joints.positions(times) for attempt, times in pairs])
 
     def unexplained(self, timing: Array, springs: Array | None) -> tuple[Array, Array]:
         """Predicted less measured positions, with the best compliance for these springs."""
-        shortfall, loads = self._shortfall(timing)
+        shortfall, commands = self._shortfall(timing)
         if springs is None:
             return shortfall, np.empty(0)
-        fits = [self._project(loads, *each) for each in zip(shortfall.T, springs, strict=True)]
+        fits = [self._project(commands, *each) for each in zip(shortfall.T, springs, strict=True)]
         left, compliance = map(np.array, zip(*fits, strict=True))
         return left.T, compliance
 
     def fit_springs(self, timing: Array) -> Array:
         """(joints, 2): frequency and damping."""
-        shortfall, loads = self._shortfall(timing)
+        shortfall, commands = self._shortfall(timing)
 
         def cost(logs: Array, column: Array) -> float:
-            error = np.mean(self._project(loads, column, np.exp(logs))[0] ** 2) + NOISE**2
+            error = np.mean(self._project(commands, column, np.exp(logs))[0] ** 2) + NOISE**2
             return float(np.log(error) + 0.01 * np.square(logs - np.log(SPRING_GUESS)).sum())
 
         options = {"bounds": np.log(SPRING_RANGE), "tol": 1e-3}
         found = [minimize(cost, np.log(SPRING_GUESS), (each,), **options) for each in shortfall.T]
         return np.exp([each.x for each in found])
 
-    def cup_distance(self, errors: Array) -> float:
-        """How far these joint errors move the cup, but for the worst few samples (m)."""
+    def tool_distance(self, errors: Array) -> float:
+        """How far these joint errors move the tool, but for the worst few samples (m)."""
         moved, actual = (tool_poses(self._rig, self.measured + each)[0] for each in (errors, 0))
         return float(np.quantile(np.linalg.norm(moved - actual, axis=1), 0.99))
 
     def joint_estimates(
-        self, lag: float, configured: float, springs: Array | None, bends: Array
+        self, lag: float, configured: float, springs: Array | None, is_bent: Array
     ) -> list[Estimate]:
         """How long each joint trails its command, and its spring."""
-        waypoints, estimates = self._waypoints(lag)[self._is_real], []
+        waypoints, estimates = np.vstack(self._waypoints(lag)), []
         for index, joint in enumerate(self._rig.chain.joints):
             shortfall, speeds = (waypoints[:, 0] - self.measured)[:, index], waypoints[:, 1, index]
             weight = speeds @ speeds + (NOISE / TIME_PRIOR) ** 2
@@ -157,40 +152,36 @@ class _Following:
                 Estimate(f"{name} trails by", "s", configured, lag + extra, error, error < 0.003)
             )
             if springs is not None:
-                is_seen = _is_bent(bends)[index]
-                frequency, damping = springs[index]
-                estimates.append(
-                    Estimate(f"{name} frequency", "rad/s", np.nan, frequency, np.nan, is_seen)
-                )
-                estimates.append(Estimate(f"{name} damping", "", np.nan, damping, np.nan, is_seen))
+                parts = zip(("frequency", "damping"), ("rad/s", ""), springs[index], strict=True)
+                estimates += [
+                    Estimate(f"{name} {part}", unit, value=value, is_determined=is_bent[index])
+                    for part, unit, value in parts
+                ]
         return estimates
 
-    def _waypoints(self, delay: float) -> Array:
-        """(swings, samples, 3, joints) of the delayed command, padded with zeros."""
-        waypoints = np.zeros((*self._is_real.shape, 3, self.measured.shape[1]))
-        for row, swing, times in zip(waypoints, self._swings, self.times, strict=True):
-            assert swing.command is not None
-            held = (times - delay).clip(swing.command.x[0], swing.command.x[-1])
-            row[: len(times)] = np.stack([swing.command(held, order) for order in range(3)], axis=1)
+    def _waypoints(self, delay: float) -> list[Array]:
+        """For each attempt, (samples, 3, joints) of the delayed command."""
+        waypoints = []
+        for attempt, times in zip(self._attempts, self.times, strict=True):
+            assert attempt.command is not None
+            held = (times - delay).clip(attempt.command.x[0], attempt.command.x[-1])
+            waypoints.append(np.stack([attempt.command(held, order) for order in range(3)], axis=1))
         return waypoints
 
-    def _shortfall(self, timing: Array) -> tuple[Array, Array]:
-        """Of the joints from stiff servos, and the (swings, samples, LOADS) that may explain it."""
-        waypoints, lag = self._waypoints(timing[0]), max(timing[1], 1e-9)
-        positions, decay = waypoints[:, :, 0], np.exp(-STEP / lag)
-        moves = np.diff(positions, axis=1, prepend=positions[:, :1])
-        behind = lfilter([lag * (1 - decay) / STEP], [1, -decay], moves, axis=1)
-        loads = np.empty((*self._is_real.shape, LOADS))
-        flat = waypoints.reshape(-1, *waypoints.shape[2:])
-        find_loads(self._rig.action_map.driven, flat, loads.reshape(-1, LOADS))
-        return (positions - behind)[self._is_real] - self.measured, loads
+    def _shortfall(self, timing: Array) -> tuple[Array, list[Array]]:
+        """Of the joints from stiff servos, and the commands whose loads may explain it."""
+        commands = self._waypoints(timing[0])
+        stiff = [lagging(waypoints[:, 0], timing[1], STEP) for waypoints in commands]
+        return np.vstack(stiff) - self.measured, commands
 
-    def _project(self, loads: Array, shortfall: Array, spring: Array) -> tuple[Array, Array]:
+    def _project(
+        self, commands: list[Array], shortfall: Array, spring: Array
+    ) -> tuple[Array, Array]:
         """What one joint's best compliance leaves of its shortfall, and that compliance."""
-        angle, damping = spring[0] * STEP / 2, spring[1]
-        inertia, friction = 1 / angle**2, 2 * damping / angle
-        poles = [1 + friction + inertia, 2 - 2 * inertia, 1 - friction + inertia]  # trapezoidal
-        responses = lfilter([1, 2, 1], poles, loads, axis=1)[self._is_real]
+        parts = [np.empty((len(waypoints), LOADS)) for waypoints in commands]
+        for waypoints, part in zip(commands, parts, strict=True):
+            respond_to_loads(self.moving, tuple(spring), waypoints, STEP, part)
+        responses = np.vstack(parts)
         prior = np.diag(INDEPENDENT_STEPS * (NOISE / COMPLIANCE_PRIOR) ** 2)
         compliance = np.linalg.solve(responses.T @ responses + prior, responses.T @ shortfall)
         return shortfall - responses @ compliance, compliance

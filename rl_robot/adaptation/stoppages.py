@@ -13,6 +13,7 @@ from scipy.signal import lfilter
 from rl_robot.core.arrays import Array
 from rl_robot.recordings.recording import Joints
 from rl_robot.recordings.smoothing import SmoothJoints
+from rl_robot.robots.servo import lag_filter
 
 STEP = 0.005  # s
 LONGEST = 0.1  # s of delay, and of lag, as the settings allow
@@ -52,6 +53,13 @@ def trailing_time(joints: SmoothJoints, command: CubicHermiteSpline, times: Arra
     return float(((shortfall - shortfall[0]) * velocities).sum() / np.square(velocities).sum())
 
 
+def lagging(positions: Array, lag: float, step: float) -> Array:
+    """How stiff servos follow (samples, joints) that are `step` apart, from rest."""
+    decay, trailing = lag_filter(lag, step)
+    moves = np.diff(positions, axis=0, prepend=positions[:1])
+    return np.asarray(positions - lfilter([trailing], [1, -decay], moves, axis=0))
+
+
 class _LaggingCommands:
     """The arm against its command under each delay and lag. Arrays are (both of these, times)."""
 
@@ -64,12 +72,12 @@ class _LaggingCommands:
         arm = joints.waypoints(self._times)
         travel = arm[:, 0] - joints.positions(times[:1])  # which leaves out any static error
         distances, speeds = [], []
-        for decay in (0.0, *np.exp(-1 / np.arange(1, delays + 1, 2))):
-            lagging = lfilter([1 - decay], [1, -decay], sent, axis=0)
-            speed = np.linalg.norm(np.gradient(lagging, STEP, axis=0), axis=1)
+        for lag in np.arange(0, LONGEST + STEP, 2 * STEP):
+            path = lagging(sent, lag, STEP)
+            speed = np.linalg.norm(np.gradient(path, STEP, axis=0), axis=1)
             for first in range(delays + 1):
                 rows = slice(first, first + len(travel))
-                distances.append(np.linalg.norm(lagging[rows] - travel, axis=1))
+                distances.append(np.linalg.norm(path[rows] - travel, axis=1))
                 speeds.append(speed[rows])
         self._distances, self._speeds = np.array(distances), np.array(speeds)
         accelerations = np.gradient(np.gradient(sent, STEP, axis=0), STEP, axis=0)

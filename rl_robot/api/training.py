@@ -8,7 +8,7 @@ from pydantic import create_model
 
 from rl_robot.api.arguments import Configs, Location, Result, as_paths
 from rl_robot.config.assignments import Changes, as_assignments
-from rl_robot.config.loader import Schema, load_settings, validate
+from rl_robot.config.loader import Schema, validate
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import check_new_file, write_new_files
@@ -68,7 +68,6 @@ def identify(
     plot = fitted.with_suffix(".png")
     check_new_file(fitted, "--out")
     check_new_file(plot, "--out", PLOT_SIGNATURE.encode())  # kill -9 may leave one by itself
-    load_settings(files, assignments)  # or each bag would be blamed for their errors
 
     from rl_robot.adaptation import identification
     from rl_robot.adaptation.fit_file import config_text
@@ -78,13 +77,13 @@ def identify(
 
     logged = read_logs(Path(logs), files, assignments)
     rig = rig_of(logged.settings)
-    found = identification.identify(logged.swings, logged.settings, rig)
-    picture = plot_fit(found, rig, rig_of(found.settings), PLOT_SIGNATURE)
+    found = identification.identify(logged.attempts, logged.settings, rig)
+    picture = plot_fit(found, rig, PLOT_SIGNATURE)
     write_new_files({plot: picture, fitted: config_text(found).encode()})
     return {
         "config": str(fitted),
         "plot": str(plot),
-        "swings": len(found.swings),
+        **dict.fromkeys(("attempts", f"{rig.task.words.attempt}s"), len(found.attempts)),
         "values": [each.as_json() for each in found.estimates],
         "skipped": logged.skipped + found.skipped,
         "notes": found.notes,

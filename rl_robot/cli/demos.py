@@ -7,6 +7,7 @@ from rl_robot.api.arguments import Result
 from rl_robot.api.demos import generate_demos, import_demos, list_demos
 from rl_robot.cli.command import AddOption, Commands, add_command, printing, table_console
 from rl_robot.recordings.table_options import UNITS
+from rl_robot.tasks.registry import RELEASED_NAMES
 
 ROWS_SHOWN = 40
 OUT = {"type": Path, "required": True, "metavar": "DIR", "help": "a folder to add to"}
@@ -58,16 +59,18 @@ def _show_table(summaries: Sequence[Result]) -> None:
     """A long table shows its first rows, and its totals count all."""
     from rich.table import Column, Table
 
+    is_released = any(RELEASED_NAMES["success"] in each for each in summaries)
+    word, plural = (RELEASED_NAMES[key] if is_released else key for key in ("success", "successes"))
     figures = (Column(name, justify="right") for name in ("#", "steps", "seconds", "return"))
     texts = (Column(name, overflow="fold") for name in ("source", "notes"))
-    table = Table(*figures, "catch", "ball", *texts, box=None, pad_edge=False)
+    table = Table(*figures, word, "ball", *texts, box=None, pad_edge=False)
     for each in summaries[:ROWS_SHOWN]:
         table.add_row(
             Path(each["file"]).stem.rpartition("-")[2],
             str(each["steps"]),
             f"{each['seconds']:.2f}",
             f"{each['return']:.2f}" if each["ball"] else "-",
-            *("yes" if each[key] else "no" for key in ("catch", "ball")),
+            *("yes" if each[key] else "no" for key in ("success", "ball")),
             _printable(each["source"]),
             "\n".join(map(_printable, each["notes"])),
         )
@@ -76,10 +79,10 @@ def _show_table(summaries: Sequence[Result]) -> None:
         console.print(table)
     if len(summaries) > ROWS_SHOWN:
         console.print(f"... and {len(summaries) - ROWS_SHOWN} more, which --json lists.")
-    totals = {key: sum(bool(each[key]) for each in summaries) for key in ("catch", "ball")}
+    totals = {key: sum(bool(each[key]) for each in summaries) for key in ("success", "ball")}
     console.print(
         f"Demonstrations: {len(summaries)}, of {sum(each['seconds'] for each in summaries):.1f} s. "
-        f"Catches: {totals['catch']}. With the ball: {totals['ball']}. "
+        f"{plural.title()}: {totals['success']}. With the ball: {totals['ball']}. "
         f"Beyond the limits: {sum(bool(each['limit_violations']) for each in summaries)}."
     )
 

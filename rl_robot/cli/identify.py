@@ -24,5 +24,5 @@ def _show(result: Result) -> None:
         print(f"{each['name']:34}{cells}  {each['unit']:6}{remark}".rstrip())
     for line in result["notes"]:
         print(line)
-    text = "Fitted {swings} swings. See {plot}, then train with --config {config}."
+    text = "Fitted {attempts} attempts. See {plot}, then train with --config {config}."
     print(text.format_map(result))

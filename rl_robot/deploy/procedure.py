@@ -19,6 +19,7 @@ from rl_robot.tasks.rig import Rig
 
 STILL_TIME = 0.4  # s for which a ball must be seen held
 STILL_SHARE = 0.8  # of its sightings; the others may be strays
+FURTHEST_START = 1.5  # times the usual distance from the tool
 
 
 class Procedure:
@@ -60,6 +61,14 @@ class Procedure:
         low, high = release.places.round(2).tolist()
         fix = f"Hold it between {low} and {high}, cover other markers, or check ball_sensor."
         return Finding("held ball", "error", message, fix)
+
+    @staticmethod
+    def recording_problem(offsets: Array, rig: Rig) -> str:
+        """Why a motion that begins with these sightings is no attempt, if so."""
+        distance = np.linalg.norm(np.median(offsets, axis=0))
+        if distance < FURTHEST_START * rig.extent:
+            return ""
+        return f"the ball starts {distance:.3g} m from the tool. Check ball_sensor and the units."
 
     def reset(self, motion: Motion, *, is_dry: bool = False) -> Move:
         """Until an episode may begin. A dry run ends before any motion."""

@@ -8,7 +8,7 @@ from rl_robot.core.vectors import Vector
 from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import Move
 
-RECORDING, SWINGING = "recording", "swinging"  # the states that a bag's reader looks for
+RECORDING = "recording"  # a state that a bag's reader looks for
 
 
 @dataclass(frozen=True)

@@ -13,15 +13,17 @@ from rosbags.rosbag2 import Reader, ReaderError
 from rl_robot.config.loader import load_settings
 from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
-from rl_robot.core.errors import InputError, blamed_on
+from rl_robot.core.errors import InputError
 from rl_robot.deploy.attempt_log import decode
 from rl_robot.deploy.ball_monitor import MAX_AGE
 from rl_robot.deploy.joint_monitor import driver_joint_names
+from rl_robot.deploy.motion import procedure_of
 from rl_robot.deploy.timeline import NANOSECONDS
 from rl_robot.recordings import topics
-from rl_robot.recordings.recording import Recording, Swing
-from rl_robot.recordings.signals import merge_joints, place_sightings
+from rl_robot.recordings.recording import Recording, Span
+from rl_robot.recordings.signals import TooLittleError, merge_joints, place_sightings
 from rl_robot.recordings.sources import bag_storage, rig_of
+from rl_robot.tasks.registry import DEFAULT_TASK
 
 MAX_MESSAGES = 25_000_000  # on the topics that are read
 DAMAGE = ReaderError, apsw.Error, struct.error, OSError, ValueError, IndexError, AssertionError
@@ -42,29 +44,24 @@ def read_bag(
     `settings` takes the place of all three.
     """
     try:
-        return _read(path, files, assignments, settings)
+        with Reader(bag_storage(path)) as bag:
+            recorded = _recorded_settings(bag)
+            settings = settings or load_settings(files, assignments, recorded)
+            if recorded and (task := recorded.get("task", DEFAULT_TASK)) != settings.task:
+                raise InputError(f"it was recorded for {task}, not {settings.task}.")
+            return _Contents(bag, settings, is_ours=bool(recorded)).read(path.name), settings
+    except TooLittleError as error:
+        problem = str(error)
     except InputError as error:
-        if bag_storage(path) == path:
-            raise
-        raise CutShortError(f"{error} Its node was killed as it wrote.") from error
-
-
-def _read(
-    path: Path, files: Sequence[Path], assignments: Sequence[str], settings: Settings | None
-) -> tuple[Recording, Settings]:
-    with blamed_on(path):
-        try:
-            with Reader(bag_storage(path)) as bag:
-                recorded = _recorded_settings(bag)
-                settings = settings or load_settings(files, assignments, recorded)
-                return _Contents(bag, settings, is_ours=bool(recorded)).read(path.name), settings
-        except InputError:
-            raise
-        except DAMAGE as error:
-            raise InputError(
-                f"not a readable bag ({error}). If it was cut short, try `ros2 bag reindex` "
-                "or `mcap recover`."
-            ) from error
+        raise InputError(f"{path}: {error}") from error
+    except DAMAGE as error:
+        problem = (
+            f"not a readable bag ({error}). If it was cut short, try `ros2 bag reindex` "
+            "or `mcap recover`."
+        )
+    if bag_storage(path) == path:
+        raise InputError(f"{path}: {problem}")
+    raise CutShortError(f"{path}: {problem} Its node was killed as it wrote.")
 
 
 def _recorded_settings(bag: Reader) -> dict[str, Any]:
@@ -86,7 +83,7 @@ class _Contents:
         self._names = driver_joint_names(settings, self._rig)
         self._joints, self._commands = topics.JointStates(), topics.Trajectories(self._names)
         self._ball = topics.BallPoints(topics.SIGHTING[settings.ball_sensor.message])
-        self._diagnostics = topics.Diagnostics()
+        self._diagnostics = topics.Diagnostics(procedure_of(self._rig).running_state)
 
     def read(self, source: str) -> Recording:
         self._collect()
@@ -122,15 +119,15 @@ class _Contents:
         )
         sightings = place_sightings(raw, self._settings.ball_sensor, self._rig.chain.base)
         command = self._commands.command(epoch) if clocks_agree else None
-        swings = self._swings(arrival_seconds)
-        return Recording(source, joints, sightings, command, swings, tuple(self._notes))
+        attempts = self._attempts(arrival_seconds)
+        return Recording(source, joints, sightings, command, attempts, tuple(self._notes))
 
     def _collect(self) -> None:
         driver, sensor = self._settings.driver, self._settings.ball_sensor
         joint_topic = self._find("driver.joint_states", driver.joint_states, topics.JOINT_STATE)
         if not joint_topic:
             held = ", ".join(sorted({each.topic for each in self._bag.connections})[:10])
-            raise InputError(
+            raise TooLittleError(
                 f"driver.joint_states: it holds no joint states on {driver.joint_states}, only "
                 f"{held or 'no topics'}. Record the arm's {topics.JOINT_STATE} topic, or name it."
             )
@@ -182,12 +179,12 @@ class _Contents:
                 "to flange."
             )
 
-    def _swings(self, seconds: Callable[[Array], Array]) -> tuple[Swing, ...] | None:
+    def _attempts(self, seconds: Callable[[Array], Array]) -> tuple[Span, ...] | None:
         if not self._diagnostics.states:
             return None
-        swings = self._diagnostics.swings
-        spans = seconds(np.array([(each.start, each.end) for each in swings])).tolist()
+        attempts = self._diagnostics.attempts
+        spans = seconds(np.array([(each.start, each.end) for each in attempts])).tolist()
         return tuple(
-            swing._replace(start=start, end=end)
-            for swing, (start, end) in zip(swings, spans, strict=True)
+            attempt._replace(start=start, end=end)
+            for attempt, (start, end) in zip(attempts, spans, strict=True)
         )

@@ -28,7 +28,7 @@ class Command(NamedTuple):
     waypoints: Array  # (waypoints, 3, joints): position, velocity, acceleration; NaN if not sent
 
 
-class Swing(NamedTuple):
+class Span(NamedTuple):
     """A time in which `policy_node` ran its policy, or `recorder_node` recorded."""
 
     start: float
@@ -42,5 +42,5 @@ class Recording:
     joints: Joints
     sightings: Sightings  # empty without the ball
     command: Command | None = None
-    swings: tuple[Swing, ...] | None = None  # None unless it holds the diagnostics of our nodes
+    attempts: tuple[Span, ...] | None = None  # None unless it holds the diagnostics of our nodes
     notes: tuple[str, ...] = ()  # what the reader assumed or left out

@@ -13,32 +13,34 @@ from rl_robot.deploy.motion import Motion
 from rl_robot.recordings.recording import Sightings
 from rl_robot.recordings.reference import Reference
 from rl_robot.recordings.tool_motion import driven_positions, tool_poses
-from rl_robot.robots.action_map import ACTIONS, RECOVERY_RATE
-from rl_robot.tasks import observation as index
+from rl_robot.robots.action_map import RECOVERY_RATE
 from rl_robot.tasks.rig import Rig
+from rl_robot.tasks.tracker import LONGEST_GAP
 
 WARM_UP_TIME = 0.4  # s in which the tracker finds the ball before the first step
 AT_HOME = 0.02  # rad
-FAITHFUL = 0.005  # m by which the cup may stray from the recorded path without remark
+FAITHFUL = 0.005  # m by which the tool may stray from the recorded path without remark
 
 JointMap = Callable[[Array], Array]  # from recorded (samples, joints) to those that start at home
 
 
 @dataclass(frozen=True)
 class Reenactment:
-    observations: Array  # (steps + 1, OBSERVATION_SIZE), up to the catch if there is one
+    observations: Array  # (steps + 1, observation size), until the outcome is settled
+    is_promising: Array  # for each of those: the tool carries the ball, or all is well so far
     is_accepted: Array  # for each sighting, whether the tracker used it
-    is_held: bool  # the ball went in through the rim and stayed for the hold time
-    stray: float  # m from the recorded cup path at most, until the ball goes in
+    is_over: bool  # by `policy_node`'s verdict, before the time was up
+    is_success: bool
+    stray: float  # m from the tool's recorded path at most, until it carries the ball
 
-    @property
-    def actions(self) -> Array:
-        """As the limiter let them through."""
-        return self.observations[1:, index.JOINT_ACCELERATION :][:, :ACTIONS].clip(-1, 1)
+
+def longest_time(rig: Rig) -> float:
+    """Of an episode. No policy sees a later time (s)."""
+    return rig.episode_steps * rig.period + rig.task.hold_time
 
 
 def reenact(reference: Reference, sightings: Sightings, rig: Rig) -> Reenactment:
-    """The driven joints copy their recorded motion, unless that gives the cup another path."""
+    """The driven joints copy their recorded motion, unless that gives the tool another path."""
     start = reference.waypoints[0, 0]
     shift = rig.home_pose.tool - tool_poses(rig, start[None])[0][0]
 
@@ -46,7 +48,8 @@ def reenact(reference: Reference, sightings: Sightings, rig: Rig) -> Reenactment
         return np.asarray(positions + (rig.home - start))
 
     def mapped(positions: Array) -> Array:
-        return driven_positions(rig, tool_poses(rig, positions)[0] + shift)
+        points, normals = tool_poses(rig, positions)
+        return driven_positions(rig, points + shift, normals)
 
     tries = []
     for joint_map in (copied, mapped) if np.abs(start - rig.home).max() < AT_HOME else (mapped,):
@@ -63,26 +66,32 @@ def _run(
     aims, gains = _steering(reference, joint_map, rig)
     measured = joint_map(reference.measured.positions(times))
     viewer = _Viewer(sightings, shift, times[0], rig)
-    motion = viewer.motion
+    motion, verdict, tracker = viewer.motion, viewer.motion.verdict, viewer.motion.tracker
     waypoint = motion.controller.waypoint[0, : len(rig.home)]
-    observations = np.empty((len(times), index.OBSERVATION_SIZE), np.float32)
+    observations = np.empty((len(times), rig.observation_size), np.float32)
     commanded = np.empty((len(times) - 1, len(rig.home)))
+    is_carried, is_well = np.zeros((2, len(times)), bool)
+    waited, longest = sum(rig.task.wait) / 2, longest_time(rig)
     for step, time in enumerate(times.tolist()):
         viewer.look(time, measured[step])
-        observations[step] = motion.observation
-        is_held = step > 0 and motion.verdict.is_held(motion.time)
-        if is_held or step == len(commanded):
+        motion.start_episode(min(waited + step * rig.period, longest))
+        observations[step], is_carried[step] = motion.observation, tracker.predicted.is_carried
+        # The tracker goes on imagining a ball that is out of sight.
+        is_known = verdict.has_gone_in or motion.time - tracker.heard_at < LONGEST_GAP
+        is_well[step] = is_known and verdict.is_success(motion.time)
+        is_over = step > 0 and verdict.is_over(motion.time)
+        is_due = motion.time - viewer.released_at > task.episode.duration - rig.period / 2
+        is_success = bool(is_well[step] and (is_over or is_due))
+        if is_over or is_success or step == len(commanded):
             break
-        motion.act(aims[step] - gains @ motion.observation[: index.JOINT_ACCELERATION])
+        motion.act(aims[step] - gains @ motion.observation[: 2 * rig.action_size])
         commanded[step] = waypoint
 
-    observations = observations[: step + 1]
-    longest = task.episode.duration + task.episode.hold_time  # no policy sees a later time
-    observations[:, index.TIME] = np.minimum(rig.period * np.arange(step + 1), longest)
-    free = int(np.append(observations[:-1, index.IN_CUP], 1).argmax())  # after that it brakes
+    free = int(np.append(is_carried[:step], True).argmax())  # after that it brakes
     wanted = tool_poses(rig, reference.waypoints[lead + 1 :, 0][:free])[0] + shift
     errors = np.linalg.norm(tool_poses(rig, commanded[:free])[0] - wanted, axis=1)
-    return Reenactment(observations, viewer.is_accepted, is_held, float(errors.max(initial=0)))
+    rows = observations[: step + 1], is_carried | is_well, viewer.is_accepted
+    return Reenactment(*rows, is_over, is_success, float(errors.max(initial=0)))
 
 
 def _steering(reference: Reference, joint_map: JointMap, rig: Rig) -> tuple[Array, Array]:
@@ -92,15 +101,16 @@ def _steering(reference: Reference, joint_map: JointMap, rig: Rig) -> tuple[Arra
     """
     positions, _, accelerations = reference.waypoints.swapaxes(0, 1)
     control_points = joint_map(positions - accelerations * rig.period**2 / 6)
-    driven, limits = rig.action_map.driven, rig.record.limits
-    points = (control_points - rig.home)[rig.settings.control.lead_steps :, driven]
+    actions = rig.record.actions
+    points = (control_points - rig.home)[rig.settings.control.lead_steps :, actions.driven]
+    points = points @ actions.reading.T
     points = np.vstack([points, 2 * points[-1] - points[-2]])
     velocities = np.diff(points, axis=0) / rig.period
     stiffness, damping = RECOVERY_RATE**2, 2 * RECOVERY_RATE
     aims = np.diff(velocities, axis=0) / rig.period
     aims += stiffness * points[1:-1] + damping * velocities[:-1]
-    gains = np.hstack([stiffness * np.eye(ACTIONS), damping * np.diag(limits.velocity[driven])])
-    return aims / limits.acceleration[driven], gains / limits.acceleration[driven, None]
+    gains = np.hstack([stiffness * np.eye(rig.action_size), damping * np.diag(actions.velocity)])
+    return aims / actions.acceleration, gains / actions.acceleration[:, None]
 
 
 class _Viewer:
@@ -113,15 +123,21 @@ class _Viewer:
         self.is_accepted = np.zeros(len(self._stamps), bool)
         steps = round(WARM_UP_TIME / rig.period)
         self.motion = Motion(rig, rig.home, start - steps * rig.period)
+        self.released_at = 0.0  # by the motion's time; the start, for a ball that never waits
         for step in range(-steps, 0):
             self.look(start + step * rig.period, rig.home)
             self.motion.accelerate(self.motion.brake_request)
+        if not rig.record.start.is_waiting:
+            self.released_at = self.motion.time
 
     def look(self, now: float, positions: Array) -> None:
         while self._next < len(self._stamps) and self._arrivals[self._next] <= now:
             stamp, point = self._stamps[self._next], self._points[self._next]
             self.is_accepted[self._next] = self.motion.see(stamp, point, now)
             self._next += 1
-        self.motion.perceive(now, positions)
-        if not self._stamps:  # or the ball that the tracker imagines could make it brake
-            self.motion.controller.is_in_cup = False
+        motion, tracker = self.motion, self.motion.tracker
+        motion.perceive(now, positions)
+        if tracker.ball.is_waiting:
+            self.released_at = motion.time + motion.rig.period
+        # The arm does not wait for the release, nor brake for a ball that the tracker imagines.
+        motion.controller.is_idle = bool(self._stamps) and tracker.predicted.is_carried

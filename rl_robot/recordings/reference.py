@@ -13,6 +13,7 @@ from rl_robot.tasks.rig import Rig
 
 ON_TIME = 1e-4  # s within which a waypoint counts as on a step
 FOLLOWING_ERROR = 0.25  # rad; an arm further than this from the command did not follow it
+END_MARGIN = 0.1  # s after a stretch, since the verdict on it comes a little later
 FIT_MARGIN = 0.3  # s of samples on each side of a stretch
 
 
@@ -20,7 +21,7 @@ FIT_MARGIN = 0.3  # s of samples on each side of a stretch
 class Reference:
     """Step k observes at `times[k]`. Waypoint k is due then too, so there are more of those."""
 
-    times: Array  # (steps + 1,), with room after the stretch's end to hold the ball
+    times: Array  # (steps + 1,), with room after the stretch's end for the verdict
     waypoints: Array  # (steps + lead + 2, 3, joints)
     measured: SmoothJoints
     is_commanded: bool
@@ -29,7 +30,7 @@ class Reference:
 
 def find_reference(recording: Recording, stretch: Stretch, rig: Rig) -> Reference:
     lead, lag = rig.settings.control.lead_steps, rig.record.expected_lag
-    end = min(stretch.end + rig.settings.episode.hold_time, recording.joints.stamps[-1])
+    end = min(stretch.end + max(rig.task.hold_time, END_MARGIN), recording.joints.stamps[-1])
 
     def waypoint_times(rest: float) -> Array:
         """The first action takes effect `lead` steps after the first observation."""

@@ -20,6 +20,10 @@ Series = tuple[Array, Array]  # stamps and values
 RawSighting = tuple[str, float, Vector, float]  # frame, stamp, position and arrival
 
 
+class TooLittleError(InputError):
+    """A recording holds too few joint states."""
+
+
 def merge_joints(series: Iterable[tuple[str, Series]], count: int) -> Joints:
     """`count` named joints at the first one's stamps, for the time in which all are known.
 
@@ -37,7 +41,7 @@ def merge_joints(series: Iterable[tuple[str, Series]], count: int) -> Joints:
         start, end = max(start, own_stamps[0]), min(end, own_stamps[-1])
     known = slice(stamps.searchsorted(start), stamps.searchsorted(end, side="right"))
     if len(stamps[known]) < MIN_SAMPLES:
-        raise InputError("its joints were recorded at different times. Record them together.")
+        raise TooLittleError("its joints were recorded at different times. Record them together.")
     return Joints(stamps[known], positions.T[known])
 
 
@@ -69,7 +73,7 @@ def _clean(name: str, stamps: Array, values: Array) -> Series:
         stamps, first = np.unique(stamps, return_index=True)
         values = values[first]
     if len(stamps) < MIN_SAMPLES:
-        raise InputError(
+        raise TooLittleError(
             f"{name} has positions at {len(stamps)} different times. Record at least {MIN_SAMPLES}."
         )
     return stamps, values

@@ -18,15 +18,16 @@ NOISE_WINDOWS = 500
 
 
 def noise_level(times: Array, values: Array) -> float:
-    """The RMS of what no cubic through five samples in a row explains."""
-    if len(times) < WINDOW:
-        return 0.0
+    return float(np.sqrt(np.mean(roughness(times, values) ** 2))) if len(times) >= WINDOW else 0.0
+
+
+def roughness(times: Array, values: Array) -> Array:
+    """What no cubic through five samples in a row explains, on the scale of one's noise."""
     stride = 1 + len(times) // NOISE_WINDOWS
     windows = sliding_window_view(times, WINDOW)[::stride]
     weights = 1 / (windows[:, :, None] - windows[:, None] + np.eye(WINDOW)).prod(axis=2)
     weights /= np.linalg.norm(weights, axis=1, keepdims=True)  # of a divided difference
-    residuals = sliding_window_view(values, WINDOW, axis=0)[::stride] @ weights[:, :, None]
-    return float(np.sqrt(np.mean(residuals**2)))
+    return np.asarray(sliding_window_view(values, WINDOW, axis=0)[::stride] @ weights[:, :, None])
 
 
 class SmoothJoints:

@@ -1,9 +1,10 @@
 """Finding the bags and tables below a path, and what their readers share."""
 
 import functools
+import json
 from pathlib import Path
 
-from rl_robot.config.settings import Settings
+from rl_robot.config.loader import validate
 from rl_robot.core.errors import InputError
 from rl_robot.deploy.attempt_log import bag_file
 from rl_robot.tasks.rig import Rig
@@ -43,11 +44,12 @@ def find_recordings(path: Path) -> list[Path]:
     return found
 
 
-def rig_of(settings: Settings) -> Rig:
+def rig_of(settings: TaskSettings) -> Rig:
     """Built once for all the recordings that share it."""
-    return _build_rig(settings.task_settings.model_dump_json())
+    return build_rig(settings.model_dump_json(include={*TaskSettings.model_fields}))
 
 
 @functools.lru_cache(maxsize=16)
-def _build_rig(task: str) -> Rig:
-    return Rig(TaskSettings.model_validate_json(task), will_move=False)
+def build_rig(task: str) -> Rig:
+    """From its settings as JSON."""
+    return Rig(validate(TaskSettings, json.loads(task)), will_move=False)

@@ -17,11 +17,11 @@ from rl_robot.recordings.signals import merge_joints, place_sightings
 from rl_robot.recordings.sources import rig_of
 from rl_robot.recordings.table_options import TableOptions
 from rl_robot.recordings.tool_motion import tool_poses
-from rl_robot.tasks.ball_in_cup.hanging import LENGTH_RANGE
 
 SAMPLE_PERIODS = 0.0002, 0.11  # s; less than a factor of 1000, so that at most one unit fits
 RANGE_SLACK = 0.01  # rad beyond a joint's ends that still looks like the right unit
 ABSURD_EXCESS = 3.0  # rad beyond them that cannot be
+USUAL_REACH = 1.3  # times the ball's distance from the tool at the start
 UNIT_SAMPLES = 200
 
 
@@ -92,17 +92,16 @@ class _Reader:
             raw = zip(frames, stamps[::stride], scaled, arrivals[::stride], strict=False)
             return place_sightings(raw, sensor, base)
 
-        def hangs_from_cup(size: float) -> bool:
+        def is_near_tool(size: float) -> bool:
             some = place(size, 1 + len(points) // UNIT_SAMPLES)
             nearest = joints.stamps[:-1].searchsorted(some.stamps)
             offsets = some.positions - tool_poses(self._rig, joints.positions[nearest])[0]
-            reach = LENGTH_RANGE[1] * self._settings.rig.string_length
-            return _mostly(np.linalg.norm(offsets, axis=1) < reach)
+            return _mostly(np.linalg.norm(offsets, axis=1) < USUAL_REACH * self._rig.extent)
 
         given = self._options.length_unit
         if not given and all(map(headings.ROS_FIELD.fullmatch, columns)):
             return place(sensor.scale)  # as the sensor sent them
-        sizes = [headings.unit_size(each, "length", given, hangs_from_cup) for each in columns]
+        sizes = [headings.unit_size(each, "length", given, is_near_tool) for each in columns]
         return place(np.array(sizes))
 
     def _times(self, column: str) -> Array:

@@ -1,66 +1,67 @@
-"""The cup's path for recorded joints, and the driven joints that give the same path."""
+"""The tool's path for recorded joints, and the driven joints that give the same path."""
 
 import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, helper, kernel, new_record
-from rl_robot.core.vectors import Vector, along, clip, cross, dot, load, norm, store, subtract
-from rl_robot.robots.action_map import ACTIONS
-from rl_robot.robots.kinematics import POSE, forward_kinematics, motion_from_joint
+from rl_robot.core.vectors import load, store
+from rl_robot.robots.kinematics import POSE
+from rl_robot.tasks.controller import place_tool
+from rl_robot.tasks.physics import Tool
 from rl_robot.tasks.rig import Rig
 
-NEWTON_STEPS = 8
+NEWTON_STEPS = 60
 LONGEST_NEWTON_STEP = 0.05  # rad; keeps the elbow from flipping where a target is out of reach
-CLOSE_ENOUGH = 1e-8  # m; errors are differentiated twice
+CLOSE_ENOUGH = 1e-8  # rad; errors are differentiated twice
+NUDGE = 1e-6  # rad, for slopes
+
+
+def tool_states(rig: Rig, waypoints: Array) -> Array:
+    """(samples, 3, 3), each a `Tool`, for rows of joint positions and velocities."""
+    tools = np.empty((len(waypoints), 3, 3))
+    _place_tools(rig.record, np.array(waypoints, float, order="C"), new_record(POSE), tools)
+    return tools
 
 
 def tool_poses(rig: Rig, positions: Array) -> tuple[Array, Array]:
-    """The cup's floor and opening, each (samples, 3), for (samples, joints) positions."""
-    cups, openings = np.empty((2, len(positions), 3))
-    _place_cups(rig.record, np.array(positions, float, order="C"), new_record(POSE), cups, openings)
-    return cups, openings
+    """The tool's position and normal, each (samples, 3), for (samples, joints) positions."""
+    tools = tool_states(rig, np.stack([positions, 0 * positions], axis=1))
+    return tools[:, 0], tools[:, 2]
 
 
-def driven_positions(rig: Rig, cups: Array) -> Array:
-    """(samples, joints) that lead the cup along a path from home, coupled as a policy's are."""
-    positions = np.empty((len(cups), len(rig.home)))
-    _follow_cups(rig.record, cups, new_record(POSE), rig.home.copy(), positions)
+def driven_positions(rig: Rig, points: Array, normals: Array | None = None) -> Array:
+    """(samples, joints) that put the tool there, coupled as a policy's are, by Newton's method.
+
+    Only the task's `moves` and `tilts` are matched.
+    """
+    task, coupling = rig.task, rig.action_map.coupling
+    matched = [*map("xyz".index, task.moves), *(3 + "yx".index(axis) for axis in task.tilts)]
+    upright = np.broadcast_to(rig.home_pose.normal, points.shape)
+    wanted = np.hstack([points, upright if normals is None else normals])
+
+    def errors(shift: Array | float) -> Array:
+        poses = np.hstack(tool_poses(rig, positions[rows] + shift))
+        return np.asarray((wanted[rows] - poses)[:, matched, None])
+
+    positions, rows = np.tile(rig.home, (len(points), 1)), np.arange(len(points))
+    for _ in range(NEWTON_STEPS):
+        left = errors(0.0)
+        slopes = np.dstack([left - errors(NUDGE * each) for each in coupling.T]) / NUDGE
+        steps = np.linalg.solve(slopes, left)[:, :, 0]
+        positions[rows] += steps.clip(-LONGEST_NEWTON_STEP, LONGEST_NEWTON_STEP) @ coupling.T
+        if not len(rows := rows[np.abs(steps).max(axis=1) > CLOSE_ENOUGH]):
+            break
     return positions
 
 
-@kernel
-def _place_cups(rig: Record, positions: Array, pose: Record, cups: Array, openings: Array) -> None:
-    for sample in range(len(positions)):
-        forward_kinematics(rig.arm, positions[sample], pose)
-        store(cups[sample], load(pose.tool))
-        store(openings[sample], load(pose.normal))
-
-
-@kernel
-def _follow_cups(rig: Record, cups: Array, pose: Record, guess: Array, positions: Array) -> None:
-    """Newton's method, with each sample starting from the one before."""
-    for sample in range(len(cups)):
-        for _ in range(NEWTON_STEPS):
-            forward_kinematics(rig.arm, guess, pose)
-            error = subtract(load(cups[sample]), load(pose.tool))
-            if norm(error) < CLOSE_ENOUGH:
-                break
-            a, b, c = _motion(rig, pose, 0), _motion(rig, pose, 1), _motion(rig, pose, 2)
-            inverse, volume = (cross(b, c), cross(c, a), cross(a, b)), dot(a, cross(b, c))
-            for action in range(ACTIONS):
-                step = dot(inverse[action], error) * volume / (volume**2 + 1e-10)
-                step = clip(step, -LONGEST_NEWTON_STEP, LONGEST_NEWTON_STEP)
-                for joint in range(len(guess)):
-                    guess[joint] += rig.actions.coupling[joint, action] * step
-        for joint in range(len(guess)):
-            positions[sample, joint] = guess[joint]
-
-
 @helper
-def _motion(rig: Record, pose: Record, action: int) -> Vector:
-    """The cup's velocity for unit speed of a driven joint, with its followers."""
-    total = (0.0, 0.0, 0.0)
-    for joint in range(rig.arm.joints):
-        motion = motion_from_joint(rig.arm, pose, joint, load(pose.tool))
-        total = along(total, motion, rig.actions.coupling[joint, action])
-    return total
+def load_tool(rows: Array) -> Tool:
+    return Tool(load(rows[0]), load(rows[1]), load(rows[2]))
+
+
+@kernel
+def _place_tools(rig: Record, waypoints: Array, pose: Record, tools: Array) -> None:
+    for sample in range(len(waypoints)):
+        tool = place_tool(rig, waypoints[sample], pose)
+        for row in range(3):
+            store(tools[sample, row], tool[row])

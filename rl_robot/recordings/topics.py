@@ -16,9 +16,9 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
 from rl_robot.deploy.attempt_log import decode
-from rl_robot.deploy.routine import RECORDING, SWINGING
+from rl_robot.deploy.routine import RECORDING
 from rl_robot.deploy.timeline import NANOSECONDS
-from rl_robot.recordings.recording import Command, Swing
+from rl_robot.recordings.recording import Command, Span
 
 JOINT_STATE, TRAJECTORY = "sensor_msgs/msg/JointState", "trajectory_msgs/msg/JointTrajectory"
 DIAGNOSTICS, STRING = "diagnostic_msgs/msg/DiagnosticArray", "std_msgs/msg/String"
@@ -152,10 +152,11 @@ class Trajectories:
 
 
 class Diagnostics:
-    """Finds the swings in what our nodes reported. Their times are arrivals (ns)."""
+    """Finds the attempts in what our nodes reported. Their times are arrivals (ns)."""
 
-    def __init__(self) -> None:
-        self.swings: list[Swing] = []
+    def __init__(self, running_state: str) -> None:
+        self._running = running_state  # of policy_node
+        self.attempts: list[Span] = []
         self.states: dict[str, str] = {}  # the last of each node
 
     def add(self, arrival: int, data: bytes) -> None:
@@ -167,7 +168,7 @@ class Diagnostics:
                 self._note(arrival, before, state)
 
     def _note(self, arrival: int, before: str, state: str) -> None:
-        if state != before and before in (SWINGING, RECORDING):
-            self.swings[-1] = self.swings[-1]._replace(end=arrival)
-        if state != before and state in (SWINGING, RECORDING):
-            self.swings.append(Swing(arrival, math.inf, is_policy=state == SWINGING))
+        if state != before and before in (self._running, RECORDING):
+            self.attempts[-1] = self.attempts[-1]._replace(end=arrival)
+        if state != before and state in (self._running, RECORDING):
+            self.attempts.append(Span(arrival, math.inf, is_policy=state == self._running))

@@ -37,13 +37,21 @@ def advance_servo(servo: Record, rig: Record, command: Record, time: float, step
 
 @helper
 def follow_input(servo: Record, rig: Record, step: float) -> None:
-    """The lag is exact for input that is linear over the step."""
     advance_deflection(rig.softness, servo.deflection[:], servo.before[:], servo.input[:], step)
-    decay = math.exp(-step / rig.servo_lag) if rig.servo_lag > 0.0 else 0.0
-    trailing = rig.servo_lag * (1 - decay) / step
+    decay, trailing = lag_filter(rig.servo_lag, step)
     for row in range(3):
         for joint in range(rig.arm.joints):
             now, before = servo.input[row, joint], servo.before[row, joint]
             behind = decay * (before - servo.lagged[row, joint]) + trailing * (now - before)
             servo.lagged[row, joint], servo.before[row, joint] = now - behind, now
     apply_deflection(rig.arm.joints, servo.lagged[:], servo.deflection[:], servo.output[:])
+
+
+@helper
+def lag_filter(lag: float, step: float) -> tuple[float, float]:
+    """How far the output is behind, as shares of that a step ago and of the input's move since.
+
+    It is exact for input that is linear over the step.
+    """
+    decay = math.exp(-step / lag) if lag > 0.0 else 0.0
+    return decay, lag * (1 - decay) / step

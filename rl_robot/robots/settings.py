@@ -79,7 +79,7 @@ def has_former_capsules(arm: dict[str, Any]) -> bool:
     return list(map(str, radii)) == list(map(str, former))  # YAML's numbers come as text
 
 
-NORMAL_KEY = "rig.arm.cup_opening"
+MOUNT_KEY, NORMAL_KEY = "rig.arm.cup_position", "rig.arm.cup_opening"
 LOADS = 12  # on a soft servo; robots/softness.py lists them
 JointNumber = Annotated[int, Field(ge=0)]
 Compliance = Annotated[

@@ -1,6 +1,6 @@
 """How a soft servo gives way: each joint is a damped spring, which the arm's own motion loads.
 
-A `bend` holds each joint's shortfall from its command (rad) and the rate of that, in turn.
+A `deflection` holds each joint's shortfall from its command (rad) and the rate of that, in turn.
 """
 
 from itertools import combinations_with_replacement
@@ -13,6 +13,7 @@ from rl_robot.core.errors import InputError
 from rl_robot.robots.kinematics import MAX_JOINTS, PER_JOINT
 from rl_robot.robots.settings import LOADS, SoftnessSettings
 
+Spring = tuple[float, float]  # its frequency (rad/s) and damping ratio
 DEFLECTION = (float, 2 * MAX_JOINTS)
 PAIRS = np.array(list(combinations_with_replacement(range(3), 2)))
 
@@ -36,33 +37,46 @@ def softness_record(settings: SoftnessSettings, joints: int) -> Record:
 
 
 @kernel
-def find_loads(moving: Array, waypoints: Array, loads: Array) -> None:
-    """Write the LOADS of each of (samples, 3, joints) waypoints."""
-    for sample in range(len(waypoints)):
-        for index in range(LOADS):
-            loads[sample, index] = _load(moving, waypoints[sample], index)
-
-
-@kernel
 def advance_deflection(
     softness: Record, deflection: Array, before: Array, after: Array, step: float
 ) -> None:
-    """By the trapezoidal rule, while the command goes from one waypoint to another."""
+    """While the command goes from one waypoint to another."""
     for joint in range(softness.joints):
-        balance = 0.0  # where the spring would rest under the step's mean load
+        balance = 0.0
         for index in range(LOADS):
-            load = _load(softness.moving[:], before, index) + _load(
-                softness.moving[:], after, index
-            )
+            load = _load(softness.moving[:], before, index)
+            load += _load(softness.moving[:], after, index)
             balance += softness.compliance[joint, index] * load / 2
-        offset, rate = deflection[2 * joint], deflection[2 * joint + 1]
-        angle = softness.frequency[joint] * step / 2
-        mean_rate = rate + angle * softness.frequency[joint] * (balance - offset)
-        mean_rate /= 1 + angle * (2 * softness.damping[joint] + angle)
-        deflection[2 * joint], deflection[2 * joint + 1] = (
-            offset + step * mean_rate,
-            2 * mean_rate - rate,
+        spring = softness.frequency[joint], softness.damping[joint]
+        state = _advance_spring(
+            spring, deflection[2 * joint], deflection[2 * joint + 1], balance, step
         )
+        deflection[2 * joint], deflection[2 * joint + 1] = state
+
+
+@kernel
+def respond_to_loads(
+    moving: Array, spring: Spring, waypoints: Array, step: float, deflections: Array
+) -> None:
+    """Write (samples, LOADS) of one joint, as if its compliance to each load alone were 1."""
+    for index in range(LOADS):
+        offset = rate = before = 0.0
+        for sample in range(len(waypoints)):
+            load = _load(moving, waypoints[sample], index)
+            offset, rate = _advance_spring(spring, offset, rate, (before + load) / 2, step)
+            deflections[sample, index], before = offset, load
+
+
+@helper
+def _advance_spring(
+    spring: Spring, offset: float, rate: float, balance: float, step: float
+) -> tuple[float, float]:
+    """By the trapezoidal rule. It would rest at `balance` under the step's mean load."""
+    frequency, damping = spring
+    angle = frequency * step / 2
+    mean_rate = rate + angle * frequency * (balance - offset)
+    mean_rate /= 1 + angle * (2 * damping + angle)
+    return offset + step * mean_rate, 2 * mean_rate - rate
 
 
 @helper

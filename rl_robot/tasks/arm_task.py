@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record
@@ -33,6 +33,26 @@ REFEREE_FIELDS = {
     "is_hidden": bool,  # from the sensor
     "miss": float,  # m, if the ball passed its aim in this control step; else infinite
 }
+
+
+class Unknown(NamedTuple):
+    """A value that `identify` fits."""
+
+    unit: str
+    std: float  # of a real rig's value about the configured one
+    precision: float  # the standard error below which it counts as determined
+    least: float = 0.0
+
+
+class Words(NamedTuple):
+    """For messages on recordings."""
+
+    tool: str = "tool"
+    attempt: str = "attempt"
+    success: str = "success"
+    start: str = "at its start"  # where the ball must be at first
+    goal: str = "The ball did as it should"
+    unfinished: str = "episode.duration is over"  # what a recording must not end before
 
 
 class ArmTask(ABC):
@@ -74,11 +94,19 @@ class ArmTask(ABC):
     """How the nodes run it. This class serves a ball that is held still at its start."""
     report: ClassVar[str] = "rl_robot.reports.task_report:TaskReport"
     """The `module:Class` of its `TaskReport`, which adds sweeps and panels to reports."""
+    fitted: ClassVar[Mapping[str, Unknown]] = {"ball_drag": Unknown("1/m", 0.03, 0.01)}
+    """The keys of `rig` that `identify` fits on `advance`. Each sets the ball's field of its name.
+
+    One that is also in `state` is fitted to what `estimate` measures of it.
+    """
+    words: ClassVar[Words] = Words()
 
     horizon: float = 1.0
     """How far the planner looks ahead (s). With `plans_once`, the longest motion."""
     ball_reach: float = 0.0
     """For a ball that is tied to the tool: the limiter keeps this much room around that (m)."""
+    hold_time: float = 0.0
+    """How long a success takes to confirm. A recording is followed for that much longer (s)."""
 
     def __init__(self, settings: TaskSettings) -> None:
         self.settings = settings

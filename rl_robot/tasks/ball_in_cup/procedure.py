@@ -11,7 +11,7 @@ from rl_robot.deploy.procedure import Procedure
 from rl_robot.deploy.station import Station
 from rl_robot.policies.interface import Act
 from rl_robot.robots.kinematics import pose_at
-from rl_robot.tasks.ball_in_cup.hanging import cup_settings, judge_hanging
+from rl_robot.tasks.ball_in_cup.hanging import cup_settings, is_string_length, judge_hanging
 from rl_robot.tasks.ball_in_cup.lookout import GLANCE, Lookout
 from rl_robot.tasks.ball_in_cup.observation import BALL_OFFSET, IN_CUP
 from rl_robot.tasks.ball_in_cup.pendulum import Pendulum
@@ -53,6 +53,17 @@ class CupProcedure(Procedure):
             f"and {1000 * hanging.aside:.0f} mm beside the plumb line."
         )
         return Finding("hanging ball", "ok", message)
+
+    @staticmethod
+    def recording_problem(offsets: Array, rig: Rig) -> str:
+        """It might be the tipping of the cup, or have wrong units."""
+        hanging = judge_hanging(offsets, task := cup_settings(rig))
+        if not is_string_length(hanging.length, task):
+            return (
+                f"the ball starts {hanging.length:.3g} m from the cup, not "
+                f"{task.rig.string_length:g} m. Check rig.string_length, ball_sensor and the units."
+            )
+        return hanging.error if hanging.is_above else ""
 
     def reset(self, motion: Motion, *, is_dry: bool = False) -> Move:
         return self._reset.run(motion, is_dry=is_dry)

@@ -1,14 +1,14 @@
 """Ball-in-cup as an `ArmTask`."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record
 from rl_robot.core.vectors import Vector
-from rl_robot.tasks.arm_task import ArmTask, Uniform
+from rl_robot.tasks.arm_task import ArmTask, Uniform, Unknown, Words
 from rl_robot.tasks.ball_in_cup import observation, physics, rewards
 from rl_robot.tasks.ball_in_cup.costs import costs, final_costs, search_cost
 from rl_robot.tasks.ball_in_cup.judge import REFEREE_FIELDS, judge
@@ -30,6 +30,15 @@ class BallInCup(ArmTask):
     procedure = "rl_robot.tasks.ball_in_cup.procedure:CupProcedure"
     scales_with = "string_length"
     report = "rl_robot.tasks.ball_in_cup.report:CupReport"
+    fitted: ClassVar = {"string_length": Unknown("m", 0.05, 0.001), **ArmTask.fitted}
+    words = Words(
+        tool="cup",
+        attempt="swing",
+        success="catch",
+        start="hanging from the cup",
+        goal="The ball stayed in the cup",
+        unfinished="the ball has stayed in the cup for episode.hold_time",
+    )
 
     advance = staticmethod(physics.advance)
     pull = staticmethod(physics.pull)
@@ -46,6 +55,7 @@ class BallInCup(ArmTask):
     def __init__(self, settings: BallInCupSettings) -> None:
         super().__init__(settings)
         rig, episode = settings.rig, settings.episode
+        self.hold_time = episode.hold_time
         self.horizon = episode.duration - episode.hold_time - SPARE_TIME
         self.ball_reach = rig.string_length + episode.string_spread + rig.ball_radius
 

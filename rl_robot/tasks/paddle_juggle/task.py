@@ -9,7 +9,7 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, helper
 from rl_robot.core.vectors import load, subtract
-from rl_robot.tasks.arm_task import ArmTask, Numbers, Uniform
+from rl_robot.tasks.arm_task import ArmTask, Numbers, Uniform, Unknown
 from rl_robot.tasks.paddle_juggle.settings import PaddleJuggleSettings
 from rl_robot.tasks.physics import GRAVITY, Tool, bounce, cylindrical, landing, relative
 from rl_robot.tasks.tool_shape import ToolShape, disc
@@ -57,6 +57,7 @@ class PaddleJuggle(ArmTask):
     referee_fields: ClassVar = {"bounces": int, "bounced_at": float, "rise": float}
     wait, horizon = (0.2, 0.6), 0.9
     friction, ball_inertia = 0.35, 2 / 3
+    fitted: ClassVar = {"restitution": Unknown("", 0.1, 0.01), **ArmTask.fitted}
 
     def tool(self) -> ToolShape:
         radius = self.settings.rig.paddle_radius

@@ -1,4 +1,4 @@
-"""Logged swings, cut out and cleaned for fitting."""
+"""Logged attempts, cut out and cleaned for fitting."""
 
 from dataclasses import dataclass
 
@@ -7,29 +7,32 @@ from scipy.interpolate import CubicHermiteSpline
 from scipy.ndimage import median_filter
 
 from rl_robot.adaptation.stoppages import NOTICE_TIME, find_stoppage
-from rl_robot.recordings.recording import Joints, Recording, Sightings, Swing
+from rl_robot.core.compiled import boxed
+from rl_robot.recordings.recording import Joints, Recording, Sightings, Span
+from rl_robot.recordings.refereeing import judge_steps
 from rl_robot.recordings.smoothing import SmoothJoints
-from rl_robot.recordings.stretches import find_stretches
+from rl_robot.recordings.stretches import find_stretches, release_time
 from rl_robot.recordings.tool_motion import tool_poses
 from rl_robot.tasks.rig import Rig
 
-RUN_UP = 1.0  # s before a swing, in which the ball hangs
-SHORTEST, LONGEST = 0.3, 6.0  # s of a swing that are used
+RUN_UP = 1.0  # s before an attempt, in which the arm rests
+SHORTEST, LONGEST = 0.3, 6.0  # s of an attempt that are used
 OUTLIER_DISTANCE = 0.05  # m from the median of a sighting's neighbours
-SHORTEST_FOLLOWED = 0.5  # s of a stopped swing that still say something of the servos
+SHORTEST_FOLLOWED = 0.5  # s of a stopped attempt that still say something of the servos
 SAMPLES_A_SECOND = 10  # of joints, at least
 LEAST_JOINT_STATES, LEAST_SIGHTINGS = 4, 20
 
 
 @dataclass(frozen=True)
-class LoggedSwing:
+class LoggedAttempt:
     source: str
     start: float
     end: float
     joints: SmoothJoints
     command: CubicHermiteSpline | None  # None where the arm was guided by hand, or did not follow
-    sightings: Sightings  # by stamp, without outliers, until the ball first comes near the cup
-    stopped_after: float | None = None  # s into the swing at which the arm was seen not to follow
+    sightings: Sightings  # by stamp, without outliers, while the task's physics holds
+    measured_settings: list[float]  # the `fitted` ones, by `estimate` on the first sightings
+    stopped_after: float | None = None  # s into the attempt at which the arm was seen not to follow
 
     @property
     def shows_ball(self) -> bool:
@@ -37,28 +40,22 @@ class LoggedSwing:
         is_seen = len(stamps) >= LEAST_SIGHTINGS and np.ptp(stamps) > 2 * SHORTEST
         return bool(is_seen and self.joints.end - self.start >= SHORTEST)
 
-    def hanging_length(self, rig: Rig) -> float:
-        """From the cup to the first sightings (m)."""
-        stamps, _, points = (column[:LEAST_SIGHTINGS] for column in self.sightings)
-        cups = tool_poses(rig, self.joints.positions(stamps))[0]
-        return float(np.median(np.linalg.norm(points - cups, axis=1)))
 
-
-def logged_swings(recording: Recording, rig: Rig) -> list[LoggedSwing]:
-    """Catches, misses and interrupted swings alike, each for as long as the arm followed.
+def logged_attempts(recording: Recording, rig: Rig) -> list[LoggedAttempt]:
+    """Successes, failures and interrupted attempts alike, each for as long as the arm followed.
 
     One that was stopped is listed even if nothing is left of it, so that the user can be told.
     """
-    spans = recording.swings
+    spans = recording.attempts
     if spans is None:  # someone else's bag
-        spans = tuple(Swing(*each, is_policy=False) for each in find_stretches(recording, rig))
-    swings = filter(None, (_cut_out(recording, each, rig) for each in spans))
-    return [each for each in swings if each.shows_ball or each.stopped_after is not None]
+        spans = tuple(Span(*each, is_policy=False) for each in find_stretches(recording, rig))
+    attempts = filter(None, (_cut_out(recording, each, rig) for each in spans))
+    return [each for each in attempts if each.shows_ball or each.stopped_after is not None]
 
 
-def _cut_out(recording: Recording, swing: Swing, rig: Rig) -> LoggedSwing | None:
-    stamps, start = recording.joints.stamps, swing.start
-    first, end = max(start - RUN_UP, stamps[0]), min(swing.end, start + LONGEST, stamps[-1])
+def _cut_out(recording: Recording, span: Span, rig: Rig) -> LoggedAttempt | None:
+    stamps, start = recording.joints.stamps, release_time(recording.sightings, span.start, rig)
+    first, end = max(start - RUN_UP, stamps[0]), min(span.end, start + LONGEST, stamps[-1])
 
     def joints_until(last: float) -> Joints:
         rows = slice(*stamps.searchsorted([first, last]))
@@ -83,9 +80,10 @@ def _cut_out(recording: Recording, swing: Swing, rig: Rig) -> LoggedSwing | None
     if len(measured.stamps) < LEAST_JOINT_STATES:
         return None
     joints = SmoothJoints(measured, first, rig.period)
-    sightings = _free_sightings(recording.sightings, joints, rig)
+    sightings = _usable_sightings(recording.sightings, joints, start, rig)
     end = min(end, followed_until) if command else end
-    return LoggedSwing(recording.source, start, end, joints, command, sightings, stopped_after)
+    parts = joints, command, sightings, _measured_settings(sightings, joints, rig)
+    return LoggedAttempt(recording.source, start, end, *parts, stopped_after)
 
 
 def _command(recording: Recording, start: float, end: float) -> CubicHermiteSpline | None:
@@ -99,20 +97,30 @@ def _command(recording: Recording, start: float, end: float) -> CubicHermiteSpli
     return CubicHermiteSpline(times[rows], waypoints[rows, 0], waypoints[rows, 1])
 
 
-def _free_sightings(sightings: Sightings, joints: SmoothJoints, rig: Rig) -> Sightings:
-    """A ball that is near the cup may bounce, which no model here knows."""
+def _usable_sightings(
+    sightings: Sightings, joints: SmoothJoints, start: float, rig: Rig
+) -> Sightings:
+    """Until the referee ends the attempt, or a single motion's ball has passed its aim.
+
+    After that it may hit things that the task's physics does not know.
+    """
     stamps, rows = np.unique(sightings.stamps, return_index=True)
-    rows = rows[(stamps > joints.start) & (stamps < joints.end)]
+    first = start if rig.record.start.is_waiting else joints.start
+    rows = rows[(stamps > first) & (stamps < joints.end)]
     points = sightings.positions[rows]
     usual = median_filter(points, (5, 1), mode="nearest")
     is_new = np.diff(points, axis=0, prepend=np.inf).any(axis=1)  # frozen poses repeat
     rows = rows[is_new & (np.linalg.norm(points - usual, axis=1) < OUTLIER_DISTANCE)]
-    offsets = (
-        sightings.positions[rows] - tool_poses(rig, joints.positions(sightings.stamps[rows]))[0]
-    )
-    parts = rig.settings.rig
-    reach = np.hypot(parts.cup_depth, parts.cup_radius) + 2 * parts.ball_radius
-    has_flown = np.maximum.accumulate(offsets[:, 2]) > parts.cup_depth
-    is_over = (np.linalg.norm(offsets, axis=1) < reach) | (has_flown & (offsets[:, 2] < 0))
-    rows = rows[: np.append(is_over, True).argmax()]
+    stamps, times = sightings.stamps[rows], np.arange(start, joints.end + rig.period, rig.period)
+    misses, is_over = judge_steps(stamps, sightings.positions[rows], joints, times, rig)
+    is_over |= rig.task.plans_once & np.isfinite(misses)
+    rows = rows[stamps < times[np.append(is_over, True).argmax()]]
     return Sightings(*(column[rows] for column in sightings))
+
+
+def _measured_settings(sightings: Sightings, joints: SmoothJoints, rig: Rig) -> list[float]:
+    stamps, _, points = (column[:LEAST_SIGHTINGS] for column in sightings)
+    ball, task = boxed(rig.record.start).copy()[0], rig.task
+    for count, offset in enumerate(points - tool_poses(rig, joints.positions(stamps))[0]):
+        task.estimate(rig.record, ball, tuple(offset), count)
+    return [float((ball if key in task.state else rig.record)[key]) for key in task.fitted]
