@@ -1,36 +1,42 @@
-"""Real-time attempts through policy_node, against sim_node and MuJoCo, and the time of one action.
+"""Attempts of a task through policy_node, against sim_node and MuJoCo, and the time of one action.
 
-It needs the test tools, whose MuJoCo rig it uses. Each finished part is saved, and not repeated.
+It needs the test tools, whose MuJoCo rigs it uses. Each finished part is saved, and not repeated.
+All parts run in real time, but for the `stepped` ones, which have the supervisor in this process.
 """
 
 import argparse
 import json
+import resource
 import subprocess
 import sys
 import tempfile
 import timeit
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import gymnasium
 import numpy as np
 
+from rl_robot.deploy.motion import procedure_of
 from rl_robot.policies.policy_file import read_policy
+from rl_robot.simulation.environment import ArmEnv
+from rl_robot.tasks.registry import DEFAULT_TASK, task_names
 
 HERE = Path(__file__).parent
 sys.path.append(str(HERE.parent / "test"))
-RIGS, ATTEMPTS = 4, 10  # each rig draws its own string, and gets no outside reset
+RIGS, ATTEMPTS = 4, 10  # each rig has its own seed. Ball-in-cup's gets no outside reset.
+LONG_TIME = 560  # s, for over 1,000 bounces
 
 Result = dict[str, Any]
 
 
-def report(status: dict[str, str], results: list[str], catches: int, controller: Any) -> Result:
+def report(status: dict[str, str], results: list[Any], successes: int, controller: Any) -> Result:
     return {
         "reported": results,
-        "true_catches": catches,
+        "true_successes": successes,
         "limit_violations": controller.violations(),
-        **{key: status[key] for key in ("tick_p99_ms", "tick_max_ms")},
+        **{key: value for key, value in status.items() if key.startswith("tick_")},
     }
 
 
@@ -44,6 +50,43 @@ def in_mujoco(policy: Path, folder: Path, seed: int) -> Result:
     results = [bench.attempt()["message"] for _ in range(ATTEMPTS)]
     bench.close()
     return report(bench.status, results, rig.catches, rig.controller)
+
+
+def resident_mebibytes(process: int) -> int:
+    return int(Path(f"/proc/{process}/statm").read_text().split()[1]) * resource.getpagesize() >> 20
+
+
+def juggling(
+    policy: Path, folder: Path, seed: int, *, is_stepped: bool = False, is_long: bool = False
+) -> Result:
+    from mujoco_rig import PaddleRig
+
+    duration = LONG_TIME if is_long else 10
+    delay = np.random.default_rng(seed).uniform(0.005, 0.025)
+    rig, attempts, memory = PaddleRig(seed, duration, delay=delay), [], []
+    if is_stepped:
+        from stepped_bench import SteppedBench
+
+        bench = SteppedBench(policy, rig, [f"episode.duration={duration}"])
+    else:
+        from driver_bench import Bench
+
+        (config := folder / "rig.yaml").write_text(f"episode.duration: {duration}\n")
+        bench = Bench(folder, rig, is_real_time=True, policy=policy, config=config)
+    for _ in range(1 if is_long else ATTEMPTS // 2):
+        if is_stepped:
+            outcome, said = rig.attempt(bench), bench.supervisor.fault or bench.station.result
+        else:
+            node = bench.process.pid
+            outcome = rig.attempt(bench, lambda node=node: memory.append(resident_mebibytes(node)))
+            said = bench.status["message"]
+        attempts.append({"reported": said, "true": outcome, "bounces": rig.bounces})
+    successes = sum(each["true"] == "success" for each in attempts)
+    if is_stepped:
+        return report({}, attempts, successes, rig.controller)
+    bench.close()
+    node_memory = {"first_mebibytes": memory[0], "most_mebibytes": max(memory)}
+    return report(bench.status, attempts, successes, rig.controller) | node_memory
 
 
 def in_sim_node(policy: Path, folder: Path, seed: int) -> Result:
@@ -65,7 +108,8 @@ def in_sim_node(policy: Path, folder: Path, seed: int) -> Result:
         50,
         raw=True,
     )
-    simulation = start_node("sim_node", operator.namespace, folder / "sim.log", config=config)
+    log = folder / "sim.log"
+    simulation = start_node("sim_node", operator.namespace, log, policy=policy, config=config)
     operator.connect()
     operator.wait_for(lambda: operator.node.count_publishers("ball/position"), 120)
     ready = clock.now().nanoseconds + 10**9
@@ -84,14 +128,15 @@ def in_sim_node(policy: Path, folder: Path, seed: int) -> Result:
             controller.sample(len(controller.path) * STEP)
         now = (len(controller.path) - 1) * STEP
         controller.accept(deserialize_message(data, JointTrajectory), epoch, now)
-    catches = (folder / "sim.log").read_text().count("The ball is caught")
-    return report(operator.status, results, catches, controller)
+    successes = log.read_text().count(procedure_of(read_policy(policy).rig).true_success)
+    return report(operator.status, results, successes, controller)
 
 
 def action_time(policy: Path, folder: Path, seed: int) -> Result:
     from sbx import SAC
 
-    ours, environment = read_policy(policy).policy, gymnasium.make("rl_robot/BallInCup-v0")
+    stored = read_policy(policy)
+    ours, environment = stored.policy, ArmEnv(stored.rig)
     theirs = SAC("MlpPolicy", environment, policy_kwargs={"net_arch": ours.sizes[1:-1].tolist()})
     seen = environment.reset(seed=seed)[0]
     calls = {
@@ -104,26 +149,41 @@ def action_time(policy: Path, folder: Path, seed: int) -> Result:
     }
 
 
-PARTS: dict[str, tuple[Callable[[Path, Path, int], Result], int]] = {
+Part = tuple[Callable[[Path, Path, int], Result], int]  # how to measure, and for how many seeds
+PARTS: dict[str, Part] = {
     "sim_node": (in_sim_node, RIGS),
-    "mujoco": (in_mujoco, RIGS),
     "tick": (in_sim_node, 1),  # for its tick times, so run it on a quiet machine
     "action": (action_time, 1),
+}
+MUJOCO_PARTS: dict[str, dict[str, Part]] = {
+    DEFAULT_TASK: {"mujoco": (in_mujoco, RIGS)},
+    "paddle-juggle": {
+        "mujoco": (juggling, RIGS),
+        "long": (partial(juggling, is_long=True), 1),
+        "stepped": (partial(juggling, is_stepped=True), RIGS),
+        "stepped-long": (partial(juggling, is_stepped=True, is_long=True), 1),
+    },
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="*", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--task", choices=task_names(), default=DEFAULT_TASK)
+    parser.add_argument("--parts", nargs="*", help="Default: all that the task has.")
+    parser.add_argument("--seeds", type=int, default=RIGS, help="At most this many for a part.")
     parser.add_argument("--results", type=Path, default=HERE / "results" / "deployment")
     arguments = parser.parse_args()
-    run = arguments.results / "run"
-    if not run.exists():
-        subprocess.run([sys.executable, "-m", "rl_robot", "train", f"--out={run}"], check=True)
-    for part in arguments.parts:
-        measure, seeds = PARTS[part]
-        for seed in range(seeds):
-            path = arguments.results / f"{part}-{seed}.json"
+    parts = PARTS | MUJOCO_PARTS.get(arguments.task, {})
+    if not set(arguments.parts or ()) <= set(parts):
+        parser.error(f"--parts: choose from {', '.join(parts)}")
+    results = arguments.results / arguments.task
+    if not (run := results / "run").exists():
+        command = "train", f"--task={arguments.task}", f"--out={run}"
+        subprocess.run([sys.executable, "-m", "rl_robot", *command], check=True)
+    for part in arguments.parts or parts:
+        measure, seeds = parts[part]
+        for seed in range(min(seeds, arguments.seeds)):
+            path = results / f"{part}-{seed}.json"
             if not path.exists():
                 with tempfile.TemporaryDirectory() as scratch:
                     path.write_text(json.dumps(measure(run.absolute(), Path(scratch), seed)))

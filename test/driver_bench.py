@@ -209,8 +209,16 @@ class Bench(Operator):
     def is_running(self):
         return self.status["state"] not in AT_REST
 
+    @property
+    def state(self):
+        return self.status["state"]
+
     def start(self, service="start"):
-        return self.call(service).success
+        if not self.is_real_time:
+            return self.call(service).success
+        answer = self.request(service)  # the driver must go on meanwhile
+        self.run(1, lambda: answer.done() and self.is_running)
+        return answer.done() and answer.result().success
 
     def stop(self):
         self.call("stop")
@@ -223,10 +231,7 @@ class Bench(Operator):
         return self.status
 
     def attempt(self):
-        answer = self.request("start")
-        assert self.run(1, lambda: answer.done() and self.status["state"] not in AT_REST), (
-            self.log()
-        )
+        assert self.start(), self.log()
         self.run(60, lambda: self.status["state"] in ("swinging", *AT_REST))
         self.rig.forget_touches()  # a ball that is tipped out may bump the arm
         return self.finish()

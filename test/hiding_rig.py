@@ -49,7 +49,7 @@ class HidingRig(MujocoRig):
 
     @property
     def ball_offset(self):
-        return self._ball.xpos - self._cup.xpos
+        return self._ball.xpos - self._tool.xpos
 
     def noisy(self, point):
         return self.to_sensor(self.random.normal(point, 0.0005))

@@ -57,6 +57,10 @@ class SteppedBench:
     def is_running(self):
         return self.supervisor.is_running
 
+    @property
+    def state(self):
+        return self.station.state
+
     def configure_controller(self, parameters):
         self.rig.controller.configure(parameters)
 

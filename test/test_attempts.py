@@ -25,7 +25,7 @@ def test_a_ball_lost_over_the_cup_is_looked_for_in_it(trained_run):
     bench = SteppedBench(trained_run[0])
 
     def hide_over_the_cup(point):
-        offset = np.subtract(*(bench.rig.data.body(name).xpos for name in ("ball", "cup")))
+        offset = np.subtract(*(bench.rig.data.body(name).xpos for name in ("ball", "tool")))
         return None if offset[2] > 0 and np.linalg.norm(offset) < 0.17 else point
 
     bench.edit_sighting = hide_over_the_cup

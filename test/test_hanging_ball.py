@@ -88,7 +88,7 @@ def test_a_rehearsal_is_planned_for_the_long_string(trained_run):
     assert bench.start("rehearse")
     reaches = []
     bench.run(
-        30, lambda: reaches.append(bench.rig.data.body("cup").xpos[1]) or bench.station.result
+        30, lambda: reaches.append(bench.rig.data.body("tool").xpos[1]) or bench.station.result
     )
     assert bench.station.result == "rehearsed", bench.supervisor.fault
     assert 0.03 < max(reaches) < 0.62 - 0.5 - BALL_RADIUS
@@ -152,7 +152,7 @@ def test_a_sensor_whose_z_points_down_is_refused(trained_run):
     assert "above the cup" in refusal(RecordingBench(trained_run[0], rig))
 
 
-@pytest.mark.parametrize("report", [origin, still(0.7, 0.25, 0.7), on_body("cup", 0.047, 0, 0.06)])
+@pytest.mark.parametrize("report", [origin, still(0.7, 0.25, 0.7), on_body("tool", 0.047, 0, 0.06)])
 def test_the_doctor_looks_past_reports_of_a_hidden_ball(trained_run, report):
     bench = RecordingBench(trained_run[0], HidingRig(report))
     bench.rig.is_covered = lambda: bench.rig.time % 0.5 > 0.45

@@ -10,8 +10,8 @@ from rl_robot.deploy.calibration import Calibration
 from rl_robot.deploy.fault import Fault
 
 BELOW_CUP, IN_REACH = still(0.455, 0, 0.515), still(0.7, 0.2, 0.7)
-UNDER_FLOOR, ON_ELBOW = on_body("cup", 0, 0.02, -0.012), on_body(4, -0.08, 0.1, 0.08)
-ON_RIM = on_body("cup", 0.047, 0, 0.06)
+UNDER_FLOOR, ON_ELBOW = on_body("tool", 0, 0.02, -0.012), on_body(4, -0.08, 0.1, 0.08)
+ON_RIM = on_body("tool", 0.047, 0, 0.06)
 REPORTS = {
     "origin": origin,
     "frozen": frozen,
@@ -91,7 +91,7 @@ def test_calibration_ignores_what_is_reported_of_a_hidden_ball(trained_run, tmp_
 
 
 def test_calibration_refuses_a_marker_on_the_cup(trained_run, tmp_path):
-    rig = HidingRig(on_body("cup", 0, 0, -0.012))
+    rig = HidingRig(on_body("tool", 0, 0, -0.012))
     rig.place_ball(IN_CUP)
     with pytest.raises(Fault, match="fixed to the arm"):
         calibrate(trained_run[0], rig, tmp_path / "sensor.yaml")

@@ -317,7 +317,7 @@ def test_a_catch_that_the_tracker_did_not_foresee_counts(make_bench, tmp_path):
     bench = make_bench()
 
     def mislead_at_the_rim(message):
-        ball, cup = (bench.rig.data.body(name).xpos for name in ("ball", "cup"))
+        ball, cup = (bench.rig.data.body(name).xpos for name in ("ball", "tool"))
         message.point.x += 0.045 * (np.linalg.norm(ball - cup) < 0.1)
 
     edit(bench, "sighting", mislead_at_the_rim)

@@ -73,9 +73,9 @@ def states_in(topics):
 
 
 def tool_velocity(bench, seconds=0.1):
-    before, since = bench.rig.data.body("cup").xpos.copy(), bench.rig.time
+    before, since = bench.rig.data.body("tool").xpos.copy(), bench.rig.time
     bench.run(seconds)
-    return (bench.rig.data.body("cup").xpos - before) / (bench.rig.time - since)
+    return (bench.rig.data.body("tool").xpos - before) / (bench.rig.time - since)
 
 
 def assert_stops(bench, within):
@@ -258,4 +258,4 @@ def test_wild_input_breaks_no_limit(make_bench):
     assert bench.status["state"] == "recording", bench.log()
     assert np.abs(np.diff(bench.rig.controller.path, axis=0)).max() / STEP > 1.8
     assert bench.rig.controller.violations() == 0
-    assert bench.rig.data.body("cup").xpos[2] > 0
+    assert bench.rig.data.body("tool").xpos[2] > 0

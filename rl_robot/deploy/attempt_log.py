@@ -13,9 +13,10 @@ from rosbags.typesys import Stores, get_typestore
 
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import MEBIBYTE, sync
-from rl_robot.deploy.journal import Entry, Journal
+from rl_robot.deploy.journal import Journal
 
-MAX_SIZE = 256 * MEBIBYTE  # of the messages in one log
+MAX_SIZE = 4096 * MEBIBYTE  # of the messages in one log: over an hour at a driver's 1 kHz
+MAX_UNWRITTEN = 256 * MEBIBYTE  # of those in memory, while the disk is full
 ROOM = 16 * MEBIBYTE  # that must be free at a start: several attempts at a driver's 1 kHz
 _TYPES = get_typestore(Stores.ROS2_JAZZY)
 
@@ -54,12 +55,12 @@ class AttemptLog:
             tempfile.TemporaryFile(dir=folder).close()
         except OSError as error:
             raise InputError(f"{key}: {folder}: {error.strerror}. Choose another.") from error
-        self.folder, self.is_open, self._size = folder, False, 0
-        self._prefix, self._entries = "." * is_hidden, list[Entry]()
+        self.folder, self.is_open, self._prefix = folder, False, "." * is_hidden
 
     @property
     def is_full(self) -> bool:
-        return self._size > MAX_SIZE
+        size = self._journal.size
+        return size > MAX_SIZE or size - self._journal.written_size > MAX_UNWRITTEN
 
     def check_room(self) -> None:
         """Raises OSError. Taking the room, unlike asking for it, also finds quotas."""
@@ -70,13 +71,11 @@ class AttemptLog:
     def open(self, routine: str) -> None:
         self._name = f"{routine}-{datetime.now().astimezone():%Y%m%d-%H%M%S-%f}"
         self.bag = self.folder / f"{self._prefix}{self._name}"
-        self._entries, self.is_open, self._size = [], True, 0
-        self._journal = Journal(bag_file(self.bag), self._entries, _definition)
+        self._journal, self.is_open = Journal(bag_file(self.bag), _definition), True
 
     def add(self, topic: str, kind: type, nanoseconds: int, data: bytes) -> None:
         if self.is_open and not self.is_full:
-            self._entries.append((topic, type_name(kind), nanoseconds, data))
-            self._size += len(data)
+            self._journal.add((topic, type_name(kind), nanoseconds, data))
 
     def close(self) -> None:
         """Take no more messages. Those it has can be saved until the next `open`."""
@@ -105,7 +104,7 @@ class AttemptLog:
     def _write(self, path: Path) -> None:
         connections = {}
         with Writer(path, version=8, storage_plugin=StoragePlugin.MCAP) as bag:
-            for topic, kind, nanoseconds, data in self._entries:
+            for topic, kind, nanoseconds, data in self._journal.entries():
                 if topic not in connections:
                     connections[topic] = bag.add_connection(topic, kind, typestore=_TYPES)
                 bag.write(connections[topic], nanoseconds, data)

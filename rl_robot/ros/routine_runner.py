@@ -17,7 +17,7 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from rl_robot.core.files import MEBIBYTE
-from rl_robot.deploy.attempt_log import MAX_SIZE, ROOM, AttemptLog
+from rl_robot.deploy.attempt_log import MAX_SIZE, MAX_UNWRITTEN, ROOM, AttemptLog
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.routine import Routine
 from rl_robot.deploy.supervisor import Supervisor
@@ -242,7 +242,8 @@ class RoutineRunner:
         if not supervisor.is_running:
             self._end()
         elif self._log.is_full:
-            self.fail(Fault(f"The log reached its limit of {MAX_SIZE // MEBIBYTE} MiB."))
+            limits = f"{MAX_SIZE // MEBIBYTE} MiB, or {MAX_UNWRITTEN // MEBIBYTE} with a full disk"
+            self.fail(Fault(f"The log reached its limit of {limits}."))
         elif self._status.is_news(*self._state()):
             self.report()
 
