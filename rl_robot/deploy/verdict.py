@@ -2,8 +2,10 @@
 
 import math
 
+import numpy as np
+
 from rl_robot.core.arrays import Array
-from rl_robot.core.compiled import Record, boxed, kernel, new_record
+from rl_robot.core.compiled import Record, boxed, kernel
 from rl_robot.core.vectors import load
 from rl_robot.deploy.release import WINDOW, Release
 from rl_robot.deploy.strangers import TOP_SPEED, PlacedSighting
@@ -24,10 +26,9 @@ class Verdict:
 
     def __init__(self, rig: Rig, controller: Record) -> None:
         self._rig, self._tracker, self._ball = rig, controller.tracker, controller.tracker.ball
-        self._release, self.referee = Release(rig), new_record(rig.layouts.referee)
-        self.top_speed = max(self._release.top_speed, TOP_SPEED)
-        spare = new_record(controller.tracker.dtype)
-        self._records = boxed(controller), boxed(rig.record), boxed(spare), boxed(self.referee)
+        self._release, self._referees = Release(rig), np.zeros(1, rig.layouts.referee)
+        self.top_speed, self.referee = max(self._release.top_speed, TOP_SPEED), self._referees[0]
+        self._records = boxed(controller), boxed(rig.record), np.zeros(1, self._tracker.dtype)
         sensing = rig.settings.sensing
         self._patience = sensing.delay[1] + SILENT_SIGHTINGS / sensing.rate
         self._near_tool = rig.tool.height + max(NEAR_TOOL, 2 * self.top_speed / sensing.rate)
@@ -37,7 +38,7 @@ class Verdict:
 
     def restart(self) -> None:
         """With the tracker."""
-        self._records[3].fill(0)
+        self._referees.fill(0)
         self.referee.miss, self.last, self.has_gone_in = math.inf, None, False
 
     def close(self) -> None:
@@ -92,7 +93,7 @@ class Verdict:
 
     def _judge(self, time: float) -> None:
         step, self._judged_at = time - self._judged_at, max(time, self._judged_at)
-        _judge_estimate(*self._records, time, step)
+        _judge_estimate(*self._records, self._referees, time, step)
 
 
 @kernel
