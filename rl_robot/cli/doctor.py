@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING, Any
 from rl_robot.api.arguments import Result
 from rl_robot.cli.command import Commands, add_command
 from rl_robot.config.assignments import as_assignments
-from rl_robot.deploy.finding import Finding
+from rl_robot.core.errors import TaskError
+from rl_robot.deploy.finding import Finding, Level
 
 if TYPE_CHECKING:
     from rl_robot.config.settings import Settings
+    from rl_robot.policies.interface import Policy
     from rl_robot.tasks.rig import Rig
 
 
 def add_commands(commands: Commands) -> None:
-    about = "check the install and a live rig, without moving it"
+    about = "check the install and a live rig, without moving it; or with --task, that task"
     add = add_command(commands, "doctor", about, _doctor, _show, status=_has_errors)
     add("--policy", type=Path, help="a run folder or a policy file, for its rig")
     about = "insist on a live rig, or skip it; default: check one if it is there"
@@ -77,7 +79,16 @@ def _examine(
     from rl_robot.core.user_folders import provide_ros_log_folder
 
     try:  # first, so that a bad file is refused at once
-        chosen, rig, verdict = _described_rig(policy, config, as_assignments(settings, task=task))
+        assignments = as_assignments(settings, task=task)
+        chosen, rig, fitting, verdict = _described_rig(policy, config, assignments)
+        if task and not live:
+            from rl_robot.cli.task_checks import check_task
+
+            yield from (verdict, *check_task(rig, fitting))
+            return
+    except TaskError as error:
+        yield _error("task", error)
+        return
     except ImportError as error:
         yield from check_install("cpu")
         yield Finding("config", "error", f"Not checked: {error}.", "Mend the install first.")
@@ -86,8 +97,7 @@ def _examine(
     yield (ros := check_ros(is_needed=bool(live)))
     yield verdict
     if rig.unknown_shape:
-        what, _, fix = rig.unknown_shape.partition(". ")
-        yield Finding("arm's shape", "error" if live else "warning", f"{what}.", fix)
+        yield _error("arm's shape", rig.unknown_shape, "error" if live else "warning")
     if ros.level == "ok":
         yield from check_node_support()
         if live is not False:
@@ -97,8 +107,8 @@ def _examine(
 
 def _described_rig(
     policy: Path | None, files: Sequence[Path], assignments: Sequence[str]
-) -> tuple["Settings", "Rig", Finding]:
-    """As policy_node would see it."""
+) -> tuple["Settings", "Rig", "Policy | None", Finding]:
+    """As policy_node would see it, with the policy if that fits."""
     from rl_robot.config.loader import load_settings
     from rl_robot.policies.compatibility import MismatchError, configured_rig, rig_for_policy
     from rl_robot.policies.policy_file import read_policy
@@ -106,23 +116,23 @@ def _described_rig(
 
     stored = read_policy(policy) if policy else None
     settings = load_settings(files, assignments, stored.settings if stored else None)
-    rig = (
-        configured_rig(stored.rig, settings.task_settings)
-        if stored
-        else Rig(settings.task_settings)
-    )
-    if stored:
-        try:
-            rig_for_policy(stored.rig, settings.task_settings)
-        except MismatchError as error:
-            what, _, fix = str(error).partition(". ")
-            return settings, rig, Finding("config", "error", f"{what}.", fix)
-    parts = settings.rig
+    task = settings.task_settings
+    try:
+        rig = rig_for_policy(stored.rig, task) if stored else Rig(task)
+    except MismatchError as error:
+        assert stored
+        return settings, configured_rig(stored.rig, task), None, _error("config", error)
     message = (
-        f"The task is {settings.task}, and the arm is {parts.arm.name}. "
-        f"Keep-out boxes: {len(parts.keep_out)}.{' The policy fits.' if stored else ''}"
+        f"The task is {task.task}, and the arm is {task.rig.arm.name}. "
+        f"Keep-out boxes: {len(task.rig.keep_out)}.{' The policy fits.' if stored else ''}"
     )
-    return settings, rig, Finding("config", "ok", message)
+    return settings, rig, stored.policy if stored else None, Finding("config", "ok", message)
+
+
+def _error(check: str, complaint: object, level: Level = "error") -> Finding:
+    """From a text whose first sentence says what is wrong, and whose others give the fix."""
+    what, _, fix = str(complaint).partition(". ")
+    return Finding(check, level, f"{what.rstrip('.')}.", fix)
 
 
 def _namespace(text: str) -> str:

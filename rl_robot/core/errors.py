@@ -12,6 +12,10 @@ class InputError(ValueError):
     """A file, key or value is wrong. The message names it and says what to do."""
 
 
+class TaskError(InputError):
+    """An arm task's own code is wrong."""
+
+
 class LearningError(RuntimeError):
     """The input is valid, but learning cannot go on. The message says why."""
 

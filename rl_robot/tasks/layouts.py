@@ -1,7 +1,7 @@
 """How a task's observations and records are laid out."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import accumulate
 from typing import Any
 
@@ -32,16 +32,17 @@ class Layouts:
             "joint_acceleration": actions,  # likewise: the previous action, as executed
             "ball_offset": 3,  # from the tool (m)
             "ball_velocity": 3,  # relative to the tool (m/s)
-            **task.state,
         }
-        sizes = {**state, **task.features}
+        state = _joined(state, task.state)
+        sizes = _joined(state, task.features)
         ends = zip(sizes.items(), accumulate(sizes.values()), strict=True)
         self.entries = {name: slice(end - size, end) for (name, size), end in ends}
         self.state_size, self.observation_size = sum(state.values()), sum(sizes.values())
 
         own = {name: float if size == 1 else (float, size) for name, size in task.state.items()}
-        self.ball = layout(**{**BALL_FIELDS, **own, **task.ball_fields})
-        self.referee = layout(**{**REFEREE_FIELDS, **task.referee_fields})
+        own = dict(each for each in own.items() if each not in BALL_FIELDS.items())  # as spin
+        self.ball = layout(**_joined(BALL_FIELDS, own, task.ball_fields))
+        self.referee = layout(**_joined(REFEREE_FIELDS, task.referee_fields))
         self.numbers = {
             section: _number_keys(task.schema.model_fields[section].annotation)
             for section in ("rig", "episode", "reward")
@@ -66,11 +67,19 @@ class Layouts:
             friction=float,
             ball_inertia=float,
             reward=layout(**dict.fromkeys(self.numbers["reward"], float)),
-            **dict.fromkeys(self.numbers["rig"] + self.numbers["episode"], float),
+            **dict.fromkeys(self.numbers["rig"], float),
+            **dict.fromkeys(self.numbers["episode"], float),
         )
 
 
 layouts_of: Callable[[type[ArmTask]], Layouts] = functools.cache(Layouts)
+
+
+def _joined(*parts: Mapping[str, Any]) -> dict[str, Any]:
+    names = [name for part in parts for name in part]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"the name {twice[0]} is taken. Choose another")
+    return {name: value for part in parts for name, value in part.items()}
 
 
 def _number_keys(section: Any) -> list[str]:

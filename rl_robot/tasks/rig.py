@@ -22,9 +22,10 @@ from rl_robot.robots.softness import softness_record
 from rl_robot.robots.urdf import Chain
 from rl_robot.robots.workspace import TRAVEL, build_workspace, free_room
 from rl_robot.tasks.arm_task import ArmTask, Uniform
+from rl_robot.tasks.checks import PASSED, check_declarations, check_kernels
 from rl_robot.tasks.layouts import layouts_of
 from rl_robot.tasks.physics import Tool
-from rl_robot.tasks.registry import find_task
+from rl_robot.tasks.registry import TASKS, find_task
 from rl_robot.tasks.settings import TaskSettings
 
 MAX_HOME_TILT = 0.2  # rad
@@ -59,9 +60,13 @@ class Rig:
         )
         arm_settings = absorb_limits_file(arm_settings, self.chain)
         self.settings = settings = settings.with_arm(arm_settings)
-        self.task: ArmTask = find_task(settings.task)(settings)
+        kind = find_task(settings.task)
+        needs_check = will_move and settings.task not in TASKS and kind not in PASSED
+        if needs_check:
+            check_declarations(kind, settings)
+        self.task: ArmTask = kind(settings)
         task, self.tool = self.task, self.task.tool()
-        self.layouts = layouts = layouts_of(type(task))
+        self.layouts = layouts = layouts_of(kind)
         self.action_size, self.state_size = layouts.action_size, layouts.state_size
         self.observation_size, self.entries = layouts.observation_size, layouts.entries
         # The last step of the wait, and of the time after it, may each be a part of one.
@@ -109,6 +114,8 @@ class Rig:
             **numbers["rig"],
             **numbers["episode"],
         )
+        if needs_check:
+            check_kernels(kind, self.record, self.home_tool)
 
     def draw_balls(self, uniform: Uniform, is_training: bool) -> Array:
         """Ball records at an episode's start: one for each of `uniform`'s draws."""
