@@ -24,6 +24,8 @@ if TYPE_CHECKING:  # the one list of public names, which type checkers and `_PUB
     from rl_robot.policies.mlp import MlpPolicy
     from rl_robot.problems.problem import Problem
     from rl_robot.replay.experience import Replay
+    from rl_robot.reports.charts import Picture
+    from rl_robot.reports.task_report import Sweep, TaskReport
     from rl_robot.tasks.rewards import Step, Term
     from rl_robot.tasks.settings import TaskSettings
 

@@ -11,10 +11,6 @@ import numpy as np
 import pytest
 import yaml
 from conftest import PROJECT, rl_robot
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
-from rl_robot.tasks.observation import JOINT_VELOCITY
 
 from rl_robot import InputError, api
 from rl_robot.config.loader import load_settings
@@ -24,7 +20,7 @@ from rl_robot.policies.policy_file import save_policy
 from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.runtime.actor import Actor, Job
 
-EXAMPLE = PROJECT / "examples" / "reaching"
+EXAMPLE = PROJECT / "examples" / "catching"
 
 
 @pytest.fixture(scope="module")
@@ -56,38 +52,24 @@ def desk_run(installed, tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
-def reach():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(EXAMPLE)
-        from reaching.task import Reach
-    return Reach()
+def test_the_thrown_ball_is_caught(installed):
+    run = installed("train", "--task", "catch", "--set", "training.gif=false")["run"]
+    score = installed("evaluate", run, "--episodes", 50)
+    assert score["success_rate"] >= 0.9
+    assert score["limit_violations"] == 0
 
 
-def mean_return_at_rest(reach):
-    goals = [(reach.reset(seed=seed), reach.goal)[1] for seed in range(200)]
-    return -25 * np.linalg.norm(goals - reach.rig.home_pose.tool, axis=1).mean() / 0.1
-
-
-def test_sac_learns_the_task(installed, reach):
-    run = installed("train", "--config", EXAMPLE / "sac.yaml")["run"]
-    assert installed("evaluate", run)["mean_return"] > 0.4 * mean_return_at_rest(reach)
-
-
-@given(arrays(np.float32, (5, 3), elements=st.sampled_from([-9, -1, 0, 1, 9, np.nan])))
-def test_reaching_keeps_the_limits(reach, actions):
-    reach.reset(seed=0)
-    for action in actions.repeat(5, axis=0):
-        observation, _, _, is_over, info = reach.step(action)
-    assert is_over
-    assert info["limit_violations"] == 0
-    assert np.isfinite(observation).all()
+def test_the_method_learns_the_gymnasium_task(installed):
+    options = "--method", "hill-climbing", "--steps", 20000, "--set", "plugin.step_size=0.5"
+    run = installed("train", "--env", "Slide-v0", *options)["run"]
+    at_rest = -25 * 0.5  # steps times the mean distance at the start
+    assert installed("evaluate", run)["mean_return"] > 0.5 * at_rest
 
 
 def test_the_method_is_listed_and_checks_its_keys(installed, tmp_path):
     assert "hill-climbing" in [method["name"] for method in installed("methods")]
     options = "--method", "hill-climbing", "--set", "plugin.step=1", "--out", tmp_path / "run"
-    complaint = installed("train", "--env", "Reach-v0", *options, status=2)
+    complaint = installed("train", "--env", "Slide-v0", *options, status=2)
     assert "plugin.step: unknown key; the nearest is plugin.step_size" in complaint
     assert not (tmp_path / "run").exists()
 
@@ -103,7 +85,7 @@ def test_the_reward_term_is_paid_by_its_weight(installed, desk_run, tmp_path):
     with RigProblem(problem.rig.changed({"reward.extra": {}})).make_environment() as environment:
         (seed,) = episode_seeds(random_stream(0, Stream.TEST), 1)
         seen = Actor(environment).run(Job(moving, []), seed).observations
-    squares = np.square(seen[1:, JOINT_VELOCITY : JOINT_VELOCITY + 3]).sum()
+    squares = np.square(seen[1:, problem.rig.entries["joint_velocity"]]).sum()
     assert squares > 1
     assert unpaid - paid == pytest.approx(2 * squares / 50, rel=1e-3)
 
@@ -124,12 +106,12 @@ def test_the_policy_needs_no_package(desk_run, tmp_path):
 
 def test_a_config_wins_over_the_arms_file(monkeypatch):
     monkeypatch.setattr(
-        "rl_robot.robots.settings.load_plugin", lambda *_: EXAMPLE / "reaching" / "desk.yaml"
+        "rl_robot.robots.settings.load_plugin", lambda *_: EXAMPLE / "catching" / "desk.yaml"
     )
     arm = load_settings([], ["rig.arm=desk", "rig.arm.cup_position=[0.2, 0, 0]"]).rig.arm
-    given = yaml.safe_load((EXAMPLE / "reaching" / "desk.yaml").read_text())
+    given = yaml.safe_load((EXAMPLE / "catching" / "desk.yaml").read_text())
     assert (arm.cup_position, arm.max_acceleration) == ((0.2, 0, 0), given["max_acceleration"])
-    assert arm.urdf == str(EXAMPLE / "reaching" / "desk.urdf")
+    assert arm.urdf == str(EXAMPLE / "catching" / "desk.urdf")
 
 
 @pytest.mark.parametrize(

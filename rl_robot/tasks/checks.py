@@ -30,7 +30,9 @@ SLIPS = {
     r"global name '(\w+)'.*class 'function'": "{} is a plain function. Mark it with @helper",
     r"global name '(\w+)'": "kernels cannot use {}. Use numbers, tuples and the fields of rig",
     r"layout.* multiple values .*'(\w+)'": "the name {} is taken. Give the setting another",
-    r"NRT required|function (?:array|zeros|ones|empty)\b": "kernels cannot make a list or an array. Use tuples, and `load` on a field",
+    r"NRT required|function (?:array|zeros|ones|empty)\b": (
+        "kernels cannot make a list or an array. Use tuples, and `load` on a field"
+    ),
     r"unify": "two branches give values of different types or lengths",
     r"operand type.*'tuple'|multiply sequence": "vectors are tuples. Use add, subtract and scale",
     r"cast .*Tuple.* to nestedarray": "write a vector to a field with `store`",

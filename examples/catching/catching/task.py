@@ -147,5 +147,5 @@ class Catch(ArmTask):
 
     @staticmethod
     def potential(rig: Record, observation: Array) -> float:
-        x, y = observation[-3], observation[-2]  # the features come last
+        x, y = observation[rig.state_size], observation[rig.state_size + 1]  # the feature `aim`
         return math.exp(-math.hypot(x, y) / rig.cup_radius / 2)
