@@ -16,7 +16,7 @@ from rl_robot.core.vectors import (
     subtract,
 )
 from rl_robot.robots.settings import ControlSettings
-from rl_robot.tasks.arm_task import ArmTask, Numbers, Uniform
+from rl_robot.tasks.arm_task import ArmTask, Numbers, Uniform, Unknown, Words
 from rl_robot.tasks.physics import (
     GRAVITY,
     Tool,

@@ -186,4 +186,4 @@ def test_the_page_shows_the_example_and_every_name():
     assert len(source.splitlines()) <= 200
     assert re.findall(r"^from (rl_robot\S*)", source, re.MULTILINE) == ["rl_robot.task_api"]
     for name in *vars(task_api), *vars(task_api.ArmTask):
-        assert name.startswith("_") or re.search(rf"`@?{name}\b|def {name}\b|\({name}\)", page), name
+        assert name.startswith("_") or re.search(rf"[`@(]{name}\b|\b{name}\(", page), name

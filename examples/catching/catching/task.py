@@ -86,7 +86,7 @@ class Catch(ArmTask):
     settings: CatchSettings
     features: ClassVar = {"aim": 2, "fall_time": 1}
     referee_fields: ClassVar = {"time_inside": float}
-    wait, horizon = (0.2, 0.6), 0.6
+    wait, horizon, hold_time = (0.2, 0.6), 0.6, HOLD_TIME
 
     def tool(self) -> ToolShape:
         radius, depth = self.settings.rig.cup_radius, self.settings.rig.cup_depth
