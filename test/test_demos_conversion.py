@@ -83,7 +83,7 @@ def test_a_miss_is_measured_as_the_referee_does(policy, share):
     act, rig = policy.start(), make_rig("reward.approach=0", "reward.effort=0", "reward.shaping=0")
     run = run_episode(rig, lambda _, observation: share * act(observation), SEED)
     swing = Span(0.0, rig.period * len(run.episode.actions), is_policy=True)
-    shown = only(replace(run.recording, swings=(swing,)), rig)
+    shown = only(replace(run.recording, attempts=(swing,)), rig)
     assert (run.episode.is_success, shown.is_success) == (False, False)
     assert np.isfinite(shown.misses).any()
     theirs, ours = (

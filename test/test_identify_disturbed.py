@@ -41,7 +41,7 @@ def attempts(trained_run):
     policy = read_policy(trained_run[0]).policy
     runs = (run_episode(actual, lambda _, seen: policy.act(seen), seed) for seed in range(3))
     swings = (Span(0.0, np.inf, is_policy=True),)
-    return [replace(run.recording, source=f"bag{n}", swings=swings) for n, run in enumerate(runs)]
+    return [replace(run.recording, source=f"bag{n}", attempts=swings) for n, run in enumerate(runs)]
 
 
 def disturbed(recording, name, onset=ONSET, last=np.inf):
