@@ -9,6 +9,7 @@ from rl_robot.adaptation.ball_fit import Problem
 from rl_robot.adaptation.identification import Identification
 from rl_robot.adaptation.shooting import DELAY, OFFSET, WINDOW, Windows
 from rl_robot.core.arrays import Array
+from rl_robot.recordings.sources import rig_of
 from rl_robot.recordings.tool_motion import tool_poses
 from rl_robot.tasks.rig import Rig
 
@@ -26,9 +27,13 @@ def plot_fit(found: Identification, rig: Rig, author: str) -> bytes:
     problem.cost(values)  # which fits the states
     times, seen = windows.stamps - values[DELAY] - attempt.start, windows.points + values[OFFSET]
     _draw(axes[:, 0], times, seen, "recorded", "k.")
-    rigs = ("configured", problem.configured, "C1--"), ("fitted", values, "C0-")
-    for label, each, style in rigs:
-        _draw(axes[:, 0], times, windows.predict(each, each[[DELAY]], problem.states), label, style)
+    moved = problem.states.copy()  # to where the configured rig has the ball at the start
+    moved[:, :3] += rig.record.start.position - rig_of(found.settings).record.start.position
+    for label, each, states, style in (
+        ("configured", problem.configured, moved, "C1--"),
+        ("fitted", values, problem.states, "C0-"),
+    ):
+        _draw(axes[:, 0], times, windows.predict(each, each[[DELAY]], states), label, style)
     if found.servos and attempt.command is not None:
         times, predicted = found.servos.prediction
         commanded = tool_poses(rig, attempt.command(times))[0]

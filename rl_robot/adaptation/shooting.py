@@ -18,7 +18,7 @@ from rl_robot.tasks import hooks
 from rl_robot.tasks.physics import between
 from rl_robot.tasks.rig import Rig
 
-WINDOW = 0.5  # s
+WINDOW = 0.8  # s
 LONGEST_STEP = 0.005  # s
 FIRST_SIGHTINGS = 4  # that give a window's first velocity
 # The rig's values are the task's `fitted` settings, and then these.
