@@ -73,6 +73,15 @@ def trained_run(tmp_path_factory):
     return run, process
 
 
+@pytest.fixture(scope="session")
+def juggling_run(tmp_path_factory):
+    """The folder of `rl-robot train --task paddle-juggle`."""
+    run = tmp_path_factory.mktemp("juggling") / "run"
+    process = rl_robot("train", "--task=paddle-juggle", f"--out={run}")
+    assert process.returncode == 0, process.stderr
+    return run
+
+
 @pytest.fixture
 def make_bench(trained_run, tmp_path):
     """Makes a policy_node with the default policy, in front of MuJoCo."""

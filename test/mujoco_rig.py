@@ -56,6 +56,8 @@ def describe_rig(gains, tool, ball, more):
 class MujocoArm:
     """The robot's own stop and pause brake at `deceleration` (rad/s²) and `pause_time` (s)."""
 
+    joint_steps = 5  # between the joint states that a stepped bench takes
+
     def __init__(self, parts, seed, positions=HOME, delay=0.015, offset=0.0, is_soft=False):
         """`offset` is how far the sensor's frame is off (m)."""
         gains = SOFT_GAINS if is_soft else STIFF_GAINS

@@ -1,6 +1,7 @@
-"""A supervisor against a `MujocoRig` in this process: policy_node less ROS, and much sooner."""
+"""A supervisor against a simulated rig in this process: policy_node less ROS, and much sooner."""
 
 import time
+from types import SimpleNamespace
 
 import numpy as np
 from mujoco_rig import NAMES, MujocoRig
@@ -8,15 +9,47 @@ from mujoco_rig import NAMES, MujocoRig
 from rl_robot.config.loader import load_settings
 from rl_robot.deploy.attempt import Attempt
 from rl_robot.deploy.calibration import Calibration
-from rl_robot.deploy.controller_checks import controller_problem, goal_tolerance
+from rl_robot.deploy.controller_checks import controller_problem, goal_tolerance, safe_parameters
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.link import Link
 from rl_robot.deploy.rehearsal import Rehearsal
+from rl_robot.deploy.simulated_driver import SimulatedDriver
 from rl_robot.deploy.supervisor import Supervisor
 from rl_robot.deploy.survey import Controller
 from rl_robot.deploy.timeline import Timeline
 from rl_robot.policies.compatibility import rig_for_policy
 from rl_robot.policies.policy_file import read_policy
+
+
+class SimNodeRig:
+    """sim_node less ROS, with as much of a `MujocoRig` as a `SteppedBench` needs."""
+
+    joint_steps = 4  # ms, also of its physics
+
+    def __init__(self, rig, seed=0):
+        parameters = safe_parameters(NAMES)
+        self.driver, self.steps, self.news = SimulatedDriver(rig, parameters, seed), 0, []
+        self.controller = SimpleNamespace(parameters=parameters, follow=self._follow)
+
+    @property
+    def time(self):
+        return self.steps / 1000
+
+    @property
+    def joints(self):
+        return self.driver.state
+
+    def step(self):
+        self.steps += 1
+        if self.steps % self.joint_steps:
+            return []
+        sightings = [(stamp, np.array(point)) for stamp, *point in self.driver.step()]
+        self.news += filter(None, [self.driver.news])
+        return sightings
+
+    def _follow(self, start, times, states, now):
+        points = [(time, *state) for time, state in zip(times, states, strict=True)]
+        self.driver.controller.accept(NAMES, start or now, points, now, self.driver.state)
 
 
 class SteppedBench:
@@ -111,7 +144,8 @@ class SteppedBench:
             for stamp, position in sightings:
                 if (seen := self.edit_sighting(position)) is not None:
                     supervisor.see_ball("panda_link0", stamp, tuple(map(float, seen)), rig.time)
-            if rig.steps % 5 == 0 and (seen := self.edit_joints(rig.joints[0])) is not None:
+            is_due = rig.steps % rig.joint_steps == 0
+            if is_due and (seen := self.edit_joints(rig.joints[0])) is not None:
                 self.station.joints.add(NAMES, seen.tolist(), rig.time, rig.time)
             if rig.steps % 20 == 0:
                 self._tick()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rl_robot.config.ros_parameters import OUR_NODES
 from rl_robot.config.settings import Settings
 from rl_robot.deploy.controller_checks import check_controller
-from rl_robot.deploy.finding import Finding
+from rl_robot.deploy.finding import Finding, what_and_fix
 from rl_robot.deploy.link import FULL_SPEED, describe_scaling
 from rl_robot.deploy.survey import Survey, Topic
 from rl_robot.tasks.rig import Rig
@@ -55,5 +55,4 @@ def _check_commanders(survey: Survey) -> Finding:
 def _check_slider(share: float) -> Finding:
     if share >= FULL_SPEED:
         return Finding("speed slider", "ok", f"It is at {share:.0%}.")
-    what, _, fix = describe_scaling(share).partition(". ")
-    return Finding("speed slider", "error", f"{what}.", fix)
+    return Finding("speed slider", "error", *what_and_fix(describe_scaling(share)))

@@ -110,8 +110,7 @@ class Motion:
         stamp, now, verdict = stamp - self.origin, now - self.origin, self.verdict
         place = _locate(*self._records, self._measured, stamp, (x, y, z))
         sighting = PlacedSighting(stamp, (x, y, z), *place)
-        if (admitted := verdict.admit(sighting, self._refusals)) is not None:
-            self._refusals += bool(self.tracker.ball.is_waiting)
+        if (admitted := verdict.admit(sighting)) is not None:
             return sum(self._track(each, now, False) for each in admitted) > 0
         is_doubted = verdict.doubts(sighting)
         if not is_doubted and self._track(

@@ -15,6 +15,7 @@ from rl_robot.tasks.tracker import OUTLIER_RUN, SURPRISE
 DRAWS = 512  # of the task's starts, whose bounds stand for all
 PLACE_MARGIN, SPEED_MARGIN = 0.02, 0.1  # m and m/s beyond those
 WINDOW = 6  # sightings, of which one may be a stray
+GONE, FIT = 2.5, 0.7  # blurs from where it was held, and from a flight: no nudge does both
 TIMING = 0.002  # s by which a stamp or a fitted release may be off
 FLIGHT_TIMES = np.arange(TIMING, 0.25, TIMING)[:, None, None]  # s since the release, to try
 
@@ -43,7 +44,7 @@ class Release:
             return [sighting]
         moves = np.array([each.point for each in self._recent]) - place
         is_away = np.linalg.norm(moves, axis=1) >= self.blur
-        if is_away.sum() < OUTLIER_RUN:
+        if is_away.sum() < OUTLIER_RUN or math.dist(sighting.point, place) < GONE * self.blur:
             return []
         # For each time of release, the throw that the task allows and that ends nearest to it.
         fall = GRAVITY / 2 * np.array(DOWN)
@@ -51,7 +52,7 @@ class Release:
         ages = np.array([[sighting.stamp - each.stamp] for each in self._recent])
         times = np.maximum(FLIGHT_TIMES - ages, 0)
         errors = np.linalg.norm(times * (velocities + fall * times) - moves, axis=2)
-        fits = errors < self.blur + TIMING * np.linalg.norm(velocities, axis=2)
+        fits = errors < FIT * self.blur + TIMING * np.linalg.norm(velocities, axis=2)
         is_flight = fits[:, -1] & ((~fits).sum(axis=1) <= 1)
         is_flight &= (fits & is_away).sum(axis=1) >= OUTLIER_RUN
         if not is_flight.any():

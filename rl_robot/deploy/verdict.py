@@ -7,7 +7,7 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, boxed, kernel
 from rl_robot.core.vectors import load
-from rl_robot.deploy.release import WINDOW, Release
+from rl_robot.deploy.release import Release
 from rl_robot.deploy.strangers import TOP_SPEED, PlacedSighting
 from rl_robot.tasks import hooks
 from rl_robot.tasks.rig import Rig
@@ -15,6 +15,7 @@ from rl_robot.tasks.tool_path import tool_at
 from rl_robot.tasks.tracker import SILENT_SIGHTINGS, predict_ball
 
 NEAR_TOOL = 0.13  # m beyond the tool's height, within which a ball that vanishes may be in it
+MOVED_AFTER = 0.12  # s away from where it waited, and in no flight
 NEAR_TABLE = 0.05  # m, since a ball may bounce there between two sightings
 
 
@@ -53,12 +54,13 @@ class Verdict:
         """If the attempt were to end now."""
         return bool(self.referee.is_success and self.has_gone_in == self._ball.is_carried)
 
-    def admit(self, sighting: PlacedSighting, refusals: int) -> list[PlacedSighting] | None:
+    def admit(self, sighting: PlacedSighting) -> list[PlacedSighting] | None:
         """The sightings to take in place of this one, or None to weigh it as usual."""
         if not (self._ball.is_waiting and self._tracker.sightings):
             return None
         admitted = self._release.admit(sighting, load(self._ball.position))
-        if not admitted and refusals > WINDOW and self._release.is_start(sighting.offset):
+        is_overdue = not admitted and sighting.stamp > self._tracker.seen_at + MOVED_AFTER
+        if is_overdue and self._release.is_start(sighting.offset):
             self._tracker.sightings, self._tracker.covariance[0] = 0, 1.0  # it is held elsewhere
             return None
         return [each for each in admitted if each.stamp > self._tracker.seen_at]

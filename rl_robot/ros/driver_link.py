@@ -33,6 +33,10 @@ SIGHTING_TYPES = {"point": PointStamped, "pose": PoseStamped}
 Receiver = Callable[[Any, float, float], bool]  # (message, stamp, now) -> whether it was of use
 
 
+def point_of(sighting: Any) -> Any:
+    return sighting.point if hasattr(sighting, "point") else sighting.pose.position
+
+
 class DriverLink:
     """In a dry run it has no command publisher at all."""
 
@@ -51,9 +55,8 @@ class DriverLink:
         self.busy_time = 0.0  # s spent on incoming messages, which counts towards the next tick
         station = supervisor.station
         driver, sensor = station.settings.driver, station.settings.ball_sensor
-        self._sighting_type = SIGHTING_TYPES[sensor.message]
         self.listen(JointState, driver.joint_states, self._on_joints)
-        self._ball_topic = self.listen(self._sighting_type, sensor.topic, self._on_ball)
+        self._ball_topic = self.listen(SIGHTING_TYPES[sensor.message], sensor.topic, self._on_ball)
         self._speed_scaling = math.nan if driver.speed_scaling else 1.0
         if driver.speed_scaling:
             slider = confined(node, driver.speed_scaling)
@@ -140,7 +143,7 @@ class DriverLink:
         return True
 
     def _on_ball(self, message: Any, stamp: float, now: float) -> bool:
-        point = message.point if self._sighting_type is PointStamped else message.pose.position
+        point = point_of(message)
         raw = point.x, point.y, point.z
         return self._supervisor.see_ball(message.header.frame_id, stamp, raw, now)
 

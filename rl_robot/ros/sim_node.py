@@ -3,7 +3,6 @@
 import array
 
 import numpy as np
-from geometry_msgs.msg import PointStamped
 from rclpy.node import Node
 from sensor_msgs.msg import JointState, Joy
 from visualization_msgs.msg import MarkerArray
@@ -18,7 +17,7 @@ from rl_robot.policies.compatibility import configured_rig
 from rl_robot.policies.policy_file import read_policy
 from rl_robot.robots.urdf import rotation_of
 from rl_robot.ros.clocks import repeat, set_time, timeline_of
-from rl_robot.ros.driver_link import SIGHTING_TYPES
+from rl_robot.ros.driver_link import SIGHTING_TYPES, point_of
 from rl_robot.ros.markers import rig_markers
 from rl_robot.ros.process import (
     config_files,
@@ -111,10 +110,8 @@ class Simulation:
     def _publish_sighting(self, stamp: float, position: list[float]) -> None:
         message, sensor = self._sighting, self._sensor
         set_time(message.header.stamp, self._timeline.nanoseconds(stamp + sensor.delay))
-        point = message.point if isinstance(message, PointStamped) else message.pose.position
-        point.x, point.y, point.z = (
-            self._into_sensor @ np.subtract(position, sensor.position)
-        ).tolist()
+        point, seen = point_of(message), self._into_sensor @ np.subtract(position, sensor.position)
+        point.x, point.y, point.z = seen.tolist()
         self._ball.publish(message)
 
     def _update_window(self) -> None:

@@ -24,7 +24,7 @@ from rl_robot.deploy.attempt_log import type_name
 from rl_robot.deploy.survey import Endpoint, JointMessage, Sighting, Survey, Topic
 from rl_robot.ros.clocks import timeline_of
 from rl_robot.ros.controller_reader import ControllerReader, node_name
-from rl_robot.ros.driver_link import SENSOR_QOS, SIGHTING_TYPES
+from rl_robot.ros.driver_link import SENSOR_QOS, SIGHTING_TYPES, point_of
 from rl_robot.ros.process import confined, stay_on_this_machine
 
 PATIENCE = 3.0  # s for discovery
@@ -133,9 +133,8 @@ class _Surveyor:
         self._joint_messages.append(JointMessage(message.name, message.position.tolist(), *times))
 
     def _on_ball(self, message: Any) -> None:
-        point = message.point if self._sensor.message == "point" else message.pose.position
-        header, raw = message.header, (point.x, point.y, point.z)
-        stamp = self._timeline.seconds(header.stamp)
+        header, point = message.header, point_of(message)
+        stamp, raw = self._timeline.seconds(header.stamp), (point.x, point.y, point.z)
         self._sightings.append(Sighting(header.frame_id, stamp, raw, self._timeline.now()))
 
     def _on_slider(self, message: Float64) -> None:

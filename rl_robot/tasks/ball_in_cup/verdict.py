@@ -55,7 +55,7 @@ class CupVerdict(Verdict):
 
     is_over = is_success
 
-    def admit(self, sighting: PlacedSighting, refusals: int) -> list[PlacedSighting] | None:
+    def admit(self, sighting: PlacedSighting) -> list[PlacedSighting] | None:
         """Some sensors see into the cup. Training's does not, so neither may the tracker."""
         is_inside = sighting.radius < self._radius and 0 < sighting.height <= self._rim[2]
         return [] if is_inside else None
