@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 from conftest import PROJECT
 
 import rl_robot
+from rl_robot.tasks.registry import TASKS
 
 LAYERS = ["core", "config", "robots", "tasks", "simulation", "problems", "planning", "policies"]
 LAYERS += ["replay", "methods", "runtime", "deploy", "recordings", "adaptation", "reports", "api"]
@@ -18,6 +19,17 @@ ONLY_IN = {"torch": "methods", "rclpy": "ros"}
 HEAVY = {"numba", "pybullet", "scipy", "torch", "rclpy"}
 # What `config` gathers from every layer, and any layer may therefore import.
 LEAF = re.compile(r".*[._]settings|.*\.registry|rl_robot\.methods\.entry")
+
+TASK_WORDS = {"cup", "cups", "string", "strings", "rim", "swing", "swings", "swinging", "pendulum"}
+TASK_WORDS |= {"catch", "catches", "catching", "caught", "taut"}
+# Other libraries' names.
+NO_STRING = re.compile(r"(from|to|To)_?[sS]tring|\bString\b|STRING|catch_warnings|Pendulum-v1")
+RELEASED_NAMES = {  # the modules that must know such keys and names, since users have them
+    "core/migration.py",
+    "methods/guided/settings.py",
+    "robots/settings.py",
+    "tasks/registry.py",
+}
 
 FILES = {
     ".".join(path.relative_to(PROJECT).with_suffix("").parts): path
@@ -44,13 +56,16 @@ def layer_of(module):
     return module.split(".")[1]
 
 
+def task_of(module):
+    return module.split(".")[2] if layer_of(module) == "tasks" and module.count(".") > 2 else None
+
+
 def test_imports_point_one_way():
     for module in FILES:
-        is_in_a_task = layer_of(module) == "tasks" and module.count(".") > 2
         for imported in imports_of(module):
             assert ONLY_IN.get(imported.partition(".")[0]) in (None, layer_of(module)), module
             # A task's folder plugs into every layer, as one from outside does.
-            if imported in FILES and not is_in_a_task:
+            if imported in FILES and not task_of(module):
                 points_down = LAYERS.index(layer_of(imported)) <= LAYERS.index(layer_of(module))
                 is_gathered = LEAF.fullmatch(imported) and layer_of(module) != "core"
                 assert points_down or is_gathered, f"{module} imports {imported}"
@@ -87,3 +102,26 @@ def test_python_examples_in_the_docs_run():
 def test_versions_agree():
     assert ElementTree.parse(PROJECT / "package.xml").findtext("version") == rl_robot.__version__
     assert f'version="{rl_robot.__version__}"' in (PROJECT / "setup.py").read_text()
+
+
+def test_kernels_follow_the_source_of_no_other_task():
+    """A kernel's cache key covers all that its module imports, so this would outdate them all."""
+    with_kernels = [name for name, path in FILES.items() if "@kernel" in path.read_text()]
+    for start in [*with_kernels, *(entry.location.partition(":")[0] for entry in TASKS.values())]:
+        reached = [start]
+        for module in reached:
+            reached += imports_of(module) & FILES.keys() - set(reached)
+        assert {task_of(module) for module in reached} <= {None, task_of(start)}, start
+
+
+def test_only_ball_in_cup_knows_the_cup_and_the_string():
+    found = {}
+    for path in [*(PROJECT / "rl_robot").rglob("*.py"), *(PROJECT / "launch").glob("*.py")]:
+        name = path.relative_to(PROJECT).as_posix().removeprefix("rl_robot/")
+        text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", NO_STRING.sub("", path.read_text()))
+        words = TASK_WORDS & set(re.findall("[a-z]+", text.lower()))
+        if words and not name.startswith("tasks/ball_in_cup/"):
+            found[name] = words
+    assert len(RELEASED_NAMES) <= 5
+    assert {name: found[name] for name in found.keys() - RELEASED_NAMES} == {}
+    assert found.keys() == RELEASED_NAMES

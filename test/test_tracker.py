@@ -110,3 +110,46 @@ def test_a_bad_sighting_changes_nothing(rig, stamp, offset):
         assert watcher.see(time, (0, 0, -0.4))
     assert not watcher.see(stamp, offset)
     np.testing.assert_allclose(watcher.predict(0.55)[0], (0, 0, -0.4), atol=1e-6)
+
+
+def dropped(times, restitution):
+    """Heights and speeds upwards of a ball that is let go 0.4 m above a still paddle at time 0."""
+    fall = np.sqrt(2 * 0.38 / 9.81)
+    halves = fall * restitution ** np.arange(8)  # of each flight
+    peaks_at = 2 * halves.cumsum() - halves - fall
+    flight = np.searchsorted(peaks_at + halves, times)
+    since_peak = np.maximum(times, 0) - peaks_at[flight]
+    return 0.02 + 9.81 / 2 * (halves[flight] ** 2 - since_peak**2), -9.81 * since_peak
+
+
+@pytest.mark.parametrize("restitution", [0.8, 0.88])
+def test_a_ball_is_followed_through_its_release_and_its_bounces(paddle_rig, restitution):
+    watcher, random = Watcher(paddle_rig.changed({"rig.ball_drag": 0})), np.random.default_rng(0)
+    times = np.arange(240) / 120 - 0.403
+    heights, rises = dropped(times, restitution)
+    ahead, errors = dropped(times + 0.06, restitution), []
+    for time, height in zip(times, heights, strict=True):
+        assert watcher.see(time + 0.403, random.normal((0.02, 0, height), 0.0005))
+        assert watcher.tracker.ball.is_waiting == (time < 0) or 0 < time < 0.06
+        errors.append(np.concatenate(watcher.predict(time + 0.463)[:2]))
+    errors = np.abs(errors - np.insert(np.transpose(ahead), [0, 0, 1, 1], [0.02, 0, 0, 0], axis=1))
+    # It cannot know of a release or of a bounce's strength before it has seen them.
+    events = np.r_[0, times[np.diff(rises, prepend=0) > 1]]
+    is_clear = (np.abs(times[:, None] - events - 0.015) > 0.09).all(axis=1)
+    assert len(events) == 5
+    assert errors[is_clear, :3].max() < 0.005
+    assert errors[is_clear, 3:].max() < 0.06
+    assert errors[times > 0.1, :3].max() < 0.015
+
+
+@pytest.mark.parametrize("stray", [(0, 0, -0.01), (0.04, 0, 0), (0.5, 0.5, 0)])
+def test_one_stray_sighting_is_no_release(paddle_rig, stray):
+    watcher, random, held = Watcher(paddle_rig), np.random.default_rng(0), np.array([0.02, 0, 0.45])
+    for number in range(60):
+        watcher.see(
+            number / 120, random.normal(held + np.multiply(number % 20 == 9, stray), 0.0005)
+        )
+        position, velocity, _ = watcher.predict(number / 120 + 0.06)
+        assert watcher.tracker.ball.is_waiting
+        assert np.linalg.norm(position - held) < 0.002
+        assert not velocity.any()
