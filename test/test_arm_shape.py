@@ -235,7 +235,7 @@ def test_a_run_with_radii_resumes_with_its_arms_config(tmp_path, arm):
     (tmp_path / "config.yaml").write_text(yaml.safe_dump(stored))
     resumed = RunRequest([], ["rig.arm=ur5e"], resume=tmp_path).settings()
     assert resumed == load_settings([tmp_path / "config.yaml"])
-    assert not Rig(resumed.settings).unknown_shape
+    assert not Rig(resumed.task_settings).unknown_shape
 
 
 def saved(path, rig, earlier_arm=None):

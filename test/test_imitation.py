@@ -10,6 +10,7 @@ import torch
 from conftest import make_rig, rl_robot
 from scipy.stats import multivariate_normal
 
+import rl_robot as api
 from rl_robot.config.loader import load_settings
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
@@ -17,6 +18,7 @@ from rl_robot.methods.actor_critic.sac import SacMethod
 from rl_robot.methods.guided.gps import objective
 from rl_robot.methods.guided.guides import Guide
 from rl_robot.methods.guided.scripted import generate_demonstrations
+from rl_robot.methods.imitation.bc import is_carried
 from rl_robot.methods.imitation.irl import TOP_VALUE, InverseRl, learned_returns
 from rl_robot.methods.imitation.offline import Iql, copies_by_return
 from rl_robot.methods.imitation.power import Power, fit_primitive
@@ -87,6 +89,32 @@ def test_the_generated_share_misses(mixed, rig):
     shown = list(load_demonstrations(mixed, rig))
     assert sum(each.is_success for each in shown) == 50
     assert all(each.is_success or each.misses.min() > 0.05 for each in shown)
+
+
+def test_a_task_whose_horizon_recedes_has_scripted_demonstrations(tmp_path):
+    rig = make_rig("task=paddle-juggle", "episode.duration=3")
+    success, miss = generate_demonstrations(rig, 2, 0.5, seed=1)
+    assert (success.is_success, miss.is_success, miss.is_terminated) == (True, False, True)
+    heights = success.observations[-50:, rig.entries["ball_offset"]][:, 2]
+    assert heights.min() < 0.07 < 0.15 < heights.max()
+    assert np.isfinite(success.misses).sum() >= 5
+    save_demonstrations(tmp_path / "demos", [success], rig)
+    for method in ("gps", "power"):
+        with pytest.raises(InputError, match=f"{method} learns one motion.*paddle-juggle is not"):
+            api.train(
+                {"task": "paddle-juggle"},
+                method=method,
+                demos=tmp_path / "demos",
+                out=tmp_path / "run",
+            )
+    assert not (tmp_path / "run").exists()
+
+
+def test_cloning_leaves_out_just_the_steps_with_the_ball_in_the_cup(mixed, rig):
+    states = np.concatenate([each.observations for each in load_demonstrations(mixed, rig)])
+    is_in_cup = states[:, rig.entries["in_cup"]].any(axis=1)
+    assert 0 < is_in_cup.mean() < 1
+    np.testing.assert_array_equal(is_carried(rig, states), is_in_cup)
 
 
 def test_iqls_losses_are_as_worked_by_hand():

@@ -24,7 +24,7 @@ from rl_robot.methods.search.runner import TrialRunner
 from rl_robot.methods.search.settings import METHODS, SearchSettings
 from rl_robot.methods.search.space import make_space
 from rl_robot.methods.trials import OutOfStep, Trials
-from rl_robot.planning.model import _start_worlds, _step_worlds, roll_out, world_layout
+from rl_robot.planning.model import _step_worlds, roll_out, start_worlds, world_layout
 from rl_robot.problems.factory import make_problem
 from rl_robot.replay.buffer import make_replay
 from rl_robot.replay.experience import Outcome
@@ -199,7 +199,7 @@ def guidance_of(rig, conditions, actions):
     """The task's own function, uncompiled, along an episode that these actions repeat."""
     worlds, memory, total = np.zeros(1, world_layout(rig.layouts)), np.zeros(4), 0.0
     rows, misses = np.zeros((1, rig.observation_size), np.float32), np.zeros(1)
-    _start_worlds(worlds, rig.record, conditions, rows)
+    start_worlds(worlds, rig.record, conditions, rows)
     for action in actions:
         _step_worlds(worlds, rig.record, action, rows, misses, np.zeros(1, bool))
         referee = worlds[0].attempt.referee

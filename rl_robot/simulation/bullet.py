@@ -169,7 +169,9 @@ class BulletRig:
         return min((gap / speed for gap, speed in approaches if speed > 0), default=math.inf)
 
     def _set_step(self, step: float, erp: float) -> None:
-        pybullet.setPhysicsEngineParameter(step, contactERP=erp, physicsClientId=self.client)
+        # Within the default slop, an impact that begins a short step would lose 0.1 m/s.
+        contact = {"contactERP": erp, "contactSlop": 0.0}
+        pybullet.setPhysicsEngineParameter(step, **contact, physicsClientId=self.client)
 
     def _move_ball_body(self) -> None:
         ball, client = self.ball, self.client
