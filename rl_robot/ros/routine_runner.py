@@ -71,9 +71,11 @@ class RoutineRunner:
                 raise Fault("Missed a deadline: the node's process was paused.")
             return self._timeline.check()
         except Fault as fault:
-            self._was_paused = False
+            was_paused, self._was_paused = self._was_paused, False
             self.on_stop()
             self.fail(fault)
+            if was_paused:  # saving the log may have outlasted the backlog's time
+                self._resumed_at = time.monotonic()
         now = self._timeline.now()
         self._timeline.follow_jump()  # only now, so that the bag's times never go back
         return now
