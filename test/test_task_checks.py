@@ -12,6 +12,8 @@ from conftest import PROJECT, make_rig
 
 from rl_robot import InputError, task_api
 from rl_robot.cli.main import main
+from rl_robot.planning.model import roll_out
+from rl_robot.simulation.conditions import draw_conditions
 from rl_robot.task_api import RigSettings, TaskSettings, helper
 from rl_robot.tasks import registry
 
@@ -175,6 +177,20 @@ def test_the_throws_are_as_described(install):
         assert (values.min(), values.max()) == pytest.approx(ends, abs=0.005)
     assert misses.max() == pytest.approx(0.2, abs=0.001)
     assert np.median(misses) == pytest.approx(0.2 / math.sqrt(2), abs=0.005)  # even over the disc
+
+
+def test_a_single_plan_begins_when_the_ball_has_left(install):
+    install()
+    rig = make_rig("task=mine")
+    rig.task.plans_once = True
+    conditions = draw_conditions(rig, np.random.default_rng(0), 8)
+    cut, whole = (
+        roll_out(rig, conditions, lambda *_: np.zeros(3), is_whole=each) for each in (False, True)
+    )
+    first = whole.is_acting.argmax(axis=0)
+    assert (first * rig.period > conditions["wait"]).all()
+    assert np.array_equal(cut.observations[0], whole.observations[first, range(8)])
+    assert np.array_equal(cut.lengths, whole.lengths - first)
 
 
 def test_the_page_shows_the_example_and_every_name():

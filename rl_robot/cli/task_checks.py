@@ -2,9 +2,11 @@
 
 import itertools
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
+from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import boxed
 from rl_robot.deploy.finding import Finding
 from rl_robot.planning.model import roll_out
@@ -37,9 +39,8 @@ def check_task(rig: Rig, policy: Policy | None) -> Iterator[Finding]:
     gaps, successes, largest = [], [], []
     with ArmEnv(rig) as environment:
         for seed in range(EPISODES):
-            real, act = Actor(environment).play(start(), seed), start()
-            conditions = boxed(environment.conditions)
-            model = roll_out(rig, conditions, lambda _, __, seen, act=act: act(seen[0]))  # type: ignore[misc]
+            real, behaviour = Actor(environment).play(start(), seed), partial(_act_alone, start())
+            model = roll_out(rig, boxed(environment.conditions), behaviour, is_whole=True)
             steps = np.flatnonzero(model.is_acting[: len(real.actions), 0])
             steps = steps[: round(COMPARED_TIME / rig.period)]
             one, other = real.observations[steps], model.observations[steps, 0]
@@ -70,3 +71,7 @@ def check_task(rig: Rig, policy: Policy | None) -> Iterator[Finding]:
         yield Finding("model", "warning", message, fix)
     else:
         yield Finding("model", "ok", message)
+
+
+def _act_alone(act: Act, step: int, group: slice, observations: Array) -> Array:
+    return act(observations[0])

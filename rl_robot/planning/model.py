@@ -52,18 +52,26 @@ class Rollouts:
     is_success: Array  # (episodes,)
 
 
-def roll_out(rig: Rig, conditions: Array, behaviour: Behaviour, steps: int = 0) -> Rollouts:
-    """Run one episode for each of `conditions`, on every core, for at most `steps` if given."""
+def roll_out(
+    rig: Rig, conditions: Array, behaviour: Behaviour, steps: int = 0, *, is_whole: bool = False
+) -> Rollouts:
+    """Run one episode for each of `conditions`, on every core, for at most `steps` if given.
+
+    A task's one plan begins as the ball is seen to leave. So do its episodes, unless `is_whole`.
+    """
     count, steps = len(conditions), steps or rig.episode_steps
     worlds = np.zeros(count, world_layout(rig.layouts))
     observations = np.zeros((steps + 1, count, rig.observation_size), np.float32)
     actions = np.zeros((steps, count, rig.action_size), np.float32)
     misses, is_acting = np.full((steps, count), np.inf), np.zeros((steps, count), bool)
+    skipped = np.zeros(count, int)
 
     def run(first: int) -> None:
         group = slice(first, first + GROUP)
         members = worlds[group]
         start_worlds(members, rig.record, conditions[group], observations[0, group])
+        if rig.task.plans_once and not is_whole:
+            skipped[group] = _skip_wait(members, rig, observations[0, group])
         for step in range(steps):
             actions[step, group] = behaviour(step, group, observations[step, group])
             outputs = observations[step + 1, group], misses[step, group], is_acting[step, group]
@@ -71,8 +79,19 @@ def roll_out(rig: Rig, conditions: Array, behaviour: Behaviour, steps: int = 0) 
                 break
 
     map_on_cores(run, range(0, count, GROUP))
-    endings = worlds["attempt"]["steps"], worlds["is_terminated"], worlds["is_success"]
+    endings = worlds["attempt"]["steps"] - skipped, worlds["is_terminated"], worlds["is_success"]
     return Rollouts(observations, actions, misses, is_acting, *map(np.copy, endings))
+
+
+def _skip_wait(worlds: Array, rig: Rig, observations: Array) -> Array:
+    """Step each world until its controller first acts. Returns the steps that each has taken."""
+    is_idle = worlds["attempt"]["controller"]["is_idle"]
+    while count := len(chosen := np.flatnonzero(is_idle & ~worlds["is_over"])):
+        part, seen = worlds[chosen], observations[chosen]
+        actions = np.zeros((count, rig.action_size), np.float32)
+        _step_worlds(part, rig.record, actions, seen, np.empty(count), np.empty(count, bool))
+        worlds[chosen], observations[chosen] = part, seen
+    return np.array(worlds["attempt"]["steps"])
 
 
 @kernel

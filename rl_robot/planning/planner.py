@@ -59,6 +59,9 @@ def plan_motion(
     """
     start = start_state(rig)
     trials = draw_conditions(rig, random, TRIAL_EPISODES, is_training=True)
+    if rig.record.start.is_waiting:  # it is under way by the time the arm can answer
+        first = roll_out(rig, trials, lambda *_: np.zeros(1), 1).observations[0]
+        start[: rig.state_size] = first[:, : rig.state_size].mean(axis=0)
 
     def search(stream: np.random.Generator, seed: Array | None) -> tuple[Plan, float]:
         plan = optimise(
