@@ -1,6 +1,7 @@
 """The training nodes with robot:=real, against MuJoCo on a stepped clock."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -64,7 +65,10 @@ def test_learns_within_its_budget_and_only_when_asked(make_bench):
     assert arm.controller.messages == 0
     bench.learn()
     assert [each.wait(60) for each in (bench.process, bench.trainer, bench.replay)] == [0, 0, 0]
-    assert (arm.catches, arm.controller.violations()) == (2, 0), bench.log()
+    results = re.findall(r"Result: (\w+)", bench.log())  # the first, before any fit, may be either
+    assert results[1:] == ["catch", "catch"], bench.log()
+    assert (arm.catches, arm.controller.violations()) == (results.count("catch"), 0)
+    assert "new weights passed" in bench.log()
     summary = json.loads((bench.out / "run.json").read_text())
     assert (summary["episodes"], summary["status"], len(list(bench.bags.iterdir()))) == (
         3,
