@@ -99,7 +99,7 @@ class RobotActor:
             job.settings, rig_for_policy(self._trained, job.settings.task_settings)
         )
         self._job, self._attempt = job, Attempt(self._station, job.policy)
-        self._ready_at = time.monotonic() + POLL_PERIOD  # for the measurements to catch up
+        self._ready_at = time.monotonic() + POLL_PERIOD  # for fresh measurements to arrive
         self.runner.note_awake()
         self._node.get_logger().info("The next policy is ready.")
 
