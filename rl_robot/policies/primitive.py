@@ -7,15 +7,14 @@ is the same motion for k times that length.
 
 import itertools
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, helper, kernel, layout, new_record
-from rl_robot.policies.interface import Act
+from rl_robot.policies.interface import Act, ArrayFields
 
 if TYPE_CHECKING:
     from rl_robot.tasks.rig import Rig
@@ -26,7 +25,7 @@ BASIS_REACH = 4.5  # spacings, beyond which a Gaussian is too low to show in a f
 
 
 @dataclass(frozen=True, eq=False)
-class PrimitivePolicy:
+class PrimitivePolicy(ArrayFields):
     """A spring pulls each joint to its goal, and a learned force shapes the way there."""
 
     weights: Array  # (basis functions, actions): the force, in shares of the acceleration limit
@@ -77,14 +76,13 @@ class PrimitivePolicy:
 
     def fitted(self, observations: Array, actions: Array) -> "PrimitivePolicy":
         """With the weights that best repeat these steps, which span the duration."""
-        primitive, count = self.record(), len(self.weights)
-        places = [_place(primitive, step * self.period[0], count) for step in range(len(actions))]
-        heights = np.array([[_height(place, basis) for basis in range(count)] for place in places])
+        primitive, units = self.record(), np.eye(len(self.weights))
+        shares = np.arange(len(actions)) * self.period / self.duration
+        bases = [[_force(units, share, basis) for basis in range(len(units))] for share in shares]
         springs = [
             [_spring(primitive, observation, 1.0, axis) for axis in range(self.action_size)]
             for observation in observations
         ]
-        bases = heights / heights.sum(axis=1, keepdims=True)
         return replace(self, weights=np.linalg.lstsq(bases, actions - springs, rcond=1e-4)[0])
 
     def start(self) -> Act:
@@ -109,13 +107,6 @@ class PrimitivePolicy:
         shapes = {name: (float, each.shape) for name, each in arrays.items()}
         return new_record(layout(**shapes), **arrays)
 
-    def arrays(self) -> dict[str, Array]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array]) -> "PrimitivePolicy":
-        return cls(*(arrays[field.name] for field in fields(cls)))
-
 
 @kernel
 def move(
@@ -130,36 +121,26 @@ def move(
             for entry in range(len(observation)):
                 if primitive.reads_length[entry]:
                     scales[row] = min(max(observation[entry] / primitive.length[0], 0.5), 2.0)
-        own_time = time / math.sqrt(scales[row])
+        progress = max(time, 0.0) / math.sqrt(scales[row]) / primitive.duration[0]
         for axis in range(len(action)):
             push = _spring(primitive, observation, scales[row], axis)
-            if own_time < primitive.duration[0]:
-                push += _force(weights, _place(primitive, own_time, len(weights)), axis)
+            if progress < 1.0:
+                push += _force(weights, progress, axis)
             if abs(push) > 1:  # written so that NaN passes on
                 push = math.copysign(1.0, push)
             action[axis] = 0.0 if time <= -half_step else push
 
 
 @helper
-def _force(weights: Array, place: float, axis: int) -> float:
-    """The weights' mean under Gaussians that are evenly spaced in time."""
+def _force(weights: Array, progress: float, axis: int) -> float:
+    """The weights' mean under Gaussians that are evenly spaced over a `progress` from 0 to 1."""
     force = total = 0.0
     for basis in range(len(weights)):
-        if abs(place - basis) < BASIS_REACH:
-            height = _height(place, basis)
+        distance = progress * (len(weights) - 1) - basis
+        if abs(distance) < BASIS_REACH:
+            height = math.exp(-distance * distance)
             force, total = force + height * weights[basis, axis], total + height
     return force / total
-
-
-@helper
-def _place(primitive: Record, time: float, bases: int) -> float:
-    """The time, counted in basis functions."""
-    return float(min(max(time / primitive.duration[0], 0.0), 1.0) * (bases - 1))
-
-
-@helper
-def _height(place: float, basis: int) -> float:
-    return math.exp(-((place - basis) ** 2))
 
 
 @helper

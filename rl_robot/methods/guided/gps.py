@@ -10,7 +10,7 @@ from torch import Tensor
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.state import ListOf, entries
-from rl_robot.methods.guided.guides import Guide, linearise_policy, noisy_log_density
+from rl_robot.methods.guided.guides import Guide, linearise_policy, normal_log_density
 from rl_robot.methods.guided.teacher import episodes_of, training_conditions
 from rl_robot.methods.imitation.demos import load_demos
 from rl_robot.methods.imitation.regression import fresh_policy, imitate
@@ -46,8 +46,7 @@ class GuidedPolicySearch(Method):
         self.plan = Plan(np.empty((0, 0)), np.empty((0, 0)), np.empty((0, 0, 0)))
 
     def prepare(self, replay: Replay) -> Stages:
-        settings = self.settings
-        searches = settings.guided.searches
+        settings, searches = self.settings, self.settings.guided.searches
         self.plan, success_rate = plan_motion(self.rig, searches, self.random, self._demos)
         yield "planning", {"plan_success_rate": success_rate}
         # Steps 1 to 4: sample the guiding distribution, and start at the samples' likeliest policy.
@@ -95,7 +94,7 @@ class GuidedPolicySearch(Method):
         """Under the source of `samples`."""
         if isinstance(source := samples.source, tuple):
             return Guide(*source).log_densities(self.rig, observations, actions)
-        return np.asarray(noisy_log_density(actions - source.act(observations), self.noise_std))
+        return np.asarray(normal_log_density(actions - source.act(observations), self.noise_std))
 
     def _adapted_guide(self) -> Guide:
         """The optimiser's answer to the cost less the policy's log-likelihood."""
@@ -139,7 +138,7 @@ class GuidedPolicySearch(Method):
         def loss_and_gradient(parameters: Array) -> tuple[float, Array]:
             network = Mlp(best.sizes.tolist(), as_tensor(parameters)[None])
             errors = taken - network(inputs)[0].tanh().view_as(taken)
-            log_weights = (noisy_log_density(errors, self.noise_std) * live).cumsum(0) - sampled
+            log_weights = (normal_log_density(errors, self.noise_std) * live).cumsum(0) - sampled
             loss = -objective(log_weights, paid, self.regulariser)
             return float(as_array(loss)), as_array(network.gradient(loss)[0]).astype(float)
 

@@ -33,30 +33,22 @@ class Guide(NamedTuple):
 
     def sample(self, rig: Rig, conditions: Array, random: np.random.Generator) -> Rollouts:
         noise = np.zeros((rig.episode_steps, len(conditions), rig.action_size))
-        steps, table = len(self.factors), self.table(rig, len(noise))
+        steps, act = len(self.factors), self.table(rig, len(noise)).act
         noise[:steps] = random.standard_normal(noise[:steps].shape) @ self.factors.swapaxes(1, 2)
-        return roll_out(
-            rig,
-            conditions,
-            lambda step, group, seen: table.act(step, group, seen) + noise[step, group],
-        )
+        return roll_out(rig, conditions, lambda at, group, x: act(at, group, x) + noise[at, group])
 
     def log_densities(self, rig: Rig, observations: Array, actions: Array) -> Array:
         """(steps, episodes), of arrays that are laid out likewise."""
         errors = actions - self.table(rig, len(actions)).act(slice(None), slice(None), observations)
         whitened = errors @ np.linalg.inv(self.factors).swapaxes(1, 2)
         log_volumes = np.log(np.diagonal(self.factors, axis1=1, axis2=2)).sum(axis=1)
-        return np.asarray(standard_log_density(whitened) - log_volumes[:, None])
+        return np.asarray(normal_log_density(whitened) - log_volumes[:, None])
 
 
-def noisy_log_density(errors: Any, std: float) -> Any:
-    """Of actions that are off a policy's by `errors`, under its Gaussian noise."""
-    return standard_log_density(errors / std) - errors.shape[-1] * math.log(std)
-
-
-def standard_log_density(whitened: Any) -> Any:
+def normal_log_density(errors: Any, std: float = 1.0) -> Any:
     """Of arrays or tensors whose last axis is the action's."""
-    return -0.5 * ((whitened * whitened).sum(-1) + whitened.shape[-1] * math.log(2 * math.pi))
+    squares = (errors * errors).sum(-1) / std**2
+    return -0.5 * (squares + errors.shape[-1] * math.log(2 * math.pi * std**2))
 
 
 def linearise_policy(policy: MlpPolicy, observations: Array, state_size: int) -> Plan:

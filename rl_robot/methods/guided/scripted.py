@@ -99,9 +99,8 @@ def _perform(
     rig: Rig, motion: Behaviour, count: int, steps: int, std: float, random: np.random.Generator
 ) -> Rollouts:
     """Episodes that follow `motion` for these `steps`, with noise of up to `std`, then brake."""
-    noise = (
-        std * random.random((count, 1)) * random.standard_normal((steps, count, rig.action_size))
-    )
+    stds = std * random.random((count, 1))
+    noise = stds * random.standard_normal((steps, count, rig.action_size))
 
     def act(step: int, group: slice, observations: Array) -> Array:
         if step < steps:

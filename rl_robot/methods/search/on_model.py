@@ -4,11 +4,13 @@ Fitness is the task's return without shaping, plus its `guidance`.
 """
 
 import math
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.core.compiled import Record, helper, kernel, layout
+from rl_robot.core.compiled import Record, kernel, layout
 from rl_robot.methods.search.space import NetworkSpace, Space
 from rl_robot.planning.model import GROUP, start_worlds, step_world, world_layout
 from rl_robot.policies.mlp import forward
@@ -33,85 +35,51 @@ class ModelEpisodes:
             observation=(np.float32, (1, rig.observation_size)),  # a batch of one
             action=(np.float32, (1, rig.action_size)),
             scale=(float, (1,)),  # what a primitive remembers
-            reward_memory=(float, MEMORY_SIZE),
-            guidance_memory=(float, MEMORY_SIZE),
+            memories=(float, (2, MEMORY_SIZE)),  # of the reward, and of the guidance
             fitness=float,
         )
 
     def run(self, vectors: Array, normaliser: Array, seeds: list[int], limit: int) -> list[Outcome]:
-        conditions = self.conditions[np.array(seeds) % CONDITION_COUNT]
-        groups = (slice(first, first + GROUP) for first in range(0, len(seeds), GROUP))
-        return [
-            outcome
-            for group in groups
-            for outcome in self._run_group(vectors[group], normaliser, conditions[group], limit)
-        ]
+        rig, space, outcomes = self._rig.record, self._space, list[Outcome]()
+        network = primitive = None
+        if isinstance(space, NetworkSpace):
+            network = space.sizes, np.array(normaliser), np.empty((2, space.sizes.max()), "f")
+        else:
+            primitive = space.blank.record()
+            vectors = vectors.reshape(-1, *space.blank.weights.shape).astype(float)
+        for first in range(0, len(seeds), GROUP):
+            conditions = self.conditions[np.array(seeds[first : first + GROUP]) % CONDITION_COUNT]
+            trials = np.zeros(len(conditions), self._trial)
+            worlds = trials["world"]
+            start_worlds(worlds, rig, conditions, trials["observation"][:, 0])
+            _run_trials(trials, rig, limit, vectors[first:], network, primitive)
+            columns = worlds["attempt"]["steps"], trials["fitness"], worlds["is_success"]
+            outcomes += map(Outcome, *(column.tolist() for column in columns), repeat(0))
+        return outcomes
 
     def close(self) -> None:
         """It holds nothing to release."""
 
-    def _run_group(
-        self, vectors: Array, normaliser: Array, conditions: Array, limit: int
-    ) -> list[Outcome]:
-        trials, space = np.zeros(len(vectors), self._trial), self._space
-        start_worlds(trials["world"], self._rig.record, conditions, trials["observation"][:, 0])
-        episodes = trials, self._rig.record, limit
-        if isinstance(space, NetworkSpace):
-            units = np.empty((2, space.sizes.max()), np.float32)
-            _run_networks(*episodes, vectors, space.sizes, np.array(normaliser), units)
-        else:
-            weights = vectors.reshape(-1, *space.blank.weights.shape).astype(float)
-            _run_primitives(*episodes, weights, space.blank.record())
-        worlds = trials["world"]
-        columns = worlds["attempt"]["steps"], trials["fitness"], worlds["is_success"]
-        rows = zip(*(column.tolist() for column in columns), strict=True)
-        return [Outcome(steps, fitness, is_success, 0) for steps, fitness, is_success in rows]
-
 
 @kernel
-def _run_networks(
-    trials: Array,
-    rig: Record,
-    limit: int,
-    vectors: Array,
-    sizes: Array,
-    normaliser: Array,
-    units: Array,
+def _run_trials(
+    trials: Array, rig: Record, limit: int, vectors: Array, network: Any, primitive: Record
 ) -> None:
-    mean, scale = normaliser[0], normaliser[1]
+    """One of `network` and `primitive` is None, and Numba compiles only the other's branch."""
     for index in range(len(trials)):
-        trial = trials[index]
-        while _is_running(trial, limit):
-            forward(
-                sizes, vectors[index], mean, scale, trial.observation[:], trial.action[:], units
-            )
-            for axis in range(trial.action.shape[1]):
-                trial.action[0, axis] = math.tanh(trial.action[0, axis])
-            _step(trial, rig)
-
-
-@kernel
-def _run_primitives(
-    trials: Array, rig: Record, limit: int, weights: Array, primitive: Record
-) -> None:
-    for index in range(len(trials)):
-        trial = trials[index]
-        while _is_running(trial, limit):
-            step, scale = trial.world.attempt.steps, trial.scale[:]
-            move(primitive, weights[index], step, trial.observation[:], scale, trial.action[:])
-            _step(trial, rig)
-
-
-@helper
-def _is_running(trial: Record, limit: int) -> bool:
-    return not trial.world.is_over and trial.world.attempt.steps < limit
-
-
-@helper
-def _step(trial: Record, rig: Record) -> None:
-    world, action, observation = trial.world, trial.action[0], trial.observation[0]
-    miss = step_world(world, rig, action, observation)
-    is_success = world.is_over and world.is_success
-    reward = unshaped_reward(rig, action, observation, miss, is_success, trial.reward_memory[:])
-    referee, memory = world.attempt.referee, trial.guidance_memory[:]
-    trial.fitness += reward + hooks.guidance(rig, referee, observation, miss, memory)
+        trial, vector = trials[index], vectors[index]
+        world, observations, actions = trial.world, trial.observation[:], trial.action[:]
+        observation, action, attempt = observations[0], actions[0], world.attempt
+        rewarded, guided = trial.memories[0], trial.memories[1]
+        while not world.is_over and attempt.steps < limit:
+            if primitive is not None:
+                move(primitive, vector, attempt.steps, observations, trial.scale[:], actions)
+            if network is not None:
+                sizes, normaliser, units = network
+                forward(sizes, vector, normaliser[0], normaliser[1], observations, actions, units)
+                for axis in range(len(action)):
+                    action[axis] = math.tanh(action[axis])
+            miss = step_world(world, rig, action, observation)
+            is_success = world.is_over and world.is_success
+            trial.fitness += unshaped_reward(rig, action, observation, miss, is_success, rewarded)
+            trial.fitness += hooks.guidance(rig, attempt.referee, observation, miss, guided)
