@@ -123,5 +123,6 @@ def test_only_ball_in_cup_knows_the_cup_and_the_string():
         if words and not name.startswith("tasks/ball_in_cup/"):
             found[name] = words
     assert len(RELEASED_NAMES) <= 5
-    assert {name: found[name] for name in found.keys() - RELEASED_NAMES} == {}
+    others = [f"{name}: {sorted(found[name])}" for name in sorted(found.keys() - RELEASED_NAMES)]
+    assert not others, "\n".join(others)
     assert found.keys() == RELEASED_NAMES

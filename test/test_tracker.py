@@ -82,6 +82,13 @@ def test_a_pose_that_freezes_at_the_rim_is_a_catch_too(rig):
     assert watcher.predict(0.4)[2]
 
 
+def test_a_stray_pose_that_freezes_takes_no_catch_away(rig):
+    watcher = watch_a_fall(rig, 0.005)
+    assert watcher.predict(0.3)[2]
+    assert not any(watcher.see(stamp, (0.3, 0, -0.2)) for stamp in np.arange(0.3, 0.5, 1 / 120))
+    assert watcher.predict(0.5)[2]
+
+
 def test_a_ball_that_vanishes_beside_the_cup_is_not(rig):
     watcher = watch_a_fall(rig, 0.07)
     assert not any(watcher.predict(now)[2] for now in np.arange(0.24, 2, 0.02))

@@ -63,7 +63,8 @@ def add_sighting(
     if not (tracker.time <= stamp < math.inf and math.isfinite(dot(seen, seen))):
         return False
     ball, tool, before = tracker.ball, tool_at(path, stamp), load(tracker.last_seen)
-    if seen == before and norm(load(ball.velocity)) + norm(tool.velocity) >= STILL_SPEED:
+    is_still = norm(load(ball.velocity)) + norm(tool.velocity) < STILL_SPEED
+    if seen == before and (ball.is_carried or not is_still):
         return False  # motion capture repeats its last pose when it loses the ball
     store(tracker.last_seen, seen)
     _move_estimate(tracker, rig, path, stamp)
