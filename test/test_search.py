@@ -29,6 +29,7 @@ from rl_robot.problems.factory import make_problem
 from rl_robot.replay.buffer import make_replay
 from rl_robot.replay.experience import Outcome
 from rl_robot.runtime.actor import Actor, Job
+from rl_robot.tasks.paddle_juggle.task import PaddleJuggle
 
 PEAK = np.array([1.0, -0.5, 0.25, 0.0, -1.0])
 CURVATURE = np.diag([1.0, 2, 3, 4, 5]) + 0.5
@@ -214,7 +215,8 @@ def guidance_of(rig, conditions, actions):
         ("paddle-juggle", "primitive"),
     ],
 )
-def test_the_kernel_repeats_a_policy_stepped_from_python_and_its_rewards(task, policy):
+def test_the_kernel_repeats_a_policy_stepped_from_python_and_its_rewards(task, policy, monkeypatch):
+    monkeypatch.setattr(PaddleJuggle, "wait", (0, 0))  # for a primitive of another size
     settings = Settings(method="es", task=task, search={"policy": policy}, episode={"duration": 2})
     problem, random = make_problem(settings), np.random.default_rng(0)
     rig, space = problem.rig, make_space(settings, problem)
@@ -237,6 +239,7 @@ def test_the_kernel_repeats_a_policy_stepped_from_python_and_its_rewards(task, p
     [
         ({"reward": {"shaping": 1}}, "reward.shaping"),
         ({"env": "Pendulum-v1", "search": {"policy": "primitive"}}, "search.policy"),
+        ({"task": "paddle-juggle", "search": {"policy": "primitive"}}, "released.*search.policy"),
     ],
 )
 def test_what_cannot_work_is_refused_by_name(values, key):

@@ -14,6 +14,7 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, helper, kernel, layout, new_record
+from rl_robot.core.errors import InputError
 from rl_robot.policies.interface import Act, ArrayFields
 
 if TYPE_CHECKING:
@@ -60,6 +61,11 @@ class PrimitivePolicy(ArrayFields):
     @classmethod
     def blank(cls, rig: "Rig", steps: int, basis_spacing: float) -> "PrimitivePolicy":
         """One that stays at home. Its force, still zero, lasts this many steps."""
+        if rig.task.wait[1]:
+            raise InputError(
+                f"A movement primitive cannot see when the ball of {rig.settings.task} is "
+                "released. Choose another method or search.policy."
+            )
         reads_length, name = np.zeros(rig.observation_size, bool), rig.task.scales_with
         if name:
             reads_length[rig.entries[name]] = True

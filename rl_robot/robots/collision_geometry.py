@@ -15,7 +15,7 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.robots.urdf import Chain, Tree, locate, moving_joint, origin_of, triple
 
-RIM_POINTS = 128  # round a cylinder; their polygon falls short by 0.03% of its radius
+CIRCLE_POINTS = 128  # round a cylinder; their polygon falls short by 0.03% of its radius
 SUNK = 0.001  # m above the table, up to which geometry is part of the table
 RAISED = 0.01  # m above the base link, from which an arm stands on something
 
@@ -108,7 +108,7 @@ def _spheres(collision: Element, folder: Path) -> Array:
         case "box":
             centres = triple(shape, "size", "") / 2 * list(itertools.product((-1, 1), repeat=3))
         case "cylinder":
-            centres = np.array(list(_rims(_size(shape, "radius"), _size(shape, "length"))))
+            centres = np.array(list(_end_circles(_size(shape, "radius"), _size(shape, "length"))))
         case "capsule":
             centres = np.outer((-0.5, 0.5), (0, 0, _size(shape, "length")))
             radius = _size(shape, "radius")
@@ -126,8 +126,8 @@ def _size(shape: Element, key: str) -> float:
     return value
 
 
-def _rims(radius: float, length: float) -> Iterator[tuple[float, float, float]]:
-    for angle in np.linspace(0, 2 * np.pi, RIM_POINTS, endpoint=False):
+def _end_circles(radius: float, length: float) -> Iterator[tuple[float, float, float]]:
+    for angle in np.linspace(0, 2 * np.pi, CIRCLE_POINTS, endpoint=False):
         for height in (-length / 2, length / 2):
             yield radius * np.cos(angle), radius * np.sin(angle), height
 
