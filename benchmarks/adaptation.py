@@ -20,6 +20,7 @@ from ball_in_cup import HERE, RL_ROBOT, Result
 sys.path.append(str(HERE.parent / "test"))
 # Only rigs with soft servos start below 50%, so a third is added to the first five draws.
 RIGS, SOFT_RIGS, LIVE_RIGS = (0, 1, 2, 3, 4, 5, 8), (0, 1, 5), (1, 8)
+BALLS = (0.62, 1.3), (0.66, 0.7)  # restitution, and drag as a share of the config's
 LEARNING_ATTEMPTS, TEST_ATTEMPTS = 10, 20
 
 
@@ -97,7 +98,43 @@ def learn_live(policy: Path, folder: Path, number: int) -> Result:
     }
 
 
-PARTS = {"identify": (identify_then_train, RIGS), "live": (learn_live, LIVE_RIGS)}
+def learn_juggling(policy: Path, folder: Path, number: int) -> Result:
+    """robot:=real on a stepped clock, with a ball that is not the config's."""
+    from driver_bench import LearningBench
+    from mujoco_rig import PaddleRig
+
+    restitution, drag_share = BALLS[number]
+    arm, outcomes, config = PaddleRig(number), [], folder / "rig.yaml"
+    arm.DRAG *= drag_share
+    config.write_text("robot: {attempts: 4}\ntraining: {gif: false}")
+    with closing(LearningBench(folder, arm, policy=policy, config=config)) as bench:
+        arm.load(restitution)
+        bench.call("start")
+        while bench.process.poll() is None and bench.state != "fault":
+            bench.run(0.05)
+            if bench.state == "ready":
+                arm.drop_at = arm.time + 0.2
+                bench.run(20, lambda: arm.outcome and bench.state not in ("ready", "running"))
+                outcomes.append(arm.outcome)
+                bench.run(2, lambda: bench.state != "braking")
+                arm.load(restitution)
+            elif bench.state == "learning":
+                time.sleep(0.2)  # leaves the cores to the trainer
+        print(bench.log(), file=sys.stderr)
+    fitted = yaml.safe_load((bench.out / "identified.yaml").read_text())["rig"]
+    return {
+        "true": {"restitution": restitution, "ball_drag": round(arm.DRAG / arm.MASS, 4)},
+        "fitted": {key: fitted.get(key) for key in ("restitution", "ball_drag")},
+        "outcomes": outcomes,
+        "violations": arm.controller.violations(),
+    }
+
+
+PARTS = {
+    "identify": ("ball-in-cup", identify_then_train, RIGS),
+    "live": ("ball-in-cup", learn_live, LIVE_RIGS),
+    "juggling": ("paddle-juggle", learn_juggling, range(len(BALLS))),
+}
 
 
 def main() -> None:
@@ -105,11 +142,10 @@ def main() -> None:
     parser.add_argument("--parts", nargs="*", choices=PARTS, default=list(PARTS))
     parser.add_argument("--results", type=Path, default=HERE / "results" / "adaptation")
     arguments = parser.parse_args()
-    run = arguments.results.absolute() / "run"
-    if not run.exists():
-        subprocess.run([*RL_ROBOT, "train", f"--out={run}"], check=True)
     for part in arguments.parts:
-        measure, numbers = PARTS[part]
+        task, measure, numbers = PARTS[part]
+        if not (run := arguments.results.absolute() / task).exists():
+            subprocess.run([*RL_ROBOT, "train", f"--task={task}", f"--out={run}"], check=True)
         for number in numbers:
             path = arguments.results / f"{part}-{number}.json"
             if not path.exists():

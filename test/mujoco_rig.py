@@ -101,7 +101,8 @@ class MujocoArm:
         self.data.ctrl = self.target + self._look_ahead * self._speed - self.sag
         self._move()
         # Poses are those from before the step.
-        stamp, ball, is_hidden = self.time - STEP, self._ball.xpos.copy(), self._judge()
+        stamp = self.time - self.model.opt.timestep
+        ball, is_hidden = self._ball.xpos.copy(), self._judge()
         if stamp >= self._frames / 120:
             self._frames += 1
             if not is_hidden and self.random.random() >= 0.03:

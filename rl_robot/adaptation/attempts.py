@@ -10,7 +10,7 @@ from rl_robot.adaptation.stoppages import NOTICE_TIME, find_stoppage
 from rl_robot.core.compiled import boxed
 from rl_robot.recordings.recording import Joints, Recording, Sightings, Span
 from rl_robot.recordings.refereeing import judge_steps
-from rl_robot.recordings.smoothing import SmoothJoints
+from rl_robot.recordings.smoothing import SmoothJoints, roughness
 from rl_robot.recordings.stretches import find_stretches, release_time
 from rl_robot.recordings.tool_motion import tool_poses
 from rl_robot.tasks.rig import Rig
@@ -39,6 +39,12 @@ class LoggedAttempt:
         stamps = self.sightings.stamps
         is_seen = len(stamps) >= LEAST_SIGHTINGS and np.ptp(stamps) > 2 * SHORTEST
         return bool(is_seen and self.joints.end - self.start >= SHORTEST)
+
+    @property
+    def noise(self) -> float:
+        """Of a sighting, on each axis (m). It is a median, which bounces do not move."""
+        stamps, _, points = self.sightings
+        return float(np.median(np.abs(roughness(stamps, points))) / 0.6745)
 
 
 def logged_attempts(recording: Recording, rig: Rig) -> list[LoggedAttempt]:

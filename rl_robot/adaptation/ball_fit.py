@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
 
@@ -9,14 +10,15 @@ from rl_robot.adaptation.attempts import LoggedAttempt
 from rl_robot.adaptation.estimate import BEYOND_DOUBT, Estimate, is_determined, standard_errors
 from rl_robot.adaptation.shooting import DELAY, MOUNT, Windows
 from rl_robot.core.arrays import Array
-from rl_robot.recordings.smoothing import roughness
 from rl_robot.tasks.arm_task import Unknown
 from rl_robot.tasks.rig import Rig
 
-NOISE = 0.001  # m, against which priors are weighed
-OUTLIER = 2.0  # times the noise, beyond which a sighting counts less
+OUTLIER = 3.0  # times the noise, beyond which a sighting counts less
 NUDGE = 1e-6  # for slopes
-ITERATIONS, SCAN_ITERATIONS, SETTLED = 30, 3, 0.01  # the last is a share of a value's precision
+ITERATIONS, SCAN_ITERATIONS, STATE_ITERATIONS = 30, 5, 2
+SETTLED = 0.02  # of its precision, by which a value may still change
+GOOD_FIT = 2.5  # times the noise
+LONGEST_STEP, LONGEST_CHANGE = 1.0, 0.5  # of a value in its prior's widths, and of a state (SI)
 STATE_STEP = 0.1  # damps the change of a state that a window hardly shows
 SAME_DELAY = 0.002  # s by which the stamps of two attempts may differ in their error
 DELAYS_TRIED = np.linspace(-0.25, 0.25, 21)  # s; far from the truth, a fit may lose its way
@@ -34,7 +36,7 @@ class BallFit:
 def fit_ball(attempts: list[LoggedAttempt], rig: Rig) -> BallFit:
     """The attempts must be in order. A sensor's stamps may have another error after a restart."""
     groups, delays = _group_by_delay(attempts, rig)
-    problem = Problem(Windows(attempts, rig), rig, groups)
+    problem = Problem(windows := Windows(attempts, rig), rig, groups)
     is_free = np.ones(len(problem.configured), bool)
     values, errors = problem.solve(problem.first_guess(attempts[-1], delays), is_free)
     # What the data leaves open about the mount stays as configured, and the sensor takes it up.
@@ -45,12 +47,11 @@ def fit_ball(attempts: list[LoggedAttempt], rig: Rig) -> BallFit:
     fitted = np.maximum(values[own], [each.least for each in problem.unknowns.values()])
     is_known = is_determined(fitted - configured, errors, problem.precisions[own])
     rows = zip(problem.unknowns.items(), configured, fitted, errors, is_known, strict=True)
-    rough = np.vstack([roughness(each.sightings.stamps, each.sightings[2]) for each in attempts])
     return BallFit(
         np.where(is_known, fitted, configured),
         [Estimate(name, unknown.unit, *figures) for (name, unknown), *figures in rows],
-        float(np.median(np.abs(rough)) / 0.6745),
-        float(np.median(np.abs(problem.errors(values, problem.states)[:, :3]).max(axis=1)) * NOISE),
+        windows.noise,
+        windows.unit * float(np.median(problem.distances)),
         {int(np.flatnonzero(groups == n + 1)[-1]): values[n] for n in range(groups.max())},
     )
 
@@ -60,8 +61,7 @@ def _group_by_delay(attempts: list[LoggedAttempt], rig: Rig) -> tuple[Array, lis
     groups, delays, weight = [], list[float](), 0.0
     for attempt in reversed(attempts):
         alone = Problem(Windows([attempt], rig), rig, np.zeros(1, int))
-        guess = min((alone.first_guess(attempt, [each]) for each in DELAYS_TRIED), key=alone.cost)
-        values, errors = alone.solve(guess, np.arange(-len(guess), 0) < MOUNT.start)
+        values, errors = alone.solve_from_any_delay(attempt)
         delay, variance = values[DELAY], errors[DELAY] ** 2
         doubt = BEYOND_DOUBT * np.sqrt(variance + 1 / weight) if delays else 0.0
         if not delays or abs(delay - delays[-1]) > max(SAME_DELAY, doubt):
@@ -96,14 +96,23 @@ class Problem:
         values[self._delay_columns] = delays
         return values
 
-    def errors(self, values: Array, states: Array) -> Array:
+    def _errors(self, values: Array, states: Array) -> tuple[Array, Array]:
         delays = values[self._delay_columns][self._groups]
-        return self._windows.errors(values[self._earlier :], delays, states) / NOISE
+        return self._windows.errors(values[self._earlier :], delays, states)
 
-    def cost(self, values: Array) -> float:
-        self.solve(values, np.zeros(len(values), bool), SCAN_ITERATIONS)
-        squares = np.square(self.errors(values, self.states) / OUTLIER).sum(axis=1)
-        return float(OUTLIER**2 * np.log1p(squares).sum() + (values / self._priors)[DELAY] ** 2)
+    def solve_from_any_delay(self, attempt: LoggedAttempt) -> tuple[Array, Array]:
+        """For one attempt, with the mount held. Others than the configured delay come second."""
+
+        def fit(delay: float, iterations: int = ITERATIONS) -> tuple[float, Array, Array]:
+            guess = self.first_guess(attempt, [delay])
+            values, errors = self.solve(guess, np.arange(-len(guess), 0) < MOUNT.start, iterations)
+            return np.exp(np.log(self.distances + 1).mean()) - 1, values, errors
+
+        best = fit(0.0)
+        if best[0] > GOOD_FIT:
+            delay = min(DELAYS_TRIED, key=lambda each: fit(each, SCAN_ITERATIONS)[0])
+            best = min(best, fit(delay), key=itemgetter(0))
+        return best[1:]
 
     def solve(
         self, start: Array, is_free: Array, iterations: int = ITERATIONS
@@ -116,27 +125,41 @@ class Problem:
         self.states = states = self._windows.first_states(values)
         priors = np.diag(1 / self._priors[is_free])
         for iteration in range(iterations):
-            errors = self.errors(values, states)
-            nudges = NUDGE * np.eye(states.shape[1])[columns], NUDGE * np.eye(len(values))[is_free]
-            moved = [self.errors(values, states + each) for each in nudges[0]]
-            moved += [self.errors(values + each, states) for each in nudges[1]]
-            table = np.stack([*((each - errors) / NUDGE for each in moved), errors], axis=-1)
-            squares = np.square(errors).sum(axis=1, keepdims=True)
-            usual = np.maximum(np.median(squares), OUTLIER**2)
-            table /= np.sqrt(1 + squares / usual)[..., None]
-            own, rest = np.split(table.reshape(len(states), -1, len(moved) + 1), [len(columns)], 2)
+            own, rest = np.split(self._linearised(values, is_free), [len(columns)], axis=2)
             normal = own.swapaxes(1, 2) @ own + np.eye(len(columns)) / STATE_STEP**2
             taken_up = np.linalg.solve(normal, own.swapaxes(1, 2) @ rest)
             left = (rest - own @ taken_up).reshape(-1, rest.shape[2])
             jacobian = np.vstack([left[:, :-1], priors])
             residuals = np.append(left[:, -1], priors @ (values - self.configured)[is_free])
             step = -np.linalg.lstsq(jacobian, residuals, rcond=None)[0]
-            step *= iteration >= SCAN_ITERATIONS - 1  # the states settle first
+            step /= max(np.abs(priors @ step).max(initial=0) / LONGEST_STEP, 1)
+            step *= iteration >= STATE_ITERATIONS  # the states settle first
             values[is_free] += step
-            states[:, columns] -= taken_up @ np.append(step, 1)
+            changes = taken_up @ np.append(step, 1)
+            states[:, columns] -= changes.clip(-LONGEST_CHANGE, LONGEST_CHANGE)
             if step.any() and (np.abs(step) < SETTLED * self.precisions[is_free]).all():
                 break
         doubts = np.zeros(len(values))
         if is_free.any():
             doubts[is_free] = standard_errors(jacobian, residuals, len(priors))
         return values, doubts
+
+    def _linearised(self, values: Array, is_free: Array) -> Array:
+        """(windows, rows, columns), weighted: slopes by the free states and values, then errors."""
+        states = self.states
+        state_nudges = NUDGE * np.eye(states.shape[1])[self._windows.free_columns]
+        moved = [self._errors(values, states + each) for each in state_nudges]
+        moved += [
+            self._errors(values + each, states) for each in NUDGE * np.eye(len(values))[is_free]
+        ]
+        errors, impacts = self._errors(values, states)
+        self.distances = np.abs(errors[:, :3]).max(axis=1)  # in units of the noise
+        squares = np.square(errors).sum(axis=1, keepdims=True)
+        # While the fit is poor, all sightings count less, and the priors keep it on its way.
+        weights = OUTLIER / np.sqrt(squares + max(np.median(squares), OUTLIER**2))
+
+        def rows(errors: Array, impacts: Array) -> Array:
+            return np.hstack([(weights * errors).reshape(len(states), -1), impacts])
+
+        now = rows(errors, impacts)
+        return np.dstack([*((rows(*each) - now) / NUDGE for each in moved), now])

@@ -24,7 +24,7 @@ def plot_fit(found: Identification, rig: Rig, author: str) -> bytes:
     axes = figure.subplots(3, 2, sharex=True)
     windows = Windows([attempt], rig, np.inf if rig.task.plans_once else WINDOW)
     problem = Problem(windows, rig, np.zeros(1, int))
-    problem.cost(values)  # which fits the states
+    problem.solve(values, np.zeros(len(values), bool))
     times, seen = windows.stamps - values[DELAY] - attempt.start, windows.points + values[OFFSET]
     _draw(axes[:, 0], times, seen, "recorded", "k.")
     moved = problem.states.copy()  # to where the configured rig has the ball at the start
