@@ -66,7 +66,7 @@ def test_a_ball_that_gets_away_is_a_failure(bench):
     bench.rig.drop_at = bench.rig.time
     bench.run(0.55)
     bench.rig.data.qvel[8] = 1.5
-    assert bench.finish(1.5) == "failure", bench.supervisor.fault
+    assert bench.finish(2.5) == "failure", bench.supervisor.fault
     assert bench.rig.outcome == "it fell"
 
 
@@ -77,6 +77,16 @@ def test_a_ball_that_vanishes_in_flight_is_lost(bench):
     bench.edit_sighting = lambda _: None
     bench.finish(0.3)
     assert "The ball is lost" in bench.supervisor.fault
+
+
+def test_a_stop_of_the_robot_is_a_fault_and_no_mere_failure(bench):
+    bench.rig.encoder_noise = 2e-5  # or frozen joint states would give it away
+    get_ready(bench)
+    bench.rig.drop_at = bench.rig.time
+    bench.run(1)
+    bench.rig.is_stopped = True
+    assert bench.finish(3) == ""
+    assert "stopped" in bench.supervisor.fault
 
 
 FALSE_RELEASES = {

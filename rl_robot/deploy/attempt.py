@@ -28,7 +28,6 @@ class Attempt:
         if is_dry:
             return
         yield from procedure.run_policy(motion, act)
-        verdict.close()
         station.state = "braking"
         yield from brake(motion)
         if verdict.has_gone_in:

@@ -34,7 +34,8 @@ class FollowingGuard:
             fixed = np.concatenate([self._past[-self._kept :], fixed[self._end - first :]])
         self._past, self._end = fixed, fixed_step + 1
 
-    def check(self, joints: JointMonitor) -> None:
+    def check(self, joints: JointMonitor, ringing: float = 0.0) -> None:
+        """`ringing` is the share of a change of speed by which a healthy joint may overshoot."""
         now = joints.stamp
         recent = self._between(now - LAG_ALLOWANCE - self._period, now + self._period)
         if not len(recent):
@@ -65,7 +66,8 @@ class FollowingGuard:
             speeds = sorted(joints.speeds(int(joint)))
             if len(speeds) >= SLOWED_SAMPLES:
                 share = speeds[len(speeds) // 2] / slowest[joint]
-                if share < SLOWED_SHARE:
+                overshoot = ringing * np.ptp(stretch[:, 1, joint]) / slowest[joint]
+                if share + overshoot < SLOWED_SHARE:
                     lately = 2.5 * self._period  # which holds two messages
                     progress = joints.travel(lately)[joint] / (slowest[joint] * lately)
                     raise Fault(_describe_slowness(share, progress))

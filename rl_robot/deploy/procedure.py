@@ -9,8 +9,9 @@ from rl_robot.core.arrays import Array
 from rl_robot.deploy.calibration import Mount
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.finding import Finding
+from rl_robot.deploy.following import LAG_ALLOWANCE, SETTLED
 from rl_robot.deploy.motion import Motion
-from rl_robot.deploy.moves import Move, hold
+from rl_robot.deploy.moves import Move, brake, hold
 from rl_robot.deploy.release import Release
 from rl_robot.deploy.station import LEAST_SIGHTINGS, Station
 from rl_robot.deploy.verdict import Verdict
@@ -34,6 +35,8 @@ class Procedure:
     """What sim_node logs."""
     marker_names: ClassVar[tuple[str, str]] = "tool", "line"
     """In RViz, of the tool and of the task's `lines`."""
+    ringing: ClassVar[float] = 0.5
+    """The share of a change of speed by which a soft joint may overshoot, while the policy acts."""
     fetches_ball: ClassVar[bool] = False
     """Whether `reset` brings the ball to its start. If not, sim_node puts it back."""
 
@@ -109,6 +112,10 @@ class Procedure:
             # No policy has learned what follows a touch that the task's physics leaves out.
             motion.act(None if ball.is_lost else act(motion.observation))
             yield
+        verdict.referee.is_over, station.state = True, "braking"  # no later bounce counts
+        yield from brake(motion)
+        # A robot that stopped during small motions shows only now, as a static error.
+        yield from hold(motion, SETTLED + LAG_ALLOWANCE)
 
     def prepare_to_move(self, motion: Motion) -> Move:
         """Before a routine that can do without the ball."""

@@ -160,7 +160,7 @@ class Supervisor:
             yield None
 
     def _run(self, moves: Callable[[Motion], Move]) -> Iterator[Trajectory | None]:
-        rig, joints = self._rig, self.station.joints
+        rig, joints, procedure = self._rig, self.station.joints, self.station.procedure
         asked_at = self._now
         yield from self._wait_until_ready()
         if joints.leapt_at > asked_at:  # the command would follow them
@@ -185,7 +185,8 @@ class Supervisor:
             self._check_deadline(self._now)
             self._check_inputs()
             if not self.is_dry:
-                guard.check(joints)
+                is_acting = self.station.state == procedure.running_state
+                guard.check(joints, procedure.ringing if is_acting else 0.0)
             while motion.steps <= due:  # more than once after a late tick
                 motion.perceive(joints.stamp, joints.positions)
                 if next(move, True):

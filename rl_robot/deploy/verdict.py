@@ -15,7 +15,7 @@ from rl_robot.tasks.tool_path import tool_at
 from rl_robot.tasks.tracker import SILENT_SIGHTINGS, predict_ball
 
 NEAR_TOOL = 0.13  # m beyond the tool's height, within which a ball that vanishes may be in it
-MOVED_AFTER = 0.12  # s away from where it waited, and in no flight
+FALL_TIME = 0.09  # s in which a ball that drops is well clear of any noise
 NEAR_TABLE = 0.05  # m, since a ball may bounce there between two sightings
 
 
@@ -32,6 +32,7 @@ class Verdict:
         self._records = boxed(controller), boxed(rig.record), np.zeros(1, self._tracker.dtype)
         sensing = rig.settings.sensing
         self._patience = sensing.delay[1] + SILENT_SIGHTINGS / sensing.rate
+        self._release_time = FALL_TIME + SILENT_SIGHTINGS / sensing.rate  # to recognise one
         self._near_tool = rig.tool.height + max(NEAR_TOOL, 2 * self.top_speed / sensing.rate)
         self._judged_at, self._expects_entry = 0.0, False
         self.last: PlacedSighting | None = None  # that the tracker took
@@ -41,10 +42,6 @@ class Verdict:
         """With the tracker."""
         self._referees.fill(0)
         self.referee.miss, self.last, self.has_gone_in = math.inf, None, False
-
-    def close(self) -> None:
-        """The episode has ended, so the ball's motion from here on does not count."""
-        self.referee.is_over = True
 
     def is_over(self, time: float) -> bool:
         """Whether the outcome is settled, before the episode's time is up."""
@@ -59,7 +56,7 @@ class Verdict:
         if not (self._ball.is_waiting and self._tracker.sightings):
             return None
         admitted = self._release.admit(sighting, load(self._ball.position))
-        is_overdue = not admitted and sighting.stamp > self._tracker.seen_at + MOVED_AFTER
+        is_overdue = not admitted and sighting.stamp > self._tracker.seen_at + self._release_time
         if is_overdue and self._release.is_start(sighting.offset):
             self._tracker.sightings, self._tracker.covariance[0] = 0, 1.0  # it is held elsewhere
             return None

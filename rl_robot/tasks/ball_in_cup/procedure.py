@@ -27,6 +27,7 @@ class CupProcedure(Procedure):
     verdict, running_state, fetches_ball = CupVerdict, "swinging", True
     results: ClassVar = {"catches": "catch", "misses": "miss"}
     true_success, marker_names = "The ball is caught.", ("cup", "string")
+    ringing = 0.0  # a swing is smooth
 
     def __init__(self, station: Station) -> None:
         self._lookout = Lookout(station)

@@ -43,9 +43,6 @@ class CupVerdict(Verdict):
     def restart(self) -> None:
         self.has_gone_in = False
 
-    def close(self) -> None:
-        """The ball must still be in the cup when the arm has stopped."""
-
     @property
     def may_be_in(self) -> bool:
         return self.has_gone_in or bool(self._since_rim)
