@@ -12,7 +12,8 @@ import pytest
 import yaml
 from conftest import PROJECT, rl_robot
 
-from rl_robot import InputError, api
+import rl_robot as api
+from rl_robot import InputError
 from rl_robot.config.loader import load_settings
 from rl_robot.core import plugins
 from rl_robot.core.seeds import Stream, episode_seeds, random_stream

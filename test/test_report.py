@@ -104,6 +104,18 @@ def test_the_figures_are_those_of_evaluate(reported, trained_run, chain_run):
         assert point["catch_rate"] == score["catch_rate"]
 
 
+def test_another_task_gets_its_own_sweep_and_no_cup(juggling_run, tmp_path, monkeypatch):
+    monkeypatch.setattr("rl_robot.reports.run_report.LONGEST_FILM", 0.2)
+    monkeypatch.setattr("rl_robot.reports.task_report.DELAYS", (0,))
+    (run,) = rl_robot.report(juggling_run, tmp_path / "page.html", episodes=1)["runs"]
+    lowest = run["success_rates"]["rig.restitution"][0]
+    score = rl_robot.evaluate(juggling_run, {"rig.restitution": lowest["value"]}, episodes=1)
+    assert lowest["success_rate"] == score["success_rate"]
+    page = Page(tmp_path / "page.html")
+    assert "Success rate against restitution" in page.pictures
+    assert not re.search(r"\b(cup|string|rim|catch|caught)\b", page.text + str([*page.pictures]))
+
+
 def test_the_page_is_whole_and_keeps_names_as_text(reported):
     page = reported[1]
     assert MARKUP in page.text

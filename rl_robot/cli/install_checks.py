@@ -121,12 +121,8 @@ def _check_extra(extra: str, requirements: list[Requirement]) -> Finding:
     if all(map(_is_met, needed)):
         return Finding("extras", "ok", f"{extra} is installed.")
     level: Level = "warning" if all(map(_version, needed)) else "ok"  # too old, or just left out
-    return Finding(
-        "extras",
-        level,
-        f"{extra} is optional, and missing or too old.",
-        f"pip install '.[{extra}]'",
-    )
+    message = f"{extra} is optional, and missing or too old."
+    return Finding("extras", level, message, f"pip install '.[{extra}]'")
 
 
 def _check_torch(device: str) -> Finding:

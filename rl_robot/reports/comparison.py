@@ -16,7 +16,7 @@ from rl_robot.reports.comparison_page import write_comparison_page
 from rl_robot.reports.entry import PLAN_FILE, Entry, run_entry
 from rl_robot.reports.page import check_replaceable
 from rl_robot.reports.standings import standings
-from rl_robot.reports.stored import Result
+from rl_robot.reports.tables import Result
 from rl_robot.reports.variants import Variant
 from rl_robot.runtime.moved_inputs import lost_inputs
 from rl_robot.runtime.rpc import location_of

@@ -5,8 +5,7 @@ from pathlib import Path
 from rl_robot.reports import charts
 from rl_robot.reports.page import write_page
 from rl_robot.reports.standings import learning_curve
-from rl_robot.reports.stored import Result
-from rl_robot.reports.tables import comparison_tables
+from rl_robot.reports.tables import Result, comparison_tables
 
 
 def write_comparison_page(path: Path, summary: Result) -> None:

@@ -15,7 +15,7 @@ from rl_robot.core.files import read_json, write_atomically
 from rl_robot.core.seeds import unseen_seeds
 from rl_robot.policies.policy_file import read_policy
 from rl_robot.problems.problem import Problem
-from rl_robot.reports.stored import Result, read_run
+from rl_robot.reports.tables import Result
 from rl_robot.reports.variants import Variant
 from rl_robot.runtime.actor import Actor
 from rl_robot.runtime.evaluation import Score
@@ -25,6 +25,7 @@ from rl_robot.runtime.run_folder import (
     CONFIG,
     RunRequest,
     has_learned_nothing,
+    read_curve,
     read_summary,
     with_success_rate,
 )
@@ -70,11 +71,13 @@ class Entry(BaseModel):
     def result(self) -> Result:
         """The run's cost and `curve`, its `test`, and the score of random actions as `chance`."""
         test = read_json(self.test_file, FORMAT_VERSION, {"test": dict, "chance": dict})
-        run = read_run(self.folder)
-        cost = {key: run.summary[key] for key in ("status", "steps", "seconds")}
-        cost["cpu_seconds"] = run.curve[-1].get("cpu_seconds") if run.curve else None
+        summary, curve = read_summary(self.folder), read_curve(self.folder)
+        if not summary:
+            raise InputError(f"{self.folder}: it has no run.json. Delete it to train it again.")
+        cost = {key: summary[key] for key in ("status", "steps", "seconds")}
+        cost["cpu_seconds"] = curve[-1].get("cpu_seconds") if curve else None
         scores = {name: with_success_rate(test[name]) for name in ("test", "chance")}
-        return {"seed": self.seed, "run": str(self.folder)} | cost | scores | {"curve": run.curve}
+        return {"seed": self.seed, "run": str(self.folder)} | cost | scores | {"curve": curve}
 
 
 def run_entry(payload: bytes) -> bytes:

@@ -15,7 +15,7 @@ from rl_robot.core.files import write_atomically
 from rl_robot.policies.interface import Policy
 from rl_robot.problems.problem import Problem
 from rl_robot.replay.experience import Outcome
-from rl_robot.reports.stored import Result
+from rl_robot.reports.tables import Result
 from rl_robot.runtime.evaluation import Score
 from rl_robot.runtime.film import Movie, drawing, film, has_display, step_time, watch_episodes
 from rl_robot.simulation.environment import ArmEnv

@@ -14,12 +14,12 @@ from rl_robot.reports import charts, readiness
 from rl_robot.reports.charts import Pen, Picture
 from rl_robot.reports.curves import Curve, curve_of, rate_interval
 from rl_robot.reports.page import check_replaceable, write_page
-from rl_robot.reports.stored import Result, Run, read_run
-from rl_robot.reports.tables import NOTHING, Table, shown
+from rl_robot.reports.tables import NOTHING, Result, Table, shown
 from rl_robot.reports.task_report import TaskReport, task_report
 from rl_robot.runtime.evaluation import Score
 from rl_robot.runtime.evaluator import evaluate
 from rl_robot.runtime.film import film
+from rl_robot.runtime.run_folder import read_curve, read_summary
 
 READY_RATE = 0.95
 LEAST_EPISODES = 50  # of a test that can call a policy ready
@@ -37,7 +37,8 @@ class Section:
     """All that the page says of one run."""
 
     name: str
-    run: Run
+    summary: Result  # of run.json
+    curve: list[dict[str, float]]  # a row for each evaluation
     pen: Pen
     task: str = ""
     rate_name: str = "success_rate"
@@ -50,8 +51,11 @@ class Section:
 
 
 def write_report(folders: Sequence[Path], path: Path, episodes: int, seed: int) -> Result:
-    pens = charts.pens(map(str, folders))
-    sections = [Section(name, read_run(Path(name)), pen) for name, pen in pens.items()]
+    sections = []
+    for folder, (name, pen) in zip(folders, charts.pens(map(str, folders)).items(), strict=True):
+        if not (summary := read_summary(folder)):
+            raise InputError(f"{folder}: it has no run.json. Give a folder that `train` made.")
+        sections.append(Section(name, summary, read_curve(folder), pen))
     policies = [read_policy(each) if (each / FILE_NAME).exists() else None for each in folders]
     check_replaceable(path)
     for section, stored in zip(sections, policies, strict=True):
@@ -85,7 +89,7 @@ def _examine(section: Section, stored: StoredPolicy, episodes: int, seed: int) -
             section.verdict, section.has_passed = VERDICTS[False], False
             section.notes.append(f"The policy was not tested. {error}")
             return
-    if len(section.run.curve) == 1:
+    if len(section.curve) == 1:
         section.notes.append("Training evaluated this run only once, so it has no learning curve.")
     try:
         movie = film(policy, problem, 1, seed, LONGEST_FILM)
@@ -136,9 +140,8 @@ def _show_sweeps(section: Section, found: readiness.Inspection, episodes: int) -
     name = section.rate_name
     figures = section.figures[f"{name}s"] = {}
     for sweep, by_value in found.success_rates.items():
-        points = list(by_value.items())
-        figures[sweep.key] = [{"value": value, name: rate} for value, rate in points]
-        values, rates = np.array(points).T
+        figures[sweep.key] = [{"value": value, name: rate} for value, rate in by_value.items()]
+        values, rates = np.array(list(by_value.items())).T
         low, high = np.array([rate_interval(round(rate * episodes), episodes) for rate in rates]).T
         curve = Curve(sweep.scale * values, rates, low, high)
         trained = sweep.scale * sweep.trained[0], sweep.scale * sweep.trained[1]
@@ -152,19 +155,12 @@ def _sweep_episodes(episodes: int) -> int:
 def _overview(sections: Sequence[Section], episodes: int) -> Table:
     rows = []
     for section in sections:
-        summary, test = section.run.summary, section.figures.get("test", {})
-        rows.append(
-            [
-                section.name,
-                section.task or NOTHING,
-                *(str(summary[key]) for key in ("method", "seed", "status")),
-                *(f"{summary[key]:,.0f}" for key in ("steps", "seconds")),
-                *(
-                    shown(test[key], key) if key in test else NOTHING
-                    for key in ("mean_return", "success_rate")
-                ),
-            ]
-        )
+        summary, test = section.summary, section.figures.get("test", {})
+        row = [section.name, section.task or NOTHING]
+        row += [str(summary[key]) for key in ("method", "seed", "status")]
+        row += [f"{summary[key]:,.0f}" for key in ("steps", "seconds")]
+        keys = "mean_return", "success_rate"
+        rows.append(row + [shown(test[key], key) if key in test else NOTHING for key in keys])
     headings = ["", "Task", "Method", "Seed", "Status", "Steps", "Seconds", "Return", "Success"]
     note = f"Each run's best policy was tested on {episodes} episodes that training never saw."
     return Table("Runs", note, headings, rows)
@@ -173,12 +169,12 @@ def _overview(sections: Sequence[Section], episodes: int) -> Table:
 def _learning(sections: Sequence[Section]) -> dict[str, tuple[dict[str, Pen], list[Picture]]]:
     """For each task, a legend and the charts that its runs have figures for."""
     found = {}
-    tasks = [each.task for each in sections if each.task and len(each.run.curve) > 1]
+    tasks = [each.task for each in sections if each.task and len(each.curve) > 1]
     for task in dict.fromkeys(tasks):
         group, pictures = [each for each in sections if each.task == task], []
         for y in (group[0].rate_name, "mean_return"):
             for x in ("steps", "seconds"):
-                lines = [(curve_of(each.run.curve, x, y), each.pen) for each in group]
+                lines = [(curve_of(each.curve, x, y), each.pen) for each in group]
                 if lines := [(curve, pen) for curve, pen in lines if len(curve.x)]:
                     pictures.append(charts.learning_chart(lines, x, y))
         found[task] = {each.name: each.pen for each in group}, pictures

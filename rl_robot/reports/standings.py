@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from rl_robot.reports import curves
-from rl_robot.reports.stored import Result
-from rl_robot.reports.tables import PERCENTS
+from rl_robot.reports.tables import PERCENTS, Result
 from rl_robot.reports.task_report import task_report
 from rl_robot.reports.variants import Variant
 

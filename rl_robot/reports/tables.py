@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from rl_robot.reports.stored import Result
-
+Result = dict[str, Any]  # as `--json` prints it
 LABELS = {"steps": "Environment steps", "cpu_seconds": "CPU time (s)", "seconds": "Wall time (s)"}
 NOTHING = "-"
 PERCENTS = 25, 50, 75, 100  # of the reference's learning progress
@@ -44,16 +43,11 @@ def _tests(summary: Result) -> Table:
     for variant in summary["variants"]:
         runs, reach = variant["runs"], variant["half_interval"]
         seconds = [run["cpu_seconds"] for run in runs]
-        rows.append(
-            [
-                variant["name"],
-                shown(variant["score"], metric),
-                NOTHING if reach is None else shown(reach, metric),
-                " | ".join(shown(run["test"][metric], metric) for run in runs),
-                f"{fmean(run['steps'] for run in runs):,.0f}",
-                NOTHING if None in seconds else f"{fmean(seconds):,.1f}",
-            ]
-        )
+        row = [variant["name"], shown(variant["score"], metric)]
+        row.append(NOTHING if reach is None else shown(reach, metric))
+        row.append(" | ".join(shown(run["test"][metric], metric) for run in runs))
+        row.append(f"{fmean(run['steps'] for run in runs):,.0f}")
+        rows.append([*row, NOTHING if None in seconds else f"{fmean(seconds):,.1f}"])
     return Table(
         "Test",
         f"Each run's best policy on {summary['episodes']} fresh episodes. "
