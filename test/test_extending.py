@@ -83,7 +83,9 @@ def test_the_reward_term_is_paid_by_its_weight(installed, desk_run, tmp_path):
     paid = installed("evaluate", path, "--episodes=1")["mean_return"]
     unpaid = api.evaluate(path, {"reward.extra.calm": 0}, episodes=1)["mean_return"]
 
-    with RigProblem(problem.rig.changed({"reward.extra": {}})).make_environment() as environment:
+    with RigProblem(
+        problem.rig.changed({"reward.extra.calm": 0})
+    ).make_environment() as environment:
         (seed,) = episode_seeds(random_stream(0, Stream.TEST), 1)
         seen = Actor(environment).run(Job(moving, []), seed).observations
     squares = np.square(seen[1:, problem.rig.entries["joint_velocity"]]).sum()
