@@ -23,8 +23,9 @@ from rosbags.rosbag2 import StoragePlugin
 
 from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError
+from rl_robot.deploy.attempt_log import bag_file
 from rl_robot.recordings import topics
-from rl_robot.recordings.bag import read_bag
+from rl_robot.recordings.bag import CutShortError, read_bag
 from rl_robot.recordings.conversion import convert
 
 
@@ -135,6 +136,23 @@ def test_a_bag_that_is_cut_short_is_refused(tmp_path, rig, storage, share):
     file.write_bytes(file.read_bytes()[: int(share * file.stat().st_size)])
     with pytest.raises(InputError, match="not a readable bag"):
         read_bag(path)
+
+
+def test_a_killed_node_is_blamed_only_for_what_it_did_not_write(tmp_path, rig):
+    def killed(name, count):
+        entries = list(entries_of(without_ball(sway(rig))))[:count]
+        path = write_bag(tmp_path / name, entries)
+        (path / "metadata.yaml").unlink()
+        next(path.iterdir()).rename(bag_file(path))
+        return path
+
+    with pytest.raises(CutShortError, match="killed"):
+        read_bag(killed("early", 3))
+    late = killed("late", None)
+    for assignment in ("rig.typo=1", "rig.arm=iiwa14"):
+        with pytest.raises(InputError, match=r"rig\.(typo|arm)") as refusal:
+            read_bag(late, (), [assignment])
+        assert "killed" not in str(refusal.value)
 
 
 def test_other_joints_and_too_many_messages_are_refused(tmp_path, rig, monkeypatch):

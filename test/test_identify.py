@@ -66,7 +66,9 @@ def test_fits_drag_mount_and_timing_of_a_pybullet_rig(trained_run, rig):
     assert fitted.string_length == pytest.approx(0.42, abs=0.001)
     assert fitted.ball_drag == pytest.approx(0.05, abs=0.01)
     np.testing.assert_allclose(fitted.arm.cup_position, [0, 0.004, 0.156], atol=0.0015)
-    assert (found.servos.delay, found.servos.lag) == pytest.approx((0.012, 0.02), abs=0.003)
+    assert [
+        each.value for each in found.servos.estimates[:2] if each.is_determined
+    ] == pytest.approx([0.012, 0.02], abs=0.003)
     assert not fitted.arm.softness.frequency
 
 

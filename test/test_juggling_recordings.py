@@ -12,10 +12,12 @@ from stepped_bench import SteppedBench
 import rl_robot as api
 from rl_robot.adaptation.attempts import logged_attempts
 from rl_robot.adaptation.identification import identify
+from rl_robot.adaptation.robot_trainer import RobotTrainer
 from rl_robot.config.loader import load_settings
 from rl_robot.policies.policy_file import read_policy
 from rl_robot.recordings.conversion import convert
 from rl_robot.recordings.recording import Joints, Recording, Sightings, Span
+from rl_robot.replay.buffer import make_replay
 from rl_robot.tasks.paddle_juggle.task import PaddleJuggle
 
 DURATION = 4.0  # s
@@ -98,6 +100,27 @@ def test_identify_keeps_to_one_task_and_writes_it(runs, tmp_path):
     assert "log_dir" not in str(refusal.value)
 
 
+def test_the_trainer_takes_the_robots_restitution(juggling_run, short_rig, tmp_path):
+    true = make_rig(*TASK, "rig.restitution=0.76", "episode.restitution_spread=0")
+    settings = load_settings((), [*TASK, "robot.attempts=1", "training.evaluation_episodes=2"])
+    (tmp_path / "attempts").mkdir()
+
+    class Arm:
+        def submit(self, job):
+            self.run = run_episode(true, lambda _, seen: job.policy.act(seen), 0)
+
+        def collect(self):
+            log(tmp_path / "attempts" / "attempt-1", self.run)
+            return [self.run.episode.outcome]
+
+    policy = read_policy(juggling_run).policy
+    trainer = RobotTrainer(settings, short_rig, policy, tmp_path, Arm(), make_replay(settings))
+    trainer._mend = lambda *_: ()  # which may train for as long as a whole run
+    list(trainer.run())
+    written = load_settings([tmp_path / "identified.yaml"]).rig.restitution
+    assert trainer.problem.rig.record.start.restitution == written == pytest.approx(0.76, abs=0.015)
+
+
 class OtherBall(PaddleRig):
     """Deader and slowed more than the config says, and seen by a sensor that is off."""
 
@@ -146,6 +169,7 @@ def test_a_task_that_names_nothing_still_gets_its_timing(juggling_run, monkeypat
     stamps, arrivals, points = recording.sightings
     late = replace(recording, sightings=Sightings(stamps + STAMP_ERROR, arrivals, points))
     found = identify(logged_attempts(late, rig), load_settings((), exact), rig)
-    assert (found.servos.delay, found.servos.lag) == pytest.approx((0.008, 0.01), abs=0.003)
+    timing = np.mean(found.settings.episode.command_delay), found.settings.rig.arm.servo_lag
+    assert timing == pytest.approx((0.008, 0.01), abs=0.003)
     assert found.settings.ball_sensor.delay == pytest.approx(STAMP_ERROR, abs=0.002)
     assert not any(key.startswith(("rig.ball", "rig.rest")) for key in found.changes)

@@ -1,8 +1,9 @@
 """The task's `fitted` settings, the sensor's errors and the tool's mount, from the sightings."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,8 +25,7 @@ SAME_DELAY = 0.002  # s by which the stamps of two attempts may differ in their 
 DELAYS_TRIED = np.linspace(-0.25, 0.25, 21)  # s; far from the truth, a fit may lose its way
 
 
-@dataclass(frozen=True)
-class BallFit:
+class BallFit(NamedTuple):
     values: Array  # as `Windows` orders them; as configured where they are not determined
     estimates: list[Estimate]  # likewise. The sensor's and the mount's add to their settings.
     noise: float  # m on each axis of a sighting
@@ -36,7 +36,7 @@ class BallFit:
 def fit_ball(attempts: list[LoggedAttempt], rig: Rig) -> BallFit:
     """The attempts must be in order. A sensor's stamps may have another error after a restart."""
     groups, delays = _group_by_delay(attempts, rig)
-    problem = Problem(windows := Windows(attempts, rig), rig, groups)
+    problem = Problem(windows := Windows(attempts, rig), rig, groups.tolist())
     is_free = np.ones(len(problem.configured), bool)
     values, errors = problem.solve(problem.first_guess(attempts[-1], delays), is_free)
     # What the data leaves open about the mount stays as configured, and the sensor takes it up.
@@ -60,8 +60,7 @@ def _group_by_delay(attempts: list[LoggedAttempt], rig: Rig) -> tuple[Array, lis
     """Each attempt's group, counted back from the newest as 0, and each group's delay."""
     groups, delays, weight = [], list[float](), 0.0
     for attempt in reversed(attempts):
-        alone = Problem(Windows([attempt], rig), rig, np.zeros(1, int))
-        values, errors = alone.solve_from_any_delay(attempt)
+        values, errors = Problem(Windows([attempt], rig), rig).solve_from_any_delay(attempt)
         delay, variance = values[DELAY], errors[DELAY] ** 2
         doubt = BEYOND_DOUBT * np.sqrt(variance + 1 / weight) if delays else 0.0
         if not delays or abs(delay - delays[-1]) > max(SAME_DELAY, doubt):
@@ -76,9 +75,9 @@ def _group_by_delay(attempts: list[LoggedAttempt], rig: Rig) -> tuple[Array, lis
 class Problem:
     """Its values are the sensor's delay in each earlier group, and then those of `Windows`."""
 
-    def __init__(self, windows: Windows, rig: Rig, groups: Array) -> None:
-        self._windows, self._rig, self._earlier = windows, rig, groups.max()
-        self._groups, self._delay_columns = groups, [DELAY, *range(self._earlier)]
+    def __init__(self, windows: Windows, rig: Rig, groups: Sequence[int] = (0,)) -> None:
+        self._windows, self._earlier = windows, max(groups)
+        self._groups, self._delay_columns = list(groups), [DELAY, *range(self._earlier)]
         tool, signed = rig.task.words.tool, partial(Unknown, least=-np.inf)
         self.unknowns = {key.replace("_", " "): each for key, each in rig.task.fitted.items()} | {
             "sensor delay": signed("s", 0.02, 0.002),
@@ -101,12 +100,12 @@ class Problem:
         return self._windows.errors(values[self._earlier :], delays, states)
 
     def solve_from_any_delay(self, attempt: LoggedAttempt) -> tuple[Array, Array]:
-        """For one attempt, with the mount held. Others than the configured delay come second."""
+        """For one attempt, with the mount held. Other delays are tried if zero fits poorly."""
 
         def fit(delay: float, iterations: int = ITERATIONS) -> tuple[float, Array, Array]:
             guess = self.first_guess(attempt, [delay])
             values, errors = self.solve(guess, np.arange(-len(guess), 0) < MOUNT.start, iterations)
-            return np.exp(np.log(self.distances + 1).mean()) - 1, values, errors
+            return np.expm1(np.log1p(self.distances).mean()), values, errors
 
         best = fit(0.0)
         if best[0] > GOOD_FIT:
@@ -139,19 +138,16 @@ class Problem:
             states[:, columns] -= changes.clip(-LONGEST_CHANGE, LONGEST_CHANGE)
             if step.any() and (np.abs(step) < SETTLED * self.precisions[is_free]).all():
                 break
-        doubts = np.zeros(len(values))
-        if is_free.any():
-            doubts[is_free] = standard_errors(jacobian, residuals, len(priors))
-        return values, doubts
+        errors = np.zeros(len(values))
+        errors[is_free] = standard_errors(jacobian, residuals, len(priors))
+        return values, errors
 
     def _linearised(self, values: Array, is_free: Array) -> Array:
         """(windows, rows, columns), weighted: slopes by the free states and values, then errors."""
-        states = self.states
-        state_nudges = NUDGE * np.eye(states.shape[1])[self._windows.free_columns]
-        moved = [self._errors(values, states + each) for each in state_nudges]
-        moved += [
-            self._errors(values + each, states) for each in NUDGE * np.eye(len(values))[is_free]
-        ]
+        states, columns = self.states, self._windows.free_columns
+        nudges = NUDGE * np.eye(states.shape[1]), NUDGE * np.eye(len(values))
+        moved = [self._errors(values, states + each) for each in nudges[0][columns]]
+        moved += [self._errors(values + each, states) for each in nudges[1][is_free]]
         errors, impacts = self._errors(values, states)
         self.distances = np.abs(errors[:, :3]).max(axis=1)  # in units of the noise
         squares = np.square(errors).sum(axis=1, keepdims=True)

@@ -4,9 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rl_robot.adaptation.stoppages import LONGEST
 from rl_robot.core.arrays import Array
 
 BEYOND_DOUBT = 5  # standard errors
+DELAY_MARGIN = 0.005  # s on either side of a measured delay, for training
 
 
 class Estimate(NamedTuple):
@@ -29,13 +31,18 @@ def is_determined(change: Array, errors: Array, precision: Array | float) -> Arr
     return np.asarray((errors < precision) | (np.abs(change) > BEYOND_DOUBT * errors))
 
 
+def delay_range(low: float, high: float) -> list[float]:
+    widened = np.array([low - DELAY_MARGIN, high + DELAY_MARGIN])
+    return list(widened.clip(0, LONGEST).round(4).tolist())
+
+
 def standard_errors(jacobian: Array, residuals: Array, prior_rows: int) -> Array:
     """Of a least-squares fit whose last rows are priors, each scaled by its standard deviation.
 
     A model's errors are smooth, so neighbouring residuals count as fewer independent ones.
     """
-    data, priors = jacobian[:-prior_rows], jacobian[-prior_rows:]
-    errors = residuals[:-prior_rows]
+    data, priors = np.split(jacobian, [len(jacobian) - prior_rows])
+    errors = residuals[: len(data)]
     variance = max(float(np.mean(errors**2)), 1e-2)
     alike = np.clip(np.mean(errors[1:] * errors[:-1]) / variance, 0, 0.99)
     information = data.T @ data * (1 - alike) / (1 + alike) / variance + priors.T @ priors

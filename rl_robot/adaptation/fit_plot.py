@@ -23,7 +23,7 @@ def plot_fit(found: Identification, rig: Rig, author: str) -> bytes:
     figure = Figure(figsize=(12, 8), layout="constrained")
     axes = figure.subplots(3, 2, sharex=True)
     windows = Windows([attempt], rig, np.inf if rig.task.plans_once else WINDOW)
-    problem = Problem(windows, rig, np.zeros(1, int))
+    problem = Problem(windows, rig)
     problem.solve(values, np.zeros(len(values), bool))
     times, seen = windows.stamps - values[DELAY] - attempt.start, windows.points + values[OFFSET]
     _draw(axes[:, 0], times, seen, "recorded", "k.")

@@ -1,33 +1,29 @@
 """From logged attempts to the settings of the rig that made them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rl_robot.adaptation.attempts import LoggedAttempt
 from rl_robot.adaptation.ball_fit import BallFit, fit_ball
-from rl_robot.adaptation.estimate import Estimate
+from rl_robot.adaptation.estimate import Estimate, delay_range
 from rl_robot.adaptation.selection import select_attempts
 from rl_robot.adaptation.servo_fit import ServoFit, fit_servos
 from rl_robot.adaptation.shooting import DELAY, MOUNT, OFFSET
-from rl_robot.adaptation.stoppages import LONGEST
 from rl_robot.config.loader import changed
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError, LearningError
-from rl_robot.robots.settings import MOUNT_KEY, ControlSettings
+from rl_robot.robots.settings import MOUNT_KEY
 from rl_robot.tasks.arm_task import ArmTask
 from rl_robot.tasks.rig import Rig
 
 MAX_ATTEMPTS = 40  # the newest
 WORST_FIT = 0.004  # m; with more left unexplained, the ball does not move as the task says
-DELAY_MARGIN = 0.005  # s on either side of a measured delay, for training
 
 
-@dataclass(frozen=True)
-class Identification:
+class Identification(NamedTuple):
     task: ArmTask
     settings: Settings
     changes: dict[str, Any]  # by dotted key
@@ -56,7 +52,7 @@ def identify(attempts: Sequence[LoggedAttempt], settings: Settings, rig: Rig) ->
     changes = _ball_changes(ball, settings, rig) | sensing
     estimates = [*ball.estimates, *measured]
     if servos:
-        changes |= _servo_changes(servos, settings)
+        changes |= servos.changes
         estimates += servos.estimates
     else:
         estimates.append(Estimate("the servos (no command followed)", is_determined=False))
@@ -81,20 +77,6 @@ def _ball_changes(ball: BallFit, settings: Settings, rig: Rig) -> dict[str, Any]
         for key, rows, base in fitted
         if is_known[rows].any()
     }
-
-
-def _servo_changes(servos: ServoFit, settings: Settings) -> dict[str, Any]:
-    changes: dict[str, Any] = {}
-    if servos.delay is not None:
-        changes["episode.command_delay"] = _around(servos.delay, servos.delay)
-    if servos.lag is not None:
-        changes["rig.arm.servo_lag"] = servos.lag
-    if servos.softness is not None:
-        # The limiter guards the command, and a soft arm strays from that.
-        clearance = round(ControlSettings().clearance + servos.largest_bend, 3)
-        changes["rig.arm.softness"] = servos.softness.model_dump()
-        changes["control.clearance"] = max(settings.control.clearance, clearance)
-    return changes
 
 
 def _delay_notes(attempts: list[LoggedAttempt], ball: BallFit, settings: Settings) -> list[str]:
@@ -122,7 +104,7 @@ def _sensing(
     frames = np.maximum((gaps / np.median(gaps)).round(), 1).sum()
     rate, dropout, before = frames / gaps.sum(), 1 - len(gaps) / frames, settings.sensing
     changes = {
-        "sensing.delay": _around(*np.quantile(lateness, [0.05, 0.95])),
+        "sensing.delay": delay_range(*np.quantile(lateness, [0.05, 0.95])),
         "sensing.rate": float(np.clip(round(rate, 1), 30, 240)),
         "sensing.dropout": round(float(dropout), 3),
         "sensing.noise": round(min(ball.noise, 0.01), 5),
@@ -134,8 +116,3 @@ def _sensing(
         Estimate("sensor dropouts", "", before.dropout, dropout),
         Estimate("sensor noise", "m", before.noise, ball.noise),
     ]
-
-
-def _around(low: float, high: float) -> list[float]:
-    widened = np.array([low - DELAY_MARGIN, high + DELAY_MARGIN])
-    return list(widened.clip(0, LONGEST).round(4).tolist())

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from rl_robot.adaptation.attempts import LoggedAttempt, logged_attempts
 from rl_robot.adaptation.identification import MAX_ATTEMPTS
@@ -15,14 +14,13 @@ ATTEMPTS_FOLDER = "attempts"  # in the folder of a run on the robot
 REASONS_SHOWN = 5
 
 
-class Logs(NamedTuple):
-    settings: Settings
-    attempts: list[LoggedAttempt]  # the oldest first
-    skipped: list[str]
+def read_logs(
+    path: Path, files: Sequence[Path], assignments: Sequence[str]
+) -> tuple[list[LoggedAttempt], Settings, list[str]]:
+    """The newest attempts, in order, their settings, and a line on each skipped bag.
 
-
-def read_logs(path: Path, files: Sequence[Path], assignments: Sequence[str]) -> Logs:
-    """The newest attempts, all by the newest one's settings, so that one fit corrects them all."""
+    All are read by the newest one's settings, so that one fit corrects them all.
+    """
     path = path / ATTEMPTS_FOLDER if (path / ATTEMPTS_FOLDER).is_dir() else path
     bags = sorted(filter(is_bag, find_recordings(path)), key=lambda bag: bag.name.partition("-")[2])
     attempts, skipped, common = list[LoggedAttempt](), list[str](), None
@@ -46,4 +44,4 @@ def read_logs(path: Path, files: Sequence[Path], assignments: Sequence[str]) -> 
             raise InputError(reasons)
         advice = f"Give the log_dir of policy_node.\n{reasons}"
         raise InputError(f"{path}: it holds no {word or 'attempt'}. {advice}")
-    return Logs(common, attempts, skipped)
+    return attempts, common, skipped

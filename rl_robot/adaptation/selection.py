@@ -19,7 +19,8 @@ def select_attempts(
     attempts: Sequence[LoggedAttempt], rig: Rig
 ) -> tuple[list[LoggedAttempt], list[str], list[str]]:
     """Those to use, a line on each that is skipped, and a line on each that is used in part."""
-    usable, stopped, cut_short = _usable(attempts)
+    usable = [each for each in attempts if each.shows_ball]
+    stopped = [_stoppage(each) for each in attempts if not each.shows_ball]
     if not usable:
         word = rig.task.words.attempt
         advice = f"No {word} is left to fit. Make another attempt."
@@ -27,27 +28,19 @@ def select_attempts(
         raise LearningError(f"{stopped[-1]} {advice}" if stopped else unseen)
     alike, others = _like_the_newest(usable, rig)
     kept, slowed = _without_slowed_commands(alike)
+    cut_short = [_stoppage(each) for each in usable if each.stopped_after is not None]
     return kept, stopped + others, cut_short + slowed
 
 
-def _usable(attempts: Sequence[LoggedAttempt]) -> tuple[list[LoggedAttempt], list[str], list[str]]:
-    """The attempts of which something is left, a line on each other, and one on each cut short."""
-    skipped, notes = [], []
-    for attempt in attempts:
-        if attempt.stopped_after is not None:
-            reason = (
-                f"{attempt.source}: the arm did not follow its command at "
-                f"{attempt.stopped_after:.1f} s (the robot was stopped, paused or slowed)."
-            )
-            if not attempt.shows_ball:
-                skipped.append(reason)
-            else:
-                servos = f"{attempt.end - attempt.start:.1f} s" if attempt.command else "none"
-                ball = attempt.joints.end - attempt.start
-                notes.append(
-                    f"{reason} Used {ball:.1f} s for the ball, and {servos} for the servos."
-                )
-    return [attempt for attempt in attempts if attempt.shows_ball], skipped, notes
+def _stoppage(attempt: LoggedAttempt) -> str:
+    reason = (
+        f"{attempt.source}: the arm did not follow its command at "
+        f"{attempt.stopped_after:.1f} s (the robot was stopped, paused or slowed)."
+    )
+    servos = f"{attempt.end - attempt.start:.1f} s" if attempt.command else "none"
+    ball = attempt.joints.end - attempt.start
+    used = f" Used {ball:.1f} s for the ball, and {servos} for the servos."
+    return reason + (used if attempt.shows_ball else "")
 
 
 def _without_slowed_commands(

@@ -1,16 +1,16 @@
 """How the joints follow their command: a delay, a lag, and each joint's softness."""
 
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import least_squares, minimize
 
 from rl_robot.adaptation.attempts import LoggedAttempt
-from rl_robot.adaptation.estimate import Estimate, is_determined, standard_errors
+from rl_robot.adaptation.estimate import Estimate, delay_range, is_determined, standard_errors
 from rl_robot.adaptation.stoppages import LONGEST, lagging
 from rl_robot.core.arrays import Array
 from rl_robot.recordings.tool_motion import tool_poses
-from rl_robot.robots.settings import LOADS, SoftnessSettings
+from rl_robot.robots.settings import LOADS, ControlSettings, SoftnessSettings
 from rl_robot.robots.softness import respond_to_loads
 from rl_robot.tasks.rig import Rig
 
@@ -26,15 +26,9 @@ VISIBLE_BEND = 0.002  # rad; a joint that gives way less shows nothing of its sp
 INDEPENDENT_STEPS = 20
 
 
-@dataclass(frozen=True)
-class ServoFit:
-    """A value that the attempts do not determine is None."""
-
-    delay: float | None
-    lag: float | None
-    softness: SoftnessSettings | None
-    largest_bend: float  # m at the tool
-    estimates: list[Estimate]
+class ServoFit(NamedTuple):
+    changes: dict[str, Any]  # by dotted key, of what the attempts determine
+    estimates: list[Estimate]  # the command's delay and the lag come first
     prediction: tuple[Array, Array]  # times and positions of the newest commanded attempt
 
 
@@ -88,12 +82,18 @@ def fit_servos(attempts: list[LoggedAttempt], rig: Rig) -> ServoFit:
             compliance=np.where(is_seen, compliance, 0).clip(-0.2, 0.2).round(6).tolist(),
         )
     estimates += data.joint_estimates(timing.sum(), configured.sum(), springs, is_bent)
-    predicted = data.measured + left
-    prediction = data.times[-1], predicted[-len(data.times[-1]) :]
-    delay, lag = (
-        round(float(each.value), 4) if each.is_determined else None for each in estimates[:2]
-    )
-    return ServoFit(delay, lag, softness, data.tool_distance(bends), estimates, prediction)
+    changes: dict[str, Any] = {}
+    if is_known[0]:
+        changes["episode.command_delay"] = delay_range(timing[0], timing[0])
+    if is_known[1]:
+        changes["rig.arm.servo_lag"] = round(float(timing[1]), 4)
+    if softness is not None:
+        # The limiter guards the command, and a soft arm strays from that.
+        clearance = round(ControlSettings().clearance + data.tool_distance(bends), 3)
+        changes["rig.arm.softness"] = softness.model_dump()
+        changes["control.clearance"] = max(rig.settings.control.clearance, clearance)
+    times = data.times[-1]
+    return ServoFit(changes, estimates, (times, (data.measured + left)[-len(times) :]))
 
 
 class _Following:

@@ -75,9 +75,9 @@ def identify(
     from rl_robot.adaptation.logs import read_logs
     from rl_robot.recordings.sources import rig_of
 
-    logged = read_logs(Path(logs), files, assignments)
-    rig = rig_of(logged.settings)
-    found = identification.identify(logged.attempts, logged.settings, rig)
+    attempts, logged, skipped = read_logs(Path(logs), files, assignments)
+    rig = rig_of(logged)
+    found = identification.identify(attempts, logged, rig)
     picture = plot_fit(found, rig, PLOT_SIGNATURE)
     write_new_files({plot: picture, fitted: config_text(found).encode()})
     return {
@@ -85,7 +85,7 @@ def identify(
         "plot": str(plot),
         **dict.fromkeys(("attempts", f"{rig.task.words.attempt}s"), len(found.attempts)),
         "values": [each.as_json() for each in found.estimates],
-        "skipped": logged.skipped + found.skipped,
+        "skipped": skipped + found.skipped,
         "notes": found.notes,
     }
 

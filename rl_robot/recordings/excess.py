@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from rl_robot.core.arrays import Array
 from rl_robot.recordings.reference import Reference
 from rl_robot.robots.audit import SAMPLE_PERIOD, count_violations, interpolate_waypoints
 from rl_robot.tasks.rig import Rig
@@ -34,14 +33,9 @@ def audit(reference: Reference, steps: int, rig: Rig) -> tuple[int, list[str]]:
     for joint in np.flatnonzero(beyond > 0):
         notes.append(f"{names[joint]} goes {beyond[joint]:.3f} rad beyond its range.")
     for order, quantity in enumerate(("velocity", "acceleration", "jerk"), start=1):
-        peaks = _peaks(positions, order)
+        peaks = np.abs(np.diff(positions, order, axis=0)).max(0, initial=0) / SAMPLE_PERIOD**order
         shares = peaks / getattr(rig.limits, quantity)
         if (peaks > getattr(limits, quantity)).any():
             worst = shares.argmax()
             notes.append(f"{names[worst]} reaches {shares[worst]:.0%} of its {quantity} limit.")
     return violations, notes
-
-
-def _peaks(positions: Array, order: int) -> Array:
-    differences = np.abs(np.diff(positions, order, axis=0))
-    return np.asarray(differences.max(axis=0, initial=0) / SAMPLE_PERIOD**order)

@@ -40,7 +40,8 @@ def import_recordings(
 ) -> Imported:
     """Writes nothing unless every recording can be read, and all are for the folder's arm."""
     found, result = list[tuple[Rig, Demonstration]](), Imported()
-    paths = [each for each in find_recordings(path) if not _is_same(each, options.ball_table)]
+    ball_table = options.ball_table and options.ball_table.resolve()
+    paths = [each for each in find_recordings(path) if each.resolve() != ball_table]
     if options.ball_table and (len(paths) != 1 or is_bag(paths[0])):
         raise InputError(f"{path}: --ball-table goes with one table of joints. Name that table.")
     for each in paths:
@@ -63,10 +64,6 @@ def import_recordings(
         raise InputError(f"{path}: it shows no demonstration.\n{reasons}")
     result.written = _save(out, _new_ones(found, out, result.skipped))
     return result
-
-
-def _is_same(path: Path, other: Path | None) -> bool:
-    return other is not None and path.resolve() == other.resolve()
 
 
 def _new_ones(

@@ -11,21 +11,17 @@ from rl_robot.tasks.rig import Rig
 from rl_robot.tasks.settings import TaskSettings
 
 BAG_SUFFIXES, TABLE_SUFFIXES = (".mcap", ".db3"), (".csv", ".tsv")
+METADATA = "metadata.yaml"  # which a writer adds as it closes a bag
 
 
 def is_bag(path: Path) -> bool:
     storage = bag_storage(path)
-    return _is_whole(path) or (storage.suffix in BAG_SUFFIXES and storage.is_file())
-
-
-def _is_whole(folder: Path) -> bool:
-    """Whether it is a bag that its writer has closed."""
-    return (folder / "metadata.yaml").is_file()
+    return (storage / METADATA).is_file() or (storage.suffix in BAG_SUFFIXES and storage.is_file())
 
 
 def bag_storage(path: Path) -> Path:
     """What a reader opens: `path`, or the journal in it if its node was killed."""
-    return bag_file(path) if not _is_whole(path) and bag_file(path).is_file() else path
+    return bag_file(path) if bag_file(path).is_file() and not (path / METADATA).is_file() else path
 
 
 def find_recordings(path: Path) -> list[Path]:
