@@ -146,13 +146,13 @@ def test_a_killed_node_is_blamed_only_for_what_it_did_not_write(tmp_path, rig):
         next(path.iterdir()).rename(bag_file(path))
         return path
 
-    with pytest.raises(CutShortError, match="killed"):
+    with pytest.raises(CutShortError, match="was killed"):
         read_bag(killed("early", 3))
     late = killed("late", None)
     for assignment in ("rig.typo=1", "rig.arm=iiwa14"):
         with pytest.raises(InputError, match=r"rig\.(typo|arm)") as refusal:
             read_bag(late, (), [assignment])
-        assert "killed" not in str(refusal.value)
+        assert "was killed" not in str(refusal.value)
 
 
 def test_other_joints_and_too_many_messages_are_refused(tmp_path, rig, monkeypatch):
