@@ -12,7 +12,7 @@ from rl_robot.deploy.motion import Trajectory
 LAG_ALLOWANCE = 0.1  # s by which a healthy arm may trail its command
 MEMORY = 0.6  # s of the command
 FROZEN_TRAVEL = 0.005  # rad commanded, with no change at all in the measured positions
-# Speed scaling slows the arm between messages, and each message makes it jump to catch up.
+# Speed scaling slows the arm between messages, and each message makes it jump ahead again.
 SLOWED_SHARE, SLOWED_SAMPLES, SLOWED_MIN_SPEED = 0.65, 8, 0.15
 SETTLED = 0.5  # s for which the command has stood still, after which an error is static
 CAUGHT_UP = 0.75  # the share of the commanded travel that such jumps make good

@@ -54,7 +54,8 @@ class Journal:
             if operation == MESSAGE:
                 content = self._file.read(size)
                 channel, _, arrival, _ = MESSAGE_HEAD.unpack_from(content)
-                yield *channels[channel - 1], arrival, content[MESSAGE_HEAD.size :]
+                topic, kind = channels[channel - 1]
+                yield topic, kind, arrival, content[MESSAGE_HEAD.size :]
         yield from self._unwritten
 
     def _run(self) -> None:
