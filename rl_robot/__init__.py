@@ -43,6 +43,7 @@ for _name, _task in TASKS.items():
     gymnasium.register(
         _task.gym_id, "rl_robot.simulation.environment:ArmEnv", kwargs={"name": _name}
     )
+gymnasium.register("rl_robot/ArmTask-v0", "rl_robot.simulation.environment:ArmEnv")
 gymnasium.register("rl_robot/Chain-v0", entry_point="rl_robot.problems.chain:make_chain")
 
 

@@ -119,3 +119,13 @@ def test_it_finds_a_swing_for_another_arm():
 def test_it_says_when_the_rig_is_too_weak():
     with pytest.raises(LearningError, match="no motion"):
         plan_motion(make_rig(f"rig.arm.max_velocity={[0.2] * 7}"), 1, np.random.default_rng(0))
+
+
+def test_the_arm_comes_to_rest_after_its_one_motion(rig, plan):
+    half = plan.until_step(len(plan.actions) // 2)
+    conditions = draw_conditions(rig, np.random.default_rng(0), 8)
+    tried = roll_out(rig, conditions, PlanTable(rig, [half], [0]).act)
+    speeds = np.abs(tried.observations[..., rig.entries["joint_velocity"]]).max(axis=2)
+    lasting = tried.lengths == rig.episode_steps
+    assert speeds[len(half.actions), lasting].min() > 0.1
+    assert speeds[len(half.actions) + 30, lasting].max() < 0.01

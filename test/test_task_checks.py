@@ -12,7 +12,9 @@ from conftest import PROJECT, make_rig
 
 from rl_robot import InputError, task_api
 from rl_robot.cli.main import main
+from rl_robot.core.compiled import new_record
 from rl_robot.planning.model import roll_out
+from rl_robot.simulation.attempt import attempt_layout, witness
 from rl_robot.simulation.conditions import draw_conditions
 from rl_robot.task_api import RigSettings, TaskSettings, helper
 from rl_robot.tasks import registry
@@ -129,6 +131,9 @@ class ClashingSettings(TaskSettings):
         ({"moves": "xw"}, "`moves` is 'xw'"),
         ({"tilts": "z"}, "`tilts` is 'z'"),
         ({"wait": (1, 0)}, "`wait`"),
+        ({"wait": 0.3}, "`wait`"),
+        ({"tool": lambda _: task_api.ToolShape(task_api.disc(1, 1), 1)}, "a list of parts"),
+        ({"schema": TaskSettings}, "no key cup_radius. Name your own in `schema`"),
         ({"features": {"ball_offset": 3}}, "the name ball_offset is taken"),
         ({"referee_fields": {"time": int}}, "the name time is taken"),
         ({"state": {"spin": 2}}, "the name spin is taken"),
@@ -145,6 +150,26 @@ def test_a_wrong_declaration_is_named(install, members, reason):
     install(**members)
     with pytest.raises(InputError, match=reason):
         make_rig("task=mine")
+
+
+def no_costs(rig, ball, tool):
+    return ()
+
+
+def test_a_task_without_a_goal_is_refused(install):
+    install(costs=staticmethod(no_costs), plans_once=True)
+    with pytest.raises(InputError, match="no goal"):
+        make_rig("task=mine")
+
+
+def test_the_judge_is_not_called_once_the_episode_is_over(install):
+    install()
+    rig = make_rig("task=mine")
+    attempt = new_record(attempt_layout(rig.layouts))
+    attempt.sensor.next_stamp = math.inf
+    attempt.referee.is_over = attempt.referee.is_success = True
+    witness(attempt, rig.record, 1.0, 0.004, rig.home_tool)  # the ball is far from the cup
+    assert attempt.referee.is_success
 
 
 def test_train_says_what_the_doctor_says(install, capsys, tmp_path):

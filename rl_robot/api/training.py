@@ -97,8 +97,14 @@ def list_methods() -> list[Result]:
 
 def list_tasks() -> list[Result]:
     """The `name` and `summary` of each arm task, other packages' included."""
-    docs = {name: find_task(name).__doc__ or "" for name in task_names()}
-    return [{"name": name, "summary": doc.strip().partition("\n")[0]} for name, doc in docs.items()]
+
+    def summary(name: str) -> str:
+        try:
+            return str(find_task(name).__doc__ or "").strip().partition("\n")[0]
+        except InputError as error:  # one broken package must not hide the rest
+            return f"BROKEN: {error}"
+
+    return [{"name": name, "summary": summary(name)} for name in task_names()]
 
 
 def plugin_settings(schema: type[Schema], settings: Settings) -> Schema:

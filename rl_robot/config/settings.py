@@ -20,7 +20,7 @@ from rl_robot.methods.settings import LearnerSettings
 from rl_robot.methods.tabular.settings import TabularSettings
 from rl_robot.problems.settings import GymId, GymSettings
 from rl_robot.runtime.settings import ScaleSettings, TrainingSettings
-from rl_robot.tasks.registry import DEFAULT_TASK, TASK_OF_ENV, TASKS, task_schema
+from rl_robot.tasks.registry import DEFAULT_TASK, TASK_OF_ENV, TASKS, task_names, task_schema
 from rl_robot.tasks.settings import TaskSettings
 
 
@@ -60,6 +60,8 @@ class Settings(TaskSettings):
     @classmethod
     def _fill_from_method(cls, values: Any) -> Any:
         env, task = values.get("env"), task_named(values)
+        if env and env in task_names():
+            raise ValueError(f"env: {env} is an arm task; give it as --task")
         if str(env) in TASK_OF_ENV:
             if task != TASK_OF_ENV[env]:
                 raise ValueError(f"task {task} does not go with env {env}; give one of them")

@@ -76,8 +76,9 @@ class SimulatedDriver:
         self.news = ""
         if not self._procedure.fetches_ball:
             self._serve_ball(is_over or world.ball_touched, is_success and not world.ball_touched)
-        elif is_success and not self._was_success:
-            self.news = self._procedure.true_success
+        elif is_over:
+            self._attempt.referee.is_over = False  # it is one episode to the referee
+            self.news = self._procedure.true_success if is_success and not self._was_success else ""
         self._was_success = is_success
         return self._arrivals[:count]
 

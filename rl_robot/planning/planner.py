@@ -20,6 +20,8 @@ TRIM_STEPS = 6
 TRIAL_EPISODES = 64
 SEARCH_ROUNDS = 8
 GOOD_SUCCESS_RATE, USABLE_SUCCESS_RATE = 0.98, 0.05
+COASTING_TIME = 0.1  # s after a plan, for which its aim holds
+BRAKING = 2.0  # shares of the acceleration limit, for each of the speed limit
 TIME_COST = 4.0  # a second; a shorter motion saves time in every episode after it
 
 
@@ -30,7 +32,7 @@ class PlanTable:
         self, rig: Rig, plans: Sequence[Plan], first_steps: Sequence[int], steps: int = 0
     ) -> None:
         shape, size = (steps or rig.episode_steps, len(plans)), rig.state_size
-        self.is_active = np.zeros(shape, bool)
+        self.is_active, self.is_braking = np.zeros((2, *shape), bool)
         self._offsets = np.zeros((*shape, rig.action_size), np.float32)
         self._gains = np.zeros((*shape, rig.action_size, size), np.float32)
         for episode, (plan, first) in enumerate(zip(plans, first_steps, strict=True)):
@@ -41,9 +43,14 @@ class PlanTable:
             gains, states = plan.gains[:count, :, :size], plan.states[:count, :size]
             self._offsets[span] = plan.actions[:count] - np.einsum("tas,ts->ta", gains, states)
             self._gains[span] = gains
+            if rig.task.plans_once:
+                rest = slice(first + count + round(COASTING_TIME / rig.period), None), episode
+                self.is_braking[rest] = True
+        brake = np.eye(rig.action_size, size, rig.entries["joint_velocity"].start)
+        self._gains[self.is_braking] = -BRAKING * brake
 
     def act(self, step: int | slice, episodes: slice, observations: Array) -> Array:
-        """A `Behaviour`. Outside its plan an episode coasts."""
+        """A `Behaviour`. Outside its plan an episode coasts, or brakes after its one motion."""
         chosen = step, episodes if self.is_active.shape[1] > 1 else slice(None)
         states = observations[..., : self._gains.shape[-1]]
         feedback = np.einsum("...as,...s->...a", self._gains[chosen], states)
@@ -90,7 +97,8 @@ def plan_motion(
         keys = ", ".join([*rig.task.room_keys, "episode.duration"])
         raise LearningError(
             f"In {len(results)} searches the optimiser found no motion that succeeds inside this "
-            f"rig's limits. Try another {keys} or rig.arm.home."
+            f"rig's limits. Try another {keys} or rig.arm.home. In a task of your own, check that "
+            "`horizon`, `final_costs` and `judge` agree."
         )
     return plan, success_rate
 

@@ -59,10 +59,11 @@ def _judge(
 ) -> None:
     """`balls` holds a position and a velocity for each substep."""
     for step in range(len(misses)):
-        referee.miss = math.inf
+        referee.miss, referee.is_over = math.inf, False  # a recording may go on
         for row in range(step * SUBSTEPS, (step + 1) * SUBSTEPS):
             store(ball.position, load(balls[row, 0]))
             store(ball.velocity, load(balls[row, 1]))
             referee.time += rig.period / SUBSTEPS
-            hooks.judge(rig, referee, ball, load_tool(tools[row]), rig.period / SUBSTEPS)
+            if not referee.is_over:
+                hooks.judge(rig, referee, ball, load_tool(tools[row]), rig.period / SUBSTEPS)
         misses[step], is_over[step] = referee.miss, referee.is_over

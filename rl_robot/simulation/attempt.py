@@ -53,7 +53,7 @@ def witness(attempt: Record, rig: Record, time: float, step: float, tool: Tool) 
     ball, referee = attempt.ball, attempt.referee
     if ball.is_waiting:
         ball.is_waiting = time < attempt.released_at
-    else:
+    elif not referee.is_over:
         referee.time += step
         hooks.judge(rig, referee, ball, tool, step)
     expose(attempt.sensor, rig, time, step, load(ball.position), referee.is_hidden)

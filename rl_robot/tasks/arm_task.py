@@ -108,6 +108,9 @@ class ArmTask(ABC):
     hold_time: float = 0.0
     """How long a success takes to confirm. A recording is followed for that much longer (s)."""
 
+    home: Vector = (0.0, 0.0, 0.0)
+    """Of the tool, in the base's frame. The rig sets it, for `draw` and `lines`."""
+
     def __init__(self, settings: TaskSettings) -> None:
         self.settings = settings
 
@@ -171,7 +174,7 @@ class ArmTask(ABC):
     def search_cost(rig: Record, ball: Record, tool: Tool) -> float:
         """With `plans_once`: the cost of ending here, while sampling is far from the goal."""
         total = 0.0
-        for residual in hooks.final_costs(rig, ball, tool):
+        for residual in (0.0,) + hooks.final_costs(rig, ball, tool):  # noqa: RUF005 (it may be empty)
             total += residual * residual
         return total
 

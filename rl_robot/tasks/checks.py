@@ -20,12 +20,16 @@ from rl_robot.tasks.controller import save_ball
 from rl_robot.tasks.layouts import OBSERVATION_BOUND, layouts_of
 from rl_robot.tasks.physics import Tool
 from rl_robot.tasks.settings import TaskSettings
+from rl_robot.tasks.tool_shape import Part
 
 PASSED: set[type[ArmTask]] = set()  # in this process
 # What Python or Numba says, and what that means. The first match counts.
 SLIPS = {
     r"(?:KeyError: .*?'|AttributeError: (?=\w+$)|no field of name )(\w+)": (
-        "there is no field {}. Check its spelling, or declare it"
+        "there is no field {}. Check its spelling, or declare it as a number or three"
+    ),
+    r"^AttributeError: '(?:Rig|Episode|Reward)Settings'.* '(\w+)'": (
+        "the settings have no key {}. Name your own in `schema`"
     ),
     r"global name '(\w+)'.*class 'function'": "{} is a plain function. Mark it with @helper",
     r"global name '(\w+)'": "kernels cannot use {}. Use numbers, tuples and the fields of rig",
@@ -52,11 +56,12 @@ def check_declarations(kind: type[ArmTask], settings: TaskSettings) -> None:
             if not isinstance(own, staticmethod) or len(_parameters(own)) != len(wanted):
                 raise ValueError(f"make `{name}` a @staticmethod of ({', '.join(wanted)})")
         task, ball = kind(settings), layouts_of(kind).ball
-        if not (0 <= task.wait[0] <= task.wait[1] and task.horizon * settings.control.rate >= 2):
+        is_range = np.shape(task.wait) == (2,) and 0 <= task.wait[0] <= task.wait[1]
+        if not (is_range and task.horizon * settings.control.rate >= 2):
             raise ValueError("give `wait` as (least, most), and a `horizon` of two steps or more")
     with _explained(kind, "tool"):
-        if not ((tool := task.tool()).parts and tool.radius > 0):
-            raise ValueError("give a ToolShape with at least one part, and a radius")
+        if {*map(type, (tool := task.tool()).parts)} != {Part} or not tool.radius > 0:
+            raise ValueError("give a list of parts and a radius, as in ToolShape([disc(r, t)], r)")
     with _explained(kind, "draw"):
         drawn = task.draw(lambda low, high: np.linspace(low, high, 5), True)
         for name in "position", *drawn:
@@ -92,6 +97,8 @@ def check_kernels(kind: type[ArmTask], rig: Record, tool: Tool) -> None:
                 raise ValueError("at the start it gives a number that is not finite, or too large")
             if name == "observe":
                 observation[layouts.state_size :] = result
+    if not kind.costs(rig, rig.start.copy(), tool) + kind.final_costs(rig, rig.start.copy(), tool):
+        raise TaskError(f"{kind.__name__}: it has no goal. Return `costs` or `final_costs`.")
     PASSED.add(kind)
 
 

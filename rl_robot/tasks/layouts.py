@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import Any
 
 from rl_robot.core.compiled import layout
+from rl_robot.core.section import Point
 from rl_robot.robots.action_map import action_map_layout
 from rl_robot.robots.kinematics import ARM
 from rl_robot.robots.limiter import LIMITS
@@ -66,9 +67,9 @@ class Layouts:
             start=self.ball,  # as expected
             friction=float,
             ball_inertia=float,
-            reward=layout(**dict.fromkeys(self.numbers["reward"], float)),
-            **dict.fromkeys(self.numbers["rig"], float),
-            **dict.fromkeys(self.numbers["episode"], float),
+            reward=layout(**self.numbers["reward"]),
+            **self.numbers["rig"],
+            **self.numbers["episode"],
         )
 
 
@@ -82,5 +83,7 @@ def _joined(*parts: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for part in parts for name, value in part.items()}
 
 
-def _number_keys(section: Any) -> list[str]:
-    return [key for key, field in section.model_fields.items() if field.annotation in (float, int)]
+def _number_keys(section: Any) -> dict[str, Any]:
+    kinds = {float: float, int: float, Point: (float, 3)}
+    fields = section.model_fields.items()
+    return {key: kinds[field.annotation] for key, field in fields if field.annotation in kinds}

@@ -80,6 +80,7 @@ class Rig:
         arm = build_arm(shifted, *arm_settings.tool_mount, self.tool.height)
         self.home_pose = pose = pose_at(arm, self.home)
         self.home_tool = Tool(load(pose.tool), (0.0, 0.0, 0.0), load(pose.normal))
+        task.home = self.home_tool.position
         self._check_home(usable)
         if will_move:
             self._check_base()

@@ -10,7 +10,7 @@ from rl_robot.core.seeds import Stream, random_stream
 from rl_robot.planning.dynamics import start_state
 from rl_robot.planning.ilqr import Plan
 from rl_robot.planning.model import Behaviour, Rollouts, roll_out
-from rl_robot.planning.planner import PlanTable, plan_motion, replan
+from rl_robot.planning.planner import BRAKING, PlanTable, plan_motion, replan
 from rl_robot.replay.demonstrations import Demonstration
 from rl_robot.simulation.conditions import draw_conditions
 from rl_robot.tasks.rig import Rig
@@ -23,7 +23,6 @@ ACTION_NOISE_STD = 0.2  # at most, so that the demonstrations show how to recove
 # Of the share of each action that strays into every other: for a demonstrator, and for an episode.
 DEMONSTRATOR_MIXING_STD, EPISODE_MIXING_STD = 0.06, 0.02
 CLEAR_MISS = (0.06, 0.2)  # m, as the referee measures it
-BRAKING = 2.0  # after the plan: shares of the acceleration limit, for each of the speed limit
 
 Batches = Iterator[tuple[Rollouts, Array]]  # and which of their episodes are usable
 

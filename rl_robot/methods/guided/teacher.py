@@ -137,5 +137,6 @@ def episodes_of(rig: Rig, rollouts: Rollouts, count: int) -> list[Episode]:
 
 def _label(table: PlanTable, rollouts: Rollouts) -> tuple[Array, Array]:
     """The visited states in which a plan was in charge, and the plan's actions there."""
-    observations, counts = rollouts.observations[:-1], table.is_active & rollouts.is_acting
+    is_in_charge = table.is_active | (table.is_braking & rollouts.is_success)
+    observations, counts = rollouts.observations[:-1], is_in_charge & rollouts.is_acting
     return observations[counts], table.act(slice(None), slice(None), observations)[counts]
