@@ -118,6 +118,9 @@ def learn_juggling(policy: Path, folder: Path, number: int) -> Result:
                 outcomes.append(arm.outcome)
                 bench.run(2, lambda: bench.state != "braking")
                 arm.load(restitution)
+            elif bench.state == "idle":  # it pauses if training takes over 120 s
+                bench.request("start")
+                time.sleep(0.2)
             elif bench.state == "learning":
                 time.sleep(0.2)  # leaves the cores to the trainer
         print(bench.log(), file=sys.stderr)
