@@ -12,6 +12,7 @@ from rl_robot.deploy.calibration import Calibration, fit_sensor
 from rl_robot.deploy.controller_checks import safe_parameters
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.joint_monitor import JointMonitor
+from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.simulated_driver import SimulatedDriver
 from rl_robot.deploy.supervisor import Supervisor
 from rl_robot.deploy.trajectory_controller import TrajectoryController
@@ -135,3 +136,16 @@ def test_no_move_compiles_a_kernel_while_the_arm_waits(rig):
     motion.act(strided[:3])
     motion.see(0, (0, 0, 1), 0)
     assert signatures() == before
+
+
+def test_onnx_gives_the_accelerations_of_an_arm_that_tilts(juggling_run, paddle_rig, tmp_path):
+    exported = rl_robot("export", juggling_run, "--onnx", tmp_path / "policy.onnx")
+    assert exported.returncode == 0, exported.stderr
+    observation = np.zeros((1, paddle_rig.observation_size), np.float32)
+    observation[0, paddle_rig.entries["ball_offset"]] = 0.03, 0.03, 0.2
+    session = onnxruntime.InferenceSession(tmp_path / "policy.onnx")
+    action, accelerations = session.run(None, {"observation": observation})
+    assert np.abs(action[0, 3:]).min() > 0.001
+    motion = Motion(paddle_rig, paddle_rig.home, 0.0)
+    motion.act(action[0] / 4)  # so that no joint is at its limit
+    np.testing.assert_allclose(4 * motion.end_state()[2], accelerations[0], atol=1e-4)

@@ -84,7 +84,7 @@ def soft_rig():
         stamp.sec, stamp.nanosec = divmod(nanoseconds(stamp) + round(1e9 * STAMP_ERROR), 10**9)
         return message
 
-    def attempts(folder, policy, count, length=0.46):
+    def attempts(folder, policy, count, length=0.34):
         folder.mkdir(exist_ok=True)
         arm = MujocoRig(1, length, delay=0.04, offset=TRUE_OFFSET, is_soft=True)
         bench = Bench(folder, arm, policy=policy)
@@ -101,16 +101,16 @@ def soft_rig():
     return attempts
 
 
-def test_two_swings_are_enough_to_catch_on_a_soft_arm(soft_rig, trained_run, tmp_path):
+def test_two_misses_are_enough_to_catch_on_a_soft_arm(soft_rig, trained_run, tmp_path):
     soft_rig(tmp_path, trained_run[0], 1, length=0.41)  # before the string was changed
-    soft_rig(tmp_path, trained_run[0], 2)
+    assert soft_rig(tmp_path, trained_run[0], 2) == 0
     logs, config = tmp_path / "bags", tmp_path / "rig.yaml"
     damaged = shutil.copytree(next(logs.iterdir()), logs / "attempt-29990101")
     next(damaged.glob("*.mcap")).write_bytes(b"\x89MCAP")
     process = rl_robot("identify", logs, "--out", config, "--json", "--set=guards.homing_speed=0.3")
     result, written = json.loads(process.stdout), yaml.safe_load(config.read_text())
     assert (result["swings"], len(result["skipped"])) == (2, 2)
-    assert written["rig"]["string_length"] == pytest.approx(0.46, abs=0.001)
+    assert written["rig"]["string_length"] == pytest.approx(0.34, abs=0.001)
     np.testing.assert_allclose(written["ball_sensor"]["position"], -TRUE_OFFSET, atol=0.0015)
     assert written["ball_sensor"]["delay"] == pytest.approx(STAMP_ERROR, abs=0.001)
     assert written["sensing"]["delay"][0] < 0.04 < written["sensing"]["delay"][1]

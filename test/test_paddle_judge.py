@@ -31,6 +31,18 @@ def judged(rig, samples):
     return referee, misses
 
 
+def test_a_ball_that_rides_a_swaying_paddle_is_not_juggled(paddle_rig):
+    rig = paddle_rig
+    referee, ball = new_record(rig.layouts.referee), new_record(rig.layouts.ball)
+    for time in np.arange(0, 5, STEP):
+        height, rise = 0.2 + 0.005 * math.sin(6 * time), 0.03 * math.cos(6 * time)
+        paddle = rig.home_tool._replace(position=tuple(rig.home_pose.tool + np.r_[0, 0, height]))
+        ball.position, ball.velocity = np.add(paddle.position, (0, 0, RADIUS)), (0, 0, rise)
+        referee.time = time
+        rig.task.judge(rig.record, referee, ball, paddle, STEP)
+    assert not referee.is_success
+
+
 @pytest.mark.parametrize(
     ("peaks", "is_success"),
     [

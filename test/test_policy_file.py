@@ -50,7 +50,7 @@ def changed(header=(), **arrays):
         (lambda data: b"", "cut short"),
         (lambda data: pickle.dumps({}), "another kind"),
         (changed({"format": "other"}), "another kind"),
-        (changed({"version": 2}), "newer"),
+        (changed({"version": 3}), "newer"),
         (changed({"task": {"rig": {"string_length": -1}}}), "string_length"),
         (changed({"urdf": "<"}), "URDF"),
         (changed(parameters=lambda values: values[:-1]), "layer sizes"),

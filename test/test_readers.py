@@ -219,7 +219,7 @@ def test_a_foreign_file_is_refused(sound, path, kind):
 
 @pytest.mark.parametrize("kind", PACKED)
 def test_a_newer_file_is_refused_whatever_else_has_changed(sound, path, kind):
-    header = {"format": unpack(sound[kind])[0]["format"], "version": 2}
+    header = {"format": unpack(sound[kind])[0]["format"], "version": 3}
     with pytest.raises(InputError, match=r"theirs: a newer .* Upgrade"):
         use(kind, path, pack(header, {}))
 

@@ -17,7 +17,7 @@ from rl_robot.planning.model import roll_out
 from rl_robot.simulation.attempt import attempt_layout, witness
 from rl_robot.simulation.conditions import draw_conditions
 from rl_robot.task_api import RigSettings, TaskSettings, helper
-from rl_robot.tasks import registry
+from rl_robot.tasks import hooks, registry
 
 sys.path.append(str(PROJECT / "examples" / "catching"))
 from catching.task import Catch
@@ -154,6 +154,14 @@ def test_a_wrong_declaration_is_named(install, members, reason):
 
 def no_costs(rig, ball, tool):
     return ()
+
+
+def test_another_function_of_the_same_module_gets_its_own_kernels():
+    first, second = (
+        hooks.bind(type("Mine", (Catch,), {"costs": staticmethod(costs)}), [])
+        for costs in (no_costs, with_integer)
+    )
+    assert first != second
 
 
 def test_a_task_without_a_goal_is_refused(install):

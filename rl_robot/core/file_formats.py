@@ -40,9 +40,10 @@ class FileFormat:
         raise InputError(f"{path}: a newer rl_robot wrote this {self.name}. Upgrade rl_robot.")
 
 
-POLICY = FileFormat("policy", 1, 64 * MEBIBYTE, "Give a run folder or its policy.safetensors.")
+# Version 1 of these two names no task, which means the default one.
+POLICY = FileFormat("policy", 2, 64 * MEBIBYTE, "Give a run folder or its policy.safetensors.")
 DEMONSTRATION = FileFormat(
-    "demonstration", 1, 256 * MEBIBYTE, "Make one with `rl-robot demos import`."
+    "demonstration", 2, 256 * MEBIBYTE, "Make one with `rl-robot demos import`."
 )
 CHECKPOINT = FileFormat(
     "checkpoint", 2, 65536 * MEBIBYTE, "Delete its folder to train from the start."

@@ -6,6 +6,7 @@ Every trajectory ends at rest, so to brake is simply to send no more.
 import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from rl_robot.deploy.following import LAG_ALLOWANCE, FollowingGuard
 from rl_robot.deploy.joint_monitor import JointMonitor, driver_joint_names
 from rl_robot.deploy.link import Link
 from rl_robot.deploy.motion import Motion, Trajectory, compile_motion
-from rl_robot.deploy.moves import Move
+from rl_robot.deploy.moves import Move, hold
 from rl_robot.deploy.routine import RECORDING, Routine
 from rl_robot.deploy.station import Station
 from rl_robot.tasks.rig import Rig
@@ -26,6 +27,7 @@ from rl_robot.tasks.rig import Rig
 DELIVERY_TIME = 0.005  # s that a message may take to reach the controller
 BLEND_TIME = 0.2  # s for the controller to get from its own state to our first waypoint
 REST_PATIENCE = 2.0  # s for the arm to come to rest after a start
+RUNG_OUT, RINGING_TIME = 0.005, 1.0  # rad from the command at the end, and s to get there
 LEFT_THERE = 0.05  # rad, within which the arm counts as where the last command left it
 LONGEST_GAP = 0.25  # s between ticks. While messages are sent, their deadline is far tighter.
 
@@ -171,7 +173,7 @@ class Supervisor:
         start = self._braking.resting_place if self._braking.distance() < SAME_PLACE else None
         origin = self._now + math.ceil(BLEND_TIME / rig.period) * rig.period
         motion = self._motion = Motion(rig, joints.positions if start is None else start, origin)
-        move = moves(motion)
+        move = chain(moves(motion), () if self._routine.is_dry else self._settle(motion))
         tracking_error = self.station.settings.guards.tracking_error
         guard = FollowingGuard(rig.period, tracking_error, self._link.goal_tolerance)
         lead = rig.settings.control.lead_steps
@@ -199,6 +201,14 @@ class Supervisor:
                 trajectory = motion.trajectory()
                 guard.record(trajectory, motion.steps + lead)
             yield trajectory
+
+    def _settle(self, motion: Motion) -> Move:
+        """If the messages ended while a soft arm still rang, the goal tolerance would trip."""
+        self.station.state = "braking"
+        for _ in range(round(RINGING_TIME / self._rig.period)):
+            if self._braking.distance() < RUNG_OUT and self.station.joints.is_at_rest():
+                return
+            yield from hold(motion, self._rig.period)
 
     def _check_start(self) -> None:
         routine = self._routine

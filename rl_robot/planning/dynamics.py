@@ -58,10 +58,11 @@ def start_state(rig: Rig) -> Array:
     return state
 
 
+@functools.lru_cache(1)
 def residual_counts(rig: Rig) -> tuple[int, int]:
     """Of a step, and of a plan's end."""
-    own, final = rig.cost_counts
-    return 4 * rig.action_size + 4 + own, final
+    start = rig.record, rig.record.start.copy(), rig.home_tool
+    return 4 * rig.action_size + 4 + len(rig.task.costs(*start)), len(rig.task.final_costs(*start))
 
 
 @kernel

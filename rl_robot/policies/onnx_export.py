@@ -33,7 +33,7 @@ def export_onnx(stored: StoredPolicy) -> bytes:
     sums = _network(graph, policy)
     sizes = {"observation": policy.observation_size, "action": policy.action_size}
     if rig := problem.rig:
-        top = rig.record.limits.acceleration[rig.action_map.driven]
+        top = rig.record.actions.acceleration
         action = graph.add("Tanh", sums, "action")
         graph.add("MatMul", action, "joint_acceleration", (rig.action_map.coupling * top).T)
         sizes["joint_acceleration"] = len(rig.home)

@@ -143,9 +143,10 @@ def _meaning(rig: Rig) -> dict[str, Any]:
 
 
 def _check_meaning(path: Path, header: Header, rig: Rig) -> None:
-    theirs = {"task": header["task"].get("task", DEFAULT_TASK), **header["meaning"]}
-    for name, value in {"task": rig.settings.task, **_meaning(rig)}.items():
-        if theirs.get(name) != value:
+    if (task := header["task"].get("task", DEFAULT_TASK)) != rig.settings.task:
+        raise InputError(f"{path}: it is for {task}, not {rig.settings.task}. Give --task {task}.")
+    for name, value in _meaning(rig).items():
+        if header["meaning"].get(name) != value:
             raise InputError(
                 f"{path}: it was made for another {name}. Use the config that it was made with, "
                 "or import the recording again into a new folder."

@@ -10,6 +10,7 @@ import numpy as np
 from rl_robot.config.loader import validate
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import assign, boxed, kernel, new_record
+from rl_robot.core.trees import merged
 from rl_robot.core.vectors import Vector
 from rl_robot.robots.audit import count_violations, interpolate_waypoints
 from rl_robot.robots.kinematics import forward_kinematics
@@ -30,7 +31,7 @@ LONGEST_PHYSICS_STEP = 0.004  # s; a ball at 5 m/s then moves no more than its r
 
 
 class ArmEnv(gymnasium.Env[Array, Array]):
-    """`task` is a rig, or settings as in a config file for the task of this `name`.
+    """`task` is a rig, a name, or settings as in a config file for the task of this `name`.
 
     An episode terminates when the task's referee says so, or when the ball touches anything but
     the tool. Its last `info` adds `limit_violations`, and `waypoints`: the command for all joints.
@@ -40,13 +41,14 @@ class ArmEnv(gymnasium.Env[Array, Array]):
 
     def __init__(
         self,
-        task: Rig | Mapping[str, Any] | None = None,
+        task: Rig | str | Mapping[str, Any] | None = None,
         render_mode: str | None = None,
         physics_step: float = LONGEST_PHYSICS_STEP,
         name: str = DEFAULT_TASK,
     ) -> None:
         if not isinstance(task, Rig):
-            task = Rig(validate(TaskSettings, {"task": name, **(task or {})}))
+            changes = {"task": task} if isinstance(task, str) else task or {}
+            task = Rig(validate(TaskSettings, merged({"task": name}, changes)))
         self.rig, self.render_mode = task, render_mode
         self.metadata = {**self.metadata, "render_fps": task.settings.control.rate}
         self.action_space = gymnasium.spaces.Box(-1, 1, (task.action_size,), np.float32)

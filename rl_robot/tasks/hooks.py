@@ -30,7 +30,8 @@ def bind(task: type, state: Sequence[tuple[str, int]]) -> str:
         path = Path(function.__code__.co_filename)
         # What a closure holds, or a prompt's code, is in no file that could be hashed.
         is_hashable = path.is_file() and not function.__closure__
-        sources.append(source_digest(function.__module__, path) if is_hashable else uuid.uuid4())
+        digest = source_digest(function.__module__, path) if is_hashable else uuid.uuid4()
+        sources.append((digest, function.__module__, function.__code__.co_firstlineno))
     key = uuid.uuid5(uuid.NAMESPACE_OID, repr((task.__module__, task.__qualname__, state, sources)))
     functions["save_state"], functions["load_state"] = _state_copiers(state)
     _BOUND[marker := f"task_{key.hex}"] = functions

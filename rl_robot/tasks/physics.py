@@ -62,10 +62,18 @@ def cylindrical(offset: Vector, normal: Vector) -> tuple[float, float]:
 @helper
 def crossing(before: Vector, after: Vector, normal: Vector, height: float) -> float:
     """How far off the axis a move passes down through the plane at `height`; infinite if never."""
+    has_crossed, point = crossing_point(before, after, normal, height)
+    return cylindrical(point, normal)[0] if has_crossed else math.inf
+
+
+@helper
+def crossing_point(
+    before: Vector, after: Vector, normal: Vector, height: float
+) -> tuple[bool, Vector]:
     above, below = dot(before, normal) - height, dot(after, normal) - height
     if not above > 0.0 >= below:
-        return math.inf
-    return cylindrical(along(before, subtract(after, before), above / (above - below)), normal)[0]
+        return False, after
+    return True, along(before, subtract(after, before), above / (above - below))
 
 
 @helper

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -132,12 +131,6 @@ class Rig:
     def extent(self) -> float:
         """From the tool to where the ball starts, which pictures frame (m)."""
         return max(math.dist(self.record.start.position, self.home_pose.tool), LEAST_EXTENT)
-
-    @cached_property
-    def cost_counts(self) -> tuple[int, int]:
-        """Of the task's residuals after a step, and at a plan's end."""
-        start = self.record, self.record.start.copy(), self.home_tool
-        return len(self.task.costs(*start)), len(self.task.final_costs(*start))
 
     def changed(self, values: Mapping[str, Any]) -> "Rig":
         """The same arm and actions, with other values for these dotted keys."""

@@ -2,13 +2,7 @@
 
 from typing import Any, ClassVar, Self
 
-from pydantic import (
-    Field,
-    NonNegativeFloat,
-    SerializeAsAny,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, NonNegativeFloat, SerializeAsAny, field_validator, model_validator
 
 from rl_robot.core.errors import InputError
 from rl_robot.core.plugins import load_plugin, plugin_names

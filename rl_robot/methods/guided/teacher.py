@@ -19,6 +19,7 @@ from rl_robot.tasks.rig import Rig
 NOISE = 0.15  # at most, on actions, so that the data shows how to recover
 NOISE_HOLD = 4  # steps for which a draw of noise lasts
 KEPT_EPISODES = 32  # of each lesson, for the replay buffer
+LONGEST_TRIAL = 2000  # steps, so that memory does not grow with the duration
 REPLAN_ITERATIONS = 2  # from a plan that was polished
 RECEDING_ITERATIONS = 6  # from the policy's own actions
 RECEDING_HORIZONS = 3  # that an episode lasts, after any wait. By then it only repeats itself.
@@ -80,7 +81,8 @@ class Teacher:
 
     def evaluate(self, act: Act, count: int) -> float:
         """A policy's success rate on the model."""
-        tried = roll_out(self._rig, self.conditions(count), lambda _, __, seen: act(seen))
+        steps = min(self._rig.episode_steps, LONGEST_TRIAL)
+        tried = roll_out(self._rig, self.conditions(count), lambda _, __, seen: act(seen), steps)
         return float(tried.is_success.mean())
 
     def conditions(self, count: int) -> Array:

@@ -1,6 +1,7 @@
 """Ball-in-cup's part of a report: other strings, and where the ball passed the rim."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.patches import Circle
@@ -8,7 +9,9 @@ from matplotlib.patches import Circle
 from rl_robot.core.arrays import Array
 from rl_robot.reports.charts import COLOURS, GREY, Picture, drawing_axes
 from rl_robot.reports.task_report import Sweep, TaskReport
+from rl_robot.tasks.ball_in_cup.judge import UP
 from rl_robot.tasks.ball_in_cup.settings import BallInCupSettings
+from rl_robot.tasks.physics import crossing_point
 
 
 class CupReport(TaskReport):
@@ -46,7 +49,6 @@ class CupReport(TaskReport):
 
 def rim_crossing(path: Array) -> Array:
     """The x and y nearest 0 at which a (steps, 3) path comes down through z = 0. NaN if none."""
-    is_descent = (path[:-1, 2] > 0) & (path[1:, 2] <= 0)
-    above, below = path[:-1][is_descent], path[1:][is_descent]
-    points = (above + (below - above) * above[:, 2:] / (above - below)[:, 2:])[:, :2]
+    moves = (crossing_point(*move, UP, 0.0) for move in pairwise(path.tolist()))
+    points = [np.array(point[:2]) for has_crossed, point in moves if has_crossed]
     return np.asarray(min(points, key=lambda point: point @ point, default=np.full(2, np.nan)))

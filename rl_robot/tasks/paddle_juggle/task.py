@@ -96,7 +96,8 @@ class PaddleJuggle(ArmTask):
             referee.miss = radius
         elif rise <= 0.0 < referee.rise and referee.bounces >= FREE_BOUNCES:
             peak = ball.position[2] - rig.home[2]
-            referee.is_over |= not rig.lowest_peak <= peak <= rig.highest_peak
+            is_flight = height > 2 * rig.ball_radius  # and not a ride on the paddle
+            referee.is_over |= not (is_flight and rig.lowest_peak <= peak <= rig.highest_peak)
         referee.is_over |= height < -NEAR_PADDLE
         referee.is_over |= referee.time - referee.bounced_at > LONGEST_FLIGHT
         referee.rise, referee.is_success = rise, not referee.is_over
