@@ -3,6 +3,7 @@
 import json
 import shutil
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import yaml
 from conftest import make_rig, rl_robot
 from scipy.signal import lsim
 
+import rl_robot as api
 from rl_robot.config.loader import load_settings
 from rl_robot.policies.policy_file import read_policy
 from rl_robot.robots.settings import SoftnessSettings
@@ -70,6 +72,16 @@ def test_fits_drag_mount_and_timing_of_a_pybullet_rig(trained_run, rig):
         each.value for each in found.servos.estimates[:2] if each.is_determined
     ] == pytest.approx([0.012, 0.02], abs=0.003)
     assert not fitted.arm.softness.frequency
+
+
+def test_a_short_log_of_an_exact_rig_corrects_neither_sensor_nor_mount(tmp_path):
+    """A bag of sim_node, in which the ball hangs 0.4027 m below the cup."""
+    shutil.copytree(Path(__file__).parent / "data/stored/0.1.0/attempt", tmp_path / "attempt")
+    api.identify(tmp_path, tmp_path / "rig.yaml")
+    fitted, usual = load_settings([tmp_path / "rig.yaml"]), load_settings()
+    np.testing.assert_allclose(fitted.ball_sensor.position, 0, atol=0.0005)
+    np.testing.assert_allclose(fitted.rig.arm.cup_position, usual.rig.arm.cup_position, atol=0.0005)
+    assert fitted.rig.string_length == pytest.approx(0.4027, abs=0.0005)
 
 
 @pytest.fixture(scope="module")

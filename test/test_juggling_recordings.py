@@ -121,6 +121,25 @@ def test_the_trainer_takes_the_robots_restitution(juggling_run, short_rig, tmp_p
     assert trainer.problem.rig.record.start.restitution == written == pytest.approx(0.76, abs=0.015)
 
 
+def test_another_ball_is_skipped_and_the_usual_spread_shows_in_the_error(juggling_run, short_rig):
+    act, attempts = read_policy(juggling_run).policy.act, {}
+    for seed, value in enumerate([0.88, 0.80, 0.76]):
+        true = make_rig(*TASK, f"rig.restitution={value}", "episode.restitution_spread=0")
+        recording = run_episode(true, lambda _, seen: act(seen), seed).recording
+        recording = replace(recording, source=f"ball {value}", command=None)
+        (attempts[value],) = logged_attempts(recording, short_rig)
+    settings = load_settings((), TASK)
+
+    changed = identify([attempts[0.88], attempts[0.76]], settings, short_rig)
+    assert [line[:26] for line in changed.skipped] == ["ball 0.88: its restitution"]
+    assert changed.settings.rig.restitution == pytest.approx(0.76, abs=0.015)
+
+    drawn = identify([attempts[0.88], attempts[0.80]], settings, short_rig)
+    assert drawn.skipped == []
+    assert drawn.changes["rig.restitution"] == pytest.approx(0.84, abs=0.02)
+    assert drawn.estimates[0].error == pytest.approx(0.04, abs=0.01)
+
+
 class OtherBall(PaddleRig):
     """Deader and slowed more than the config says, and seen by a sensor that is off."""
 

@@ -37,13 +37,19 @@ def delay_range(low: float, high: float) -> list[float]:
 
 
 def standard_errors(jacobian: Array, residuals: Array, prior_rows: int) -> Array:
+    return np.asarray(np.sqrt(np.diag(covariance(jacobian, residuals, prior_rows))))
+
+
+def covariance(jacobian: Array, residuals: Array, prior_rows: int, repeats: float = 1.0) -> Array:
     """Of a least-squares fit whose last rows are priors, each scaled by its standard deviation.
 
     A model's errors are smooth, so neighbouring residuals count as fewer independent ones.
+    `repeats` is the number of residuals for each measurement.
     """
     data, priors = np.split(jacobian, [len(jacobian) - prior_rows])
     errors = residuals[: len(data)]
     variance = max(float(np.mean(errors**2)), 1e-2)
     alike = np.clip(np.mean(errors[1:] * errors[:-1]) / variance, 0, 0.99)
+    variance *= repeats
     information = data.T @ data * (1 - alike) / (1 + alike) / variance + priors.T @ priors
-    return np.asarray(np.sqrt(np.diag(np.linalg.inv(information))))
+    return np.asarray(np.linalg.inv(information))

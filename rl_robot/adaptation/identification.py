@@ -37,10 +37,10 @@ class Identification(NamedTuple):
 
 def identify(attempts: Sequence[LoggedAttempt], settings: Settings, rig: Rig) -> Identification:
     """All the attempts must have been read with these settings."""
-    attempts, skipped, notes = select_attempts(attempts[-MAX_ATTEMPTS:], rig)
-    commanded = [attempt for attempt in attempts if attempt.command is not None]
     with threadpool_limits(1):  # the matrices are small, and more threads only spin
-        ball = fit_ball(attempts, rig)
+        attempts, alone, skipped, notes = select_attempts(attempts[-MAX_ATTEMPTS:], rig)
+        commanded = [attempt for attempt in attempts if attempt.command is not None]
+        ball = fit_ball(attempts, alone, rig)
         servos = fit_servos(commanded, rig) if commanded else None
     if not ball.error < WORST_FIT + ball.noise:
         raise LearningError(
@@ -66,6 +66,7 @@ def identify(attempts: Sequence[LoggedAttempt], settings: Settings, rig: Rig) ->
 
 def _ball_changes(ball: BallFit, settings: Settings, rig: Rig) -> dict[str, Any]:
     is_known = np.array([each.is_determined for each in ball.estimates])
+    is_moved = is_known & (ball.values != 0)  # the others must not even be rounded
     fitted: list[tuple[str, Any, Any]] = [
         *((f"rig.{key}", row, 0.0) for row, key in enumerate(rig.task.fitted)),
         (MOUNT_KEY, MOUNT, settings.rig.arm.tool_mount[0]),
@@ -73,7 +74,7 @@ def _ball_changes(ball: BallFit, settings: Settings, rig: Rig) -> dict[str, Any]
         ("ball_sensor.delay", DELAY, settings.ball_sensor.delay),
     ]
     return {
-        key: np.where(is_known[rows], (base + ball.values[rows]).round(4), base).tolist()
+        key: np.where(is_moved[rows], (base + ball.values[rows]).round(4), base).tolist()
         for key, rows, base in fitted
         if is_known[rows].any()
     }

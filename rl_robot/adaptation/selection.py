@@ -7,18 +7,23 @@ from statistics import median_low
 import numpy as np
 
 from rl_robot.adaptation.attempts import LoggedAttempt
+from rl_robot.adaptation.ball_fit import SingleFit, fit_alone
+from rl_robot.adaptation.estimate import BEYOND_DOUBT
 from rl_robot.adaptation.stoppages import STEP, trailing_time
 from rl_robot.core.errors import LearningError
+from rl_robot.simulation.conditions import draw_conditions
 from rl_robot.tasks.rig import Rig
 
 SAME_SETTING = 8  # times its precision
+SPREAD_MARGIN = 2  # standard errors beyond the range from which the task draws a setting
+DRAWS = 1000  # that show this range
 SAME_TRAILING = 0.008  # s; a speed slider at half makes an arm trail by 0.01 s more
 
 
 def select_attempts(
     attempts: Sequence[LoggedAttempt], rig: Rig
-) -> tuple[list[LoggedAttempt], list[str], list[str]]:
-    """Those to use, a line on each that is skipped, and a line on each that is used in part."""
+) -> tuple[list[LoggedAttempt], list[SingleFit], list[str], list[str]]:
+    """Those to use, the fit of each, and lines on those that are skipped and used in part."""
     usable = [each for each in attempts if each.shows_ball]
     stopped = [_stoppage(each) for each in attempts if not each.shows_ball]
     if not usable:
@@ -26,10 +31,10 @@ def select_attempts(
         advice = f"No {word} is left to fit. Make another attempt."
         unseen = f"No {word} was logged with the ball in sight."
         raise LearningError(f"{stopped[-1]} {advice}" if stopped else unseen)
-    alike, others = _like_the_newest(usable, rig)
+    alike, fits, others = _like_the_newest(usable, rig)
     kept, slowed = _without_slowed_commands(alike)
     cut_short = [_stoppage(each) for each in usable if each.stopped_after is not None]
-    return kept, stopped + others, cut_short + slowed
+    return kept, fits, stopped + others, cut_short + slowed
 
 
 def _stoppage(attempt: LoggedAttempt) -> str:
@@ -66,17 +71,23 @@ def _without_slowed_commands(
 
 def _like_the_newest(
     attempts: Sequence[LoggedAttempt], rig: Rig
-) -> tuple[list[LoggedAttempt], list[str]]:
+) -> tuple[list[LoggedAttempt], list[SingleFit], list[str]]:
     """A log folder may hold attempts from before the rig was changed."""
-    kept, skipped = [], []
-    for attempt in attempts:
-        values = attempt.measured_settings, attempts[-1].measured_settings
-        changes = [
-            f"{attempt.source}: its {key.replace('_', ' ')} is {own:.3f} {unknown.unit}, "
-            f"the newest one's {newest:.3f} {unknown.unit}."
-            for (key, unknown), own, newest in zip(rig.task.fitted.items(), *values, strict=True)
-            if not abs(own - newest) < SAME_SETTING * unknown.precision
-        ]
-        skipped += changes[:1]
-        kept += [] if changes else [attempt]
-    return kept, skipped
+    fits, skipped = [fit_alone(each, rig) for each in attempts], dict[int, str]()
+    balls = draw_conditions(rig, np.random.default_rng(0), DRAWS)["ball"]
+    for column, (key, unknown) in enumerate(rig.task.fitted.items()):
+        allowed = np.full(len(attempts), SAME_SETTING * unknown.precision)
+        if key in rig.task.state:
+            values = np.array([each.measured_settings[column] for each in attempts])
+        else:
+            values, errors = np.array(fits)[:, :, column].T
+            width = np.ptp(balls[key]) if key in (balls.dtype.names or ()) else 0.0
+            doubt = np.hypot(errors, errors[-1])
+            allowed = np.max([allowed, width + SPREAD_MARGIN * doubt, BEYOND_DOUBT * doubt], axis=0)
+        for index in np.flatnonzero(np.abs(values - values[-1]) > allowed).tolist():
+            own, newest = (f"{values[each]:.3f} {unknown.unit}".strip() for each in (index, -1))
+            name = f"{attempts[index].source}: its {key.replace('_', ' ')}"
+            skipped.setdefault(index, f"{name} is {own}, the newest one's {newest}.")
+    kept = [index for index in range(len(attempts)) if index not in skipped]
+    lines = [skipped[index] for index in sorted(skipped)]
+    return [attempts[index] for index in kept], [fits[index] for index in kept], lines

@@ -46,6 +46,7 @@ class Windows:
         cuts = [_cut(each.sightings, size, self._opening) for each in attempts]
         self.stamps, self.points = map(np.concatenate, zip(*cuts, strict=True))
         self.owners = np.repeat(range(len(cuts)), [len(stamps) for stamps, _ in cuts])
+        self.measurements = 3 * sum(len(np.unique(stamps)) for stamps, _ in cuts)  # once each
 
         first, names = rig.entries["ball_offset"].start, list(rig.task.fitted)
         # Settings that the task's `estimate` measures: their places among values and in a state.
