@@ -118,7 +118,7 @@ def learn_juggling(policy: Path, folder: Path, number: int) -> Result:
                 outcomes.append(arm.outcome)
                 bench.run(2, lambda: bench.state != "braking")
                 arm.load(restitution)
-            elif bench.state == "idle":  # it pauses if training takes over 120 s
+            elif bench.state == "idle":  # each attempt needs a start, which lapses after 120 s
                 bench.request("start")
                 time.sleep(0.2)
             elif bench.state == "learning":

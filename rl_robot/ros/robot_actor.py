@@ -37,6 +37,7 @@ PATIENCE = 120.0  # s at rest, after which a `~/start` has lapsed
 class RobotActor:
     """`~/start` allows attempts, one after another, until a stop, a fault or a person steps in.
 
+    Where a person must fetch the ball, it allows only one.
     It reads jobs only at rest, so weights never change under a moving arm.
     """
 
@@ -127,6 +128,7 @@ class RobotActor:
         practice, is_faulty = self._practice, bool(self._supervisor.fault)
         self._faults = self._faults + 1 if is_faulty else 0
         may_go_on = self._is_asked and not (is_faulty or practice.was_interrupted)
+        may_go_on &= self._station.procedure.fetches_ball  # or a person may be within reach
         self._is_asked = False  # also if the log cannot be written
         episodes = []
         try:
