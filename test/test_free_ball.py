@@ -2,6 +2,7 @@
 
 from functools import partial
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -12,7 +13,9 @@ from stepped_bench import SimNodeRig, SteppedBench
 
 from rl_robot.deploy.attempt import Attempt
 from rl_robot.deploy.calibration import Calibration
+from rl_robot.deploy.flight import Flight
 from rl_robot.deploy.routine import Routine
+from rl_robot.deploy.strangers import PlacedSighting
 from rl_robot.deploy.teleoperation import Teleoperation
 from rl_robot.policies.policy_file import read_policy
 
@@ -79,13 +82,88 @@ def test_a_ball_that_vanishes_in_flight_is_lost(bench):
     assert "The ball is lost" in bench.supervisor.fault
 
 
+def test_a_ball_that_vanishes_just_before_the_end_is_no_success(bench):
+    get_ready(bench)
+    bench.rig.drop_at = bench.rig.time
+    bench.run(1, lambda: bench.state == "running")
+    bench.run(2.5 - 0.23)
+    bench.edit_sighting = lambda _: None
+    assert bench.finish(3) == "failure", bench.supervisor.fault
+
+
+@pytest.mark.parametrize("velocity", [(0, 0, 0), (0.2, 0, 0.1)])
+def test_the_arm_does_not_follow_a_hand_that_takes_the_ball(bench, velocity):
+    rig = bench.rig
+    get_ready(bench)
+    rig.drop_at = rig.time
+    bench.run(1.05)
+    taken_at, place = rig.time, rig.data.qpos[7:10].copy()
+    rig.chute[2], rig.drop_at = 3.0, np.inf
+    bench.edit_sighting = lambda seen: (
+        seen - rig.chute + place + np.multiply(velocity, rig.time - taken_at)
+    )
+    assert bench.run(0.3, lambda: bench.state == "braking")
+    assert bench.finish(3) == "failure"
+    assert "held the ball" in bench.station.warnings[0]
+    assert np.linalg.norm(rig.data.body("tool").xpos - (0.455, 0, rig.HOME_HEIGHT)) < 0.1
+
+
+@pytest.mark.parametrize(("height", "is_held"), [(0.02, False), (0.2, True)])
+def test_a_ball_may_roll_on_the_tool_but_not_above_it(bench, height, is_held):
+    flight, found = Flight(bench.station.rig, 0.0035), []
+    for time in np.arange(0, 0.5, 1 / 120):
+        place = 0.1 * time, 0.0, height
+        found.append(flight.is_held(PlacedSighting(time, place, place, place[0], height, False)))
+    assert any(found) == is_held
+
+
+def test_a_ball_that_is_lowered_by_hand_is_a_fault(bench):
+    get_ready(bench)
+    began = bench.rig.time
+    bench.edit_sighting = lambda seen: seen - (0, 0, 0.3 * (bench.rig.time - began))
+    bench.finish(0.3)
+    assert "does not fall" in bench.supervisor.fault
+    bench.run(0.5)
+    assert travel(bench) < 0.05
+
+
+def test_the_next_ball_in_the_chute_is_ignored(bench):
+    rig, random = bench.rig, np.random.default_rng(0)
+    get_ready(bench)
+    rig.drop_at = rig.time
+    bench.run(0.3)
+    bench.edit_sighting = lambda seen: (
+        seen if random.random() > 0.2 else random.normal(rig.chute, 0.0005)
+    )
+    assert (bench.finish(5), rig.outcome) == ("success", "success")
+    assert travel(bench) < 0.1
+
+
+def test_a_sensor_that_freezes_before_the_release_is_named(bench):
+    get_ready(bench)
+    bench.edit_sighting = lambda _: bench.station.ball.position
+    bench.finish(0.4)
+    assert "sensor is frozen" in bench.supervisor.fault
+
+
+@pytest.mark.parametrize("fetches_ball", [False, True])
+def test_learning_goes_on_unasked_only_if_nobody_must_fetch_the_ball(fetches_ball):
+    from rl_robot.ros.robot_actor import RobotActor  # needs rclpy
+
+    actor = Mock(_is_asked=True, _faults=0)
+    actor._supervisor.fault, actor._station.procedure.fetches_ball = "", fetches_ball
+    actor._practice.has_acted = actor._practice.was_interrupted = False
+    RobotActor._on_end(actor)
+    assert actor._is_asked == fetches_ball
+
+
 def test_a_stop_of_the_robot_is_a_fault_and_no_mere_failure(bench):
     bench.rig.encoder_noise = 2e-5  # or frozen joint states would give it away
     get_ready(bench)
     bench.rig.drop_at = bench.rig.time
     bench.run(1)
     bench.rig.is_stopped = True
-    assert bench.finish(3) == ""
+    assert bench.finish(0.7) == ""
     assert "stopped" in bench.supervisor.fault
 
 

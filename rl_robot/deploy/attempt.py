@@ -30,8 +30,7 @@ class Attempt:
         yield from procedure.run_policy(motion, act)
         station.state = "braking"
         yield from brake(motion)
-        if verdict.has_gone_in:
-            yield from hold(motion, LAST_LOOK)
+        yield from hold(motion, max(procedure.rest_time, LAST_LOOK if verdict.has_gone_in else 0))
         success, failure = procedure.results.values()
         station.result = success if verdict.is_success(motion.time) else failure
         lag = motion.controller.path.lag

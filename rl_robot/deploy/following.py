@@ -12,10 +12,12 @@ from rl_robot.deploy.motion import Trajectory
 LAG_ALLOWANCE = 0.1  # s by which a healthy arm may trail its command
 MEMORY = 0.6  # s of the command
 FROZEN_TRAVEL = 0.005  # rad commanded, with no change at all in the measured positions
+STOPPED_TRAVEL = 0.02  # likewise, with no change beyond their noise
 # Speed scaling slows the arm between messages, and each message makes it jump ahead again.
 SLOWED_SHARE, SLOWED_SAMPLES, SLOWED_MIN_SPEED = 0.65, 8, 0.15
 SETTLED = 0.5  # s for which the command has stood still, after which an error is static
 CAUGHT_UP = 0.75  # the share of the commanded travel that such jumps make good
+STOPPED = "The arm does not follow its command: it is stopped, or something holds it back."
 
 
 class FollowingGuard:
@@ -40,8 +42,7 @@ class FollowingGuard:
         recent = self._between(now - LAG_ALLOWANCE - self._period, now + self._period)
         if not len(recent):
             return
-        unmoved = self._between(joints.unchanged_since, now - LAG_ALLOWANCE)
-        if len(unmoved) and np.ptp(unmoved[:, 0], axis=0).max() > FROZEN_TRAVEL:
+        if self._travel(joints.unchanged_since, now - LAG_ALLOWANCE) > FROZEN_TRAVEL:
             raise Fault(
                 "Joint states are frozen while the command moves: the controller does not follow "
                 "(inactive or stopped), or the driver hangs."
@@ -71,6 +72,13 @@ class FollowingGuard:
                     lately = 2.5 * self._period  # which holds two messages
                     progress = joints.travel(lately)[joint] / (slowest[joint] * lately)
                     raise Fault(_describe_slowness(share, progress))
+        if self._travel(joints.still_since, now - LAG_ALLOWANCE) > STOPPED_TRAVEL:
+            raise Fault(STOPPED)
+
+    def _travel(self, start: float, end: float) -> float:
+        """The widest range that a joint's command covers between these times (rad)."""
+        stretch = self._between(start, end)
+        return float(np.ptp(stretch[:, 0], axis=0).max()) if len(stretch) else 0.0
 
     def _has_settled(self, joints: JointMonitor) -> bool:
         past = self._between(joints.stamp - SETTLED, joints.stamp)
@@ -85,7 +93,7 @@ class FollowingGuard:
 
 def _describe_slowness(share: float, progress: float) -> str:
     if progress < CAUGHT_UP:
-        return "The arm does not follow its command: it is stopped, or something holds it back."
+        return STOPPED
     return (
         f"The controller does not follow: its time is slowed to about {share:.0%}, by a speed "
         "slider or a safety limit. Set driver.speed_scaling, if the driver reports that."

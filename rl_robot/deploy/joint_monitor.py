@@ -16,6 +16,7 @@ from rl_robot.tasks.rig import Rig
 MAX_CLOCK_LEAD = 0.025  # s by which a stamp may lie in this node's future
 HISTORY_TIME = 0.1  # s
 REST_SPEED = 0.05  # rad/s
+STILL = 0.001  # rad, within which an encoder's noise stays
 STAMP_JITTER = 0.002  # s by which a stamp may precede the one before
 LEAP, LEAP_SPEED = 0.02, 7.0  # rad and rad/s, beyond which a change is no real motion
 
@@ -29,6 +30,8 @@ class JointMonitor:
         self._values, self._stamps = [math.nan] * len(names), [-math.inf] * len(names)
         self._history: deque[tuple[float, list[float]]] = deque(maxlen=5000)
         self._changed_at = self._heard_at = -math.inf
+        self._still_place = [math.inf] * len(names)
+        self.still_since = -math.inf  # when a joint last moved by more than noise
         self.leapt_at = -math.inf  # when a position last changed faster than an arm can move
         self.clock_lead = 0.0  # of the driver's clock over ours, at least (s)
 
@@ -55,6 +58,8 @@ class JointMonitor:
             self._history.clear()
             self._changed_at = min(self._changed_at, stamp)
             raise Fault(f"Clocks disagree: joint states' stamps jumped {stamp - previous:+.3f} s.")
+        if any(abs(a - b) > STILL for a, b in zip(values, self._still_place, strict=True)):
+            self._still_place, self.still_since = values.copy(), stamp
         if is_changed:
             self._changed_at = stamp
             self._history.append((self.stamp, values.copy()))

@@ -11,7 +11,7 @@ from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.finding import Finding
 from rl_robot.deploy.following import LAG_ALLOWANCE, SETTLED
 from rl_robot.deploy.motion import Motion
-from rl_robot.deploy.moves import Move, brake, hold
+from rl_robot.deploy.moves import Move, hold
 from rl_robot.deploy.release import Release
 from rl_robot.deploy.station import LEAST_SIGHTINGS, Station
 from rl_robot.deploy.verdict import Verdict
@@ -37,8 +37,11 @@ class Procedure:
     """In RViz, of the tool and of the task's `lines`."""
     ringing: ClassVar[float] = 0.5
     """The share of a change of speed by which a soft joint may overshoot, while the policy acts."""
+    rest_time: ClassVar[float] = SETTLED + LAG_ALLOWANCE
+    """After braking (s). A robot that stopped during small motions shows then as a static error."""
     fetches_ball: ClassVar[bool] = False
-    """Whether `reset` brings the ball to its start. If not, sim_node puts it back."""
+    """Whether `reset` brings the ball to its start. If not, each attempt needs its own `~/start`,
+    and sim_node puts the ball back."""
 
     def __init__(self, station: Station) -> None:
         self.station = station
@@ -100,6 +103,7 @@ class Procedure:
         station.state, deadline = "ready", motion.time + patience
         while ball.is_waiting:
             station.check_ball(motion)
+            station.check_sensor()
             if motion.time > deadline:
                 raise Fault(f"The ball was not released within {patience:g} s.")
             yield from hold(motion, motion.rig.period)
@@ -112,10 +116,11 @@ class Procedure:
             # No policy has learned what follows a touch that the task's physics leaves out.
             motion.act(None if ball.is_lost else act(motion.observation))
             yield
-        verdict.referee.is_over, station.state = True, "braking"  # no later bounce counts
-        yield from brake(motion)
-        # A robot that stopped during small motions shows only now, as a static error.
-        yield from hold(motion, SETTLED + LAG_ALLOWANCE)
+        verdict.referee.is_over = True  # no later bounce counts
+        if verdict.is_false_release:
+            raise Fault("The ball left its start, but does not fall. Release it from out of reach.")
+        if verdict.was_held:
+            station.warn("Something held the ball in mid-air. Keep clear of a moving arm.")
 
     def prepare_to_move(self, motion: Motion) -> Move:
         """Before a routine that can do without the ball."""

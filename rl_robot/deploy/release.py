@@ -15,13 +15,16 @@ from rl_robot.tasks.tracker import OUTLIER_RUN, SURPRISE
 DRAWS = 512  # of the task's starts, whose bounds stand for all
 PLACE_MARGIN, SPEED_MARGIN = 0.02, 0.1  # m and m/s beyond those
 WINDOW = 6  # sightings, of which one may be a stray
-GONE, FIT = 2.5, 0.7  # blurs from where it was held, and from a flight: no nudge does both
+GONE, FIT = 2.5, 0.7  # blurs from where it was held, and from a flight
 TIMING = 0.002  # s by which a stamp or a fitted release may be off
 FLIGHT_TIMES = np.arange(TIMING, 0.25, TIMING)[:, None, None]  # s since the release, to try
 
 
 class Release:
-    """The tracker takes two stray sightings for a release, so it gets only those of a flight."""
+    """The tracker takes two stray sightings for a release, so it gets only those of a flight.
+
+    A hand that lowers the ball can pass for one this early. `Flight` finds that out 0.1 s later.
+    """
 
     def __init__(self, rig: Rig) -> None:
         random = np.random.default_rng(0)

@@ -47,6 +47,12 @@ class Station:
         if silence > self.settings.guards.ball_timeout:
             raise Fault(f"The ball is lost: no good sighting for {silence:.2f} s.")
 
+    def check_sensor(self) -> None:
+        """The tracker takes a frozen pose for a ball that is held still."""
+        repeated = self.ball.heard_at - self.ball.moved_at
+        if self.rig.settings.sensing.noise and repeated > self.settings.guards.ball_timeout:
+            raise Fault(f"The ball sensor is frozen: it repeated one pose for {repeated:.2f} s.")
+
     def plans_homing(self, motion: Motion) -> bool:
         """For a dry run: whether the arm is away from home, by a path that is then checked."""
         if is_away := np.abs(motion.end_state()[0] - self.rig.home).max() > AT_HOME:

@@ -7,12 +7,13 @@ import numpy as np
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record, boxed, kernel
 from rl_robot.core.vectors import load
+from rl_robot.deploy.flight import Flight
 from rl_robot.deploy.release import Release
 from rl_robot.deploy.strangers import TOP_SPEED, PlacedSighting
 from rl_robot.tasks import hooks
 from rl_robot.tasks.rig import Rig
 from rl_robot.tasks.tool_path import tool_at
-from rl_robot.tasks.tracker import SILENT_SIGHTINGS, predict_ball
+from rl_robot.tasks.tracker import LONGEST_GAP, SILENT_SIGHTINGS, predict_ball
 
 NEAR_TOOL = 0.13  # m beyond the tool's height, within which a ball that vanishes may be in it
 FALL_TIME = 0.09  # s in which a ball that drops is well clear of any noise
@@ -24,6 +25,10 @@ class Verdict:
 
     has_gone_in = False
     """Whether the tool carries the ball. One that vanished far from it is lost instead."""
+    was_held = False
+    """Whether something held the ball in mid-air after its release, which fails the attempt."""
+    is_false_release = False
+    """Whether it did so from the release on."""
 
     def __init__(self, rig: Rig, controller: Record) -> None:
         self._rig, self._tracker, self._ball = rig, controller.tracker, controller.tracker.ball
@@ -42,6 +47,8 @@ class Verdict:
         """With the tracker."""
         self._referees.fill(0)
         self.referee.miss, self.last, self.has_gone_in = math.inf, None, False
+        self._flight = Flight(self._rig, self._release.blur)
+        self.was_held = self.is_false_release = self._is_known = False
 
     def is_over(self, time: float) -> bool:
         """Whether the outcome is settled, before the episode's time is up."""
@@ -49,16 +56,18 @@ class Verdict:
 
     def is_success(self, time: float) -> bool:
         """If the attempt were to end now."""
-        return bool(self.referee.is_success and self.has_gone_in == self._ball.is_carried)
+        is_known = self._is_known and self.has_gone_in == self._ball.is_carried
+        return bool(self.referee.is_success and is_known)
 
     def admit(self, sighting: PlacedSighting) -> list[PlacedSighting] | None:
         """The sightings to take in place of this one, or None to weigh it as usual."""
         if not (self._ball.is_waiting and self._tracker.sightings):
-            return None
+            return [] if self._flight.is_left_behind(sighting) else None
         admitted = self._release.admit(sighting, load(self._ball.position))
         is_overdue = not admitted and sighting.stamp > self._tracker.seen_at + self._release_time
         if is_overdue and self._release.is_start(sighting.offset):
             self._tracker.sightings, self._tracker.covariance[0] = 0, 1.0  # it is held elsewhere
+            self._flight = Flight(self._rig, self._release.blur)
             return None
         return [each for each in admitted if each.stamp > self._tracker.seen_at]
 
@@ -78,6 +87,11 @@ class Verdict:
     def follow(self, sighting: PlacedSighting) -> None:
         """The tracker took this one."""
         self.last, self.has_gone_in = sighting, False
+        if self._ball.is_waiting:
+            self._flight.note_waiting(sighting, load(self._ball.position))
+        elif not self.referee.is_over and self._flight.is_held(sighting):
+            self.referee.is_over, self.referee.is_success = True, False
+            self.was_held, self.is_false_release = True, not self._flight.has_flown
         self._judge(sighting.stamp)
 
     def note_stir(self, sighting: PlacedSighting) -> None:
@@ -88,6 +102,8 @@ class Verdict:
         is_near = self.last is not None and math.hypot(*self.last.offset) < self._near_tool
         self.has_gone_in = is_near and bool(self._ball.is_carried)
         self._expects_entry = bool(self._tracker.predicted.is_carried)
+        if not self.referee.is_over:  # the tracker goes on imagining a ball that is out of sight
+            self._is_known = self.has_gone_in or time - self._tracker.heard_at < LONGEST_GAP
         self._judge(time - self._patience)
 
     def _judge(self, time: float) -> None:

@@ -15,7 +15,6 @@ from rl_robot.recordings.reference import Reference
 from rl_robot.recordings.tool_motion import driven_positions, tool_poses
 from rl_robot.robots.action_map import RECOVERY_RATE
 from rl_robot.tasks.rig import Rig
-from rl_robot.tasks.tracker import LONGEST_GAP
 
 WARM_UP_TIME = 0.4  # s in which the tracker finds the ball before the first step
 AT_HOME = 0.02  # rad
@@ -76,9 +75,7 @@ def _run(
         viewer.look(time, measured[step])
         motion.start_episode(min(waited + step * rig.period, longest))
         observations[step], is_carried[step] = motion.observation, tracker.predicted.is_carried
-        # The tracker goes on imagining a ball that is out of sight.
-        is_known = verdict.has_gone_in or motion.time - tracker.heard_at < LONGEST_GAP
-        is_well[step] = is_known and verdict.is_success(motion.time)
+        is_well[step] = verdict.is_success(motion.time)
         is_over = step > 0 and verdict.is_over(motion.time)
         is_due = motion.time - viewer.released_at > task.episode.duration - rig.period / 2
         is_success = bool(is_well[step] and (is_over or is_due))

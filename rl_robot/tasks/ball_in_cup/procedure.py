@@ -25,6 +25,7 @@ HOLDING_PATIENCE = 3  # hold times, for a ball that goes in at the last moment a
 
 class CupProcedure(Procedure):
     verdict, running_state, fetches_ball = CupVerdict, "swinging", True
+    rest_time = 0.0  # a swing is so large that a stop of the robot shows at once
     results: ClassVar = {"catches": "catch", "misses": "miss"}
     true_success, marker_names = "The ball is caught.", ("cup", "string")
     ringing = 0.0  # a swing is smooth

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 
-from rl_robot.core.compiled import Record
+from rl_robot.core.compiled import Record, new_record
 from rl_robot.deploy.strangers import TOP_SPEED, PlacedSighting, sighting_noise
 from rl_robot.deploy.verdict import NEAR_TOOL, Verdict
 from rl_robot.tasks.ball_in_cup.hanging import (
@@ -30,6 +30,7 @@ class CupVerdict(Verdict):
     def __init__(self, rig: Rig, controller: Record) -> None:
         self._task = task = cup_settings(rig)
         self._tracker, parts = controller.tracker, task.rig
+        self.referee = new_record(rig.layouts.referee)  # no `judge` updates it
         self._radius, self._rim = parts.cup_radius, (0.0, 0.0, parts.cup_depth)
         self._near_cup = min(parts.cup_depth + NEAR_TOOL, 0.6 * parts.string_length)
         self._hold_time = task.episode.hold_time
