@@ -17,7 +17,7 @@ from rl_robot.methods.guided.scripted import generate_demonstrations
 
 def test_one_guided_miss_becomes_a_catch(tmp_path):
     rig = make_rig("episode.start_angle=0")
-    (miss,) = generate_demonstrations(rig, 1, failures=1, seed=2)
+    (miss,) = generate_demonstrations(rig, 1, failures=1, seed=4)
     arm = MujocoRig()
     arm.hang_ball(0, 0, 0.4)
     recorder = RecorderBench(tmp_path, arm)
