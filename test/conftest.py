@@ -15,6 +15,7 @@ from rl_robot.tasks.rig import Rig
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 # Benches that run side by side must not hear each other's /clock.
 os.environ["ROS_DOMAIN_ID"] = str(40 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]))
+os.environ["OMP_NUM_THREADS"] = "1"  # the other core has its own tests, and PyTorch would spin
 STATE = tempfile.TemporaryDirectory()  # in place of the user's, for the record of tolerances
 os.environ["XDG_STATE_HOME"] = STATE.name
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)

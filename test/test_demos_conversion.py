@@ -78,7 +78,7 @@ def test_without_commands_actions_still_fit_their_observations(rig, policy, catc
     assert distance_from_path(replay.cups, np.vstack([rig.home_pose.tool, catch.cups])) < 0.005
 
 
-@pytest.mark.parametrize("share", [0.75, 0.8])
+@pytest.mark.parametrize("share", [0.65, 0.7])
 def test_a_miss_is_measured_as_the_referee_does(policy, share):
     act, rig = policy.start(), make_rig("reward.approach=0", "reward.effort=0", "reward.shaping=0")
     run = run_episode(rig, lambda _, observation: share * act(observation), SEED)

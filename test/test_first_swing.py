@@ -39,7 +39,7 @@ def catch_rate(policy, rig):
 
 
 def test_a_policy_that_misses_is_trained_before_the_first_swing(trained_run, tmp_path):
-    (trainer, rig), told = trainer_for(trained_run, tmp_path, "rig.string_length=0.28"), []
+    (trainer, rig), told = trainer_for(trained_run, tmp_path, "rig.string_length=0.24"), []
     assert catch_rate(read_policy(trained_run[0]).policy, rig) < 0.5
     with pytest.raises(SwingError) as swing:
         told.extend(progress.milestone for progress in trainer.run())

@@ -39,7 +39,7 @@ def test_a_catch_is_a_catch_and_the_next_start_tips_it_out(trained_run, report):
 
 @pytest.mark.parametrize("report", ["origin", "frozen", "several markers"])
 def test_a_ball_that_is_hidden_as_it_bounces_off_the_rim_is_a_miss(trained_run, report):
-    rig = HidingRig(REPORTS[report], offset=(0, -0.04, 0))
+    rig = HidingRig(REPORTS[report], offset=(0, 0.04, 0))
     rig.is_covered = lambda: np.linalg.norm(rig.ball_offset) < 0.11
     result = RecordingBench(trained_run[0], rig).swing()
     assert (*result, rig.catches) == ("miss", False, 0)

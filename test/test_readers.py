@@ -11,7 +11,6 @@ import yaml
 from conftest import SIX_JOINTS, make_rig
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rl_robot.tasks.observation import OBSERVATION_SIZE
 
 from rl_robot.config.loader import load_settings
 from rl_robot.config.settings import Settings
@@ -22,12 +21,12 @@ from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.policies.policy_file import read_policy, save_policy
 from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.replay.demonstrations import Demonstration, read_demonstration, save_demonstrations
-from rl_robot.robots.action_map import ACTIONS
 from rl_robot.robots.joint_limits import absorb_limits_file
 from rl_robot.robots.urdf import read_chain
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # of absurd numbers
 
+OBSERVATION_SIZE, ACTIONS = 21, 3
 ARM = load_settings([SIX_JOINTS]).rig.arm
 CHAIN = read_chain(ARM.urdf, None, "tool")
 URDF = SIX_JOINTS.with_suffix(".urdf").read_text()
@@ -120,7 +119,7 @@ def use_policy(path):
 
 def use_demonstration(path):
     demonstration, header = read_demonstration(path)
-    episode = demonstration.episode(Settings().task_settings)
+    episode = demonstration.episode(make_rig())
     assert len(episode.rewards) == len(episode.actions)
     assert isinstance(episode.is_success, bool)
     assert header["meaning"]["control rate"] > 0

@@ -233,7 +233,7 @@ def test_a_task_that_only_this_process_knows_stays_in_it(tmp_path, sent, monkeyp
 
 def test_an_evaluation_is_the_same_with_a_worker(trained_run, monkeypatch):
     stored, helped = read_policy(trained_run[0]), []
-    longer = RigProblem(stored.rig.changed({"rig.string_length": 0.5}))
+    longer = RigProblem(stored.rig.changed({"rig.string_length": 0.7}))
     evaluations = [Evaluation(stored.problem, 6), Evaluation(longer, 10)]
     (first, second) = probe_episodes(stored.policy, evaluations, 3, outcome_of, workers=1)
 
