@@ -86,7 +86,8 @@ def juggling(
         return report({}, attempts, successes, rig.controller)
     bench.close()
     node_memory = {"first_mebibytes": memory[0], "most_mebibytes": max(memory)}
-    return report(bench.status, attempts, successes, rig.controller) | node_memory
+    delivery = {"latest_delivery_ms": round(1000 * bench.latest_delivery)}
+    return report(bench.status, attempts, successes, rig.controller) | node_memory | delivery
 
 
 def in_sim_node(policy: Path, folder: Path, seed: int) -> Result:
