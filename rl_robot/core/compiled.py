@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import register_jitable
+from numba.core.typing.templates import infer_global
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.kernel_cache import KernelCache
@@ -29,6 +29,9 @@ OPTIONS = {
     # Not "nnan", "ninf" or "reassoc": each lets the compiler drop checks for non-finite input.
     "fastmath": {"contract", "arcp", "nsz"},
 }
+
+
+_HELPERS: list[Any] = []  # Numba holds them only weakly
 
 
 def kernel(function: Function) -> Function:
@@ -51,7 +54,10 @@ def _compile(function: Function, options: dict[str, Any]) -> Function:
 
 def helper(function: Function) -> Function:
     """Let kernels call a function. Called from Python, it runs uncompiled."""
-    return cast(Function, register_jitable(**OPTIONS)(function))
+    # `register_jitable` would compile it once for kernels, and again for other helpers.
+    _HELPERS.append(dispatcher := numba.njit(no_cpython_wrapper=True, **OPTIONS)(function))
+    infer_global(function, numba.typeof(dispatcher))
+    return function
 
 
 class _Fields(np.void):  # type: ignore[misc]
