@@ -61,7 +61,7 @@ class Mlp(Network):
         flat = self._in_effect(self.flat if frozen else self.weights)
         if not self._is_fused:
             return self.layer_by_layer(inputs, flat)
-        outputs: Tensor = FusedMlp.apply(inputs, flat, self.sizes, self.normalised)  # type: ignore[no-untyped-call]
+        outputs: Tensor = FusedMlp.apply(inputs, flat, self.sizes, self.normalised)
         return outputs
 
     def layer_by_layer(self, inputs: Tensor, flat: Tensor) -> Tensor:
