@@ -127,6 +127,7 @@ def _usable_sightings(
 def _measured_settings(sightings: Sightings, joints: SmoothJoints, rig: Rig) -> list[float]:
     stamps, _, points = (column[:LEAST_SIGHTINGS] for column in sightings)
     ball, task = boxed(rig.record.start).copy()[0], rig.task
-    for count, offset in enumerate(points - tool_poses(rig, joints.positions(stamps))[0]):
-        task.estimate(rig.record, ball, tuple(offset), count)
+    tools, normals = tool_poses(rig, joints.positions(stamps))
+    for count, (offset, normal) in enumerate(zip(points - tools, normals, strict=True)):
+        task.estimate(rig.record, ball, tuple(offset), tuple(normal), count)
     return [float((ball if key in task.state else rig.record)[key]) for key in task.fitted]

@@ -137,7 +137,9 @@ def _shoot(
                     store(ball.velocity, along(load(ball.velocity), change, path[0, part - PARTS]))
                     store(ball.position, along(load(ball.position), change, path[0, part]))
                 tool = next_tool
-            hooks.estimate(rig, ball, subtract(load(seen[window, row]), end.position), sightings)
+            hooks.estimate(
+                rig, ball, subtract(load(seen[window, row]), end.position), end.normal, sightings
+            )
             sightings += 1
             store(path[row, :3], load(ball.position))
             hooks.save_state(rig, ball, path[row, 6:])

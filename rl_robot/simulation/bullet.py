@@ -18,14 +18,16 @@ from rl_robot.robots.ready_shapes import READY_SHAPES
 from rl_robot.robots.workspace import NEIGHBOUR_GAP
 from rl_robot.simulation.bullet_urdf import TOOL_LINK, simulated_arm
 from rl_robot.tasks import hooks
-from rl_robot.tasks.physics import DOWN, GRAVITY, Tool, free_acceleration
+from rl_robot.tasks.physics import DOWN, GRAVITY, Tool, air_drag, free_acceleration
 from rl_robot.tasks.rig import Rig
 
 TABLE = ((-2.0, -2.0, -0.2), (2.0, 2.0, 0.0))  # corners (m)
 BALL_GROUP, ARM_GROUP, TABLE_GROUP, BOX_GROUP = 1, 2, 4, 8  # collision filter bits
 BALL_FRICTION = 0.5  # PyBullet's default
 OVERLAP = 0.0001  # m, at which an impact begins
+ON_FACE = 0.002  # m
 SHORTEST_PART = 0.0001  # s, of a step
+LEAST_BOUNCE = 0.2  # m/s, below which PyBullet gives an impact no restitution
 CONTACT_ERP = 0.2  # the share of an overlap that a step removes
 BOTH_MUST_AGREE = 0  # a filter mode; by default two bodies collide if either asks for it
 # Slow drawing holds up the physics, and the panels take clicks.
@@ -78,7 +80,7 @@ class BulletRig:
             "physicsClientId": self.client,
         }
         # PyBullet multiplies the two bodies' coefficients.
-        contact = {"restitution": 1.0, "lateralFriction": rig.task.friction / BALL_FRICTION}
+        contact = {"restitution": 1.0, "lateralFriction": rig.settings.rig.friction / BALL_FRICTION}
         pybullet.changeDynamics(self.arm, self.tool_link, **contact, physicsClientId=self.client)
         self.reset(rig.home)
         self._excuse_neighbours(bodies, model.stand_ins)
@@ -102,11 +104,14 @@ class BulletRig:
             self.ball_body,
             -1,
             mass=ball.mass,
-            localInertiaDiagonal=[self.rig.task.ball_inertia * ball.mass * radius**2] * 3,
+            localInertiaDiagonal=[self.rig.settings.rig.ball_inertia * ball.mass * radius**2] * 3,
             restitution=ball.restitution,
             physicsClientId=self.client,
         )
-        self._is_waiting, self._is_bouncy = bool(ball.is_waiting), bool(ball.restitution)
+        self._is_waiting, self._is_bouncy = (
+            bool(ball.is_waiting),
+            bool(ball.restitution or ball[self.rig.tool.lining]),
+        )
         self._move_ball_body()
         pybullet.performCollisionDetection(self.client)  # forgets the last episode's contacts
         self.ball_touched = False  # anything but the tool
@@ -122,15 +127,17 @@ class BulletRig:
             return self._advance(targets, step)
         # PyBullet finds an impact only once a step has run into it, and pushing the ball out
         # again would add energy. So the step is cut there, and nothing pushes during the rest.
-        first = max(self._time_to_impact(), SHORTEST_PART)
-        if first < step - SHORTEST_PART:
-            self._set_step(first, 0.0)
-            self._advance(self._targets + first / step * (targets - self._targets), first)
-            self._set_step(step - first, 0.0)
-            self._advance(targets, step - first)
+        left, is_cut = step, False
+        while (part := max(self._next_impact(left), SHORTEST_PART)) < left - SHORTEST_PART:
+            self._set_step(part, 0.0)
+            self._targets += part / left * (targets - self._targets)
+            self._advance(self._targets, part)
+            left, is_cut = left - part, True
+        if is_cut:
+            self._set_step(left, 0.0)
+        self._advance(targets, left)
+        if is_cut:
             self._set_step(step, CONTACT_ERP)
-        else:
-            self._advance(targets, step)
         self._targets[:] = targets
         return None
 
@@ -148,7 +155,7 @@ class BulletRig:
         pybullet.setJointMotorControlArray(
             self.arm, self.joints, pybullet.POSITION_CONTROL, targets.tolist(), **self._motors
         )
-        force = _ball_force(*self._records, targets, self.tool.position, step)
+        force = _ball_force(*self._records, targets, self.tool.position, self.tool.normal, step)
         pybullet.applyExternalForce(
             self.ball_body, -1, force, self._position, pybullet.WORLD_FRAME, client
         )
@@ -156,17 +163,29 @@ class BulletRig:
         self._read_state()
         self._note_contacts()
 
-    def _time_to_impact(self) -> float:
-        """Of the ball on the tool (s); infinite if that is not near."""
-        velocity = subtract(self._velocity, self.tool.velocity)
-        travel, size = norm(velocity) * self.step_time, self.rig.tool.radius + self.rig.tool.height
-        if math.dist(self._position, self.tool.position) > size + travel + self._ball_radius:
+    def _next_impact(self, within: float) -> float:
+        """The time until the ball hits the tool, if near (s). It sets the restitution for that."""
+        velocity, tool = subtract(self._velocity, self.tool.velocity), self.tool
+        travel, size = norm(velocity) * within, self.rig.tool.radius + self.rig.tool.height
+        is_far = math.dist(self._position, tool.position) > size + travel + self._ball_radius
+        if is_far or norm(velocity) < LEAST_BOUNCE:
             return math.inf
         points = pybullet.getClosestPoints(
             self.ball_body, self.arm, travel, -1, self.tool_link, physicsClientId=self.client
         )
-        approaches = [(point[8] + OVERLAP, -dot(velocity, point[7])) for point in points]
-        return min((gap / speed for gap, speed in approaches if speed > 0), default=math.inf)
+        impacts = [
+            ((point[8] + OVERLAP) / speed, dot(subtract(point[6], tool.position), tool.normal))
+            for point in points
+            if (speed := -dot(velocity, point[7])) > LEAST_BOUNCE
+        ]
+        if not impacts:
+            return math.inf
+        time, height = min(impacts)
+        restitution = self.ball[self.rig.tool.lining if abs(height) < ON_FACE else "restitution"]
+        pybullet.changeDynamics(
+            self.ball_body, -1, restitution=restitution, physicsClientId=self.client
+        )
+        return float(time)
 
     def _set_step(self, step: float, erp: float) -> None:
         # Within the default slop, an impact that begins a short step would lose 0.1 m/s.
@@ -288,12 +307,22 @@ def _note_ball(balls: Array, position: Vector, velocity: Vector) -> None:
 
 @kernel
 def _ball_force(
-    rigs: Array, balls: Array, target_poses: Array, targets: Array, tool: Vector, step: float
+    rigs: Array,
+    balls: Array,
+    target_poses: Array,
+    targets: Array,
+    tool: Vector,
+    normal: Vector,
+    step: float,
 ) -> Vector:
     """Of the air and the task over the next step, in which the tool moves as its target does."""
     rig, ball, target_pose = rigs[0], balls[0], target_poses[0]
     behind_target = subtract(tool, load(target_pose.tool))
     forward_kinematics(rig.arm, targets, target_pose)
-    pull = hooks.pull(rig, ball, tool, add(load(target_pose.tool), behind_target), step)
-    air = along(free_acceleration(load(ball.velocity), rig.ball_drag), DOWN, -GRAVITY)
+    following = add(load(target_pose.tool), behind_target)
+    velocity = scale(subtract(following, tool), 1 / step)
+    pull = hooks.pull(
+        rig, ball, Tool(tool, velocity, normal), Tool(following, velocity, normal), step
+    )
+    air = along(free_acceleration(load(ball.velocity), air_drag(rig, ball)), DOWN, -GRAVITY)
     return scale(along(air, pull, 1 / step), ball.mass)

@@ -23,7 +23,8 @@ BALL_FIELDS = {
     "restitution": float,  # off the tool
     "impulse": float,  # `advance` adds the speed that a contact changed; the tracker doubts that
     "is_waiting": bool,  # held still until its release. The arm waits too.
-    "is_carried": bool,  # the tool has taken it in, and it rides along unseen. The arm brakes.
+    "has_entered": bool,  # the tool hides it, though it may yet bounce out
+    "is_carried": bool,  # it has settled there, and rides along unseen. The arm brakes.
     "is_lost": bool,  # it hit what `advance` cannot follow, which ends an episode on the model
 }
 REFEREE_FIELDS = {
@@ -80,10 +81,6 @@ class ArmTask(ABC):
     """What `judge` remembers. All start at zero."""
     wait: ClassVar[tuple[float, float]] = (0.0, 0.0)
     """The range of the time for which the ball is held still before its release (s)."""
-    friction: ClassVar[float] = 0.25
-    """Between ball and tool."""
-    ball_inertia: ClassVar[float] = 0.4
-    """Over its mass times its squared radius: 2/5 if it is solid, and 2/3 if hollow."""
     plans_once: ClassVar[bool] = False
     """Whether it is one motion from much the same start. If not, the planner's horizon recedes."""
     scales_with: ClassVar[str] = ""
@@ -139,13 +136,13 @@ class ArmTask(ABC):
         fly(rig, ball, step)
 
     @staticmethod
-    def pull(rig: Record, ball: Record, tool: Vector, next_tool: Vector, step: float) -> Vector:
+    def pull(rig: Record, ball: Record, tool: Tool, next_tool: Tool, step: float) -> Vector:
         """For PyBullet: the change of velocity by anything but gravity, air and contacts."""
         return 0.0, 0.0, 0.0
 
     @staticmethod
-    def estimate(rig: Record, ball: Record, offset: Vector, sightings: int) -> None:
-        """Update the task's own fields of the tracked ball, which was seen at this `offset`."""
+    def estimate(rig: Record, ball: Record, offset: Vector, normal: Vector, sightings: int) -> None:
+        """Update the task's own fields of the tracked ball, seen at this `offset` from the tool."""
         return
 
     @staticmethod

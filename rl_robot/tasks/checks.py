@@ -77,10 +77,10 @@ def check_kernels(kind: type[ArmTask], rig: Record, tool: Tool) -> None:
     save_ball(rig, rig.start, tool, observation := np.zeros(layouts.observation_size, np.float32))
     samples = {"rig": rig, "observation": observation, "referee": new_record(layouts.referee)}
     samples |= {"step": 0.005, "time": 0.0, "sightings": 0, "miss": math.inf, "success": False}
-    samples |= {"offset": (0.0, 0.0, 0.1), "memory": np.zeros(4)}
+    samples |= {"offset": (0.0, 0.0, 0.1), "normal": tool.normal, "memory": np.zeros(4)}
     for name in filter(vars(ArmTask).__contains__, hooks.NAMES):
         default, function = getattr(ArmTask, name), getattr(kind, name)
-        samples["tool"] = samples["next_tool"] = tool.position if name == "pull" else tool
+        samples["tool"] = samples["next_tool"] = tool
         samples["ball"] = ball = rig.start.copy()
         arguments = [samples[each] for each in _parameters(default)]
         with _explained(kind, name), np.errstate(all="ignore"):

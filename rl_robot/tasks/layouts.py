@@ -65,8 +65,7 @@ class Layouts:
             state_size=int,
             home=(float, 3),
             start=self.ball,  # as expected
-            friction=float,
-            ball_inertia=float,
+            ball_drag=float,
             reward=layout(**self.numbers["reward"]),
             **self.numbers["rig"],
             **self.numbers["episode"],
@@ -84,6 +83,6 @@ def _joined(*parts: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _number_keys(section: Any) -> dict[str, Any]:
-    kinds = {float: float, int: float, Point: (float, 3)}
+    kinds = {float: float, bool: bool, int: float, Point: (float, 3)}
     fields = section.model_fields.items()
     return {key: kinds[field.annotation] for key, field in fields if field.annotation in kinds}

@@ -89,6 +89,12 @@ def landing(offset: Vector, velocity: Vector, height: float) -> tuple[float, flo
 
 
 @helper
+def air_drag(rig: Record, ball: Record) -> float:
+    """Its deceleration over its squared speed (1/m). The air slows a heavier ball less."""
+    return float(rig.ball_drag * rig.ball_mass / ball.mass)
+
+
+@helper
 def free_acceleration(velocity: Vector, drag: float) -> Vector:
     """By gravity and the air."""
     gravity = scale(DOWN, GRAVITY)
@@ -99,9 +105,11 @@ def free_acceleration(velocity: Vector, drag: float) -> Vector:
 def fly(rig: Record, ball: Record, step: float) -> None:
     """Free flight for `step` seconds, by the leapfrog method."""
     velocity = load(ball.velocity)
-    velocity = along(velocity, free_acceleration(velocity, rig.ball_drag), step / 2)
+    velocity = along(velocity, free_acceleration(velocity, air_drag(rig, ball)), step / 2)
     store(ball.position, along(load(ball.position), velocity, step))
-    store(ball.velocity, along(velocity, free_acceleration(velocity, rig.ball_drag), step / 2))
+    store(
+        ball.velocity, along(velocity, free_acceleration(velocity, air_drag(rig, ball)), step / 2)
+    )
 
 
 @helper
@@ -123,7 +131,7 @@ def bounce(rig: Record, ball: Record, tool: Tool, next_tool: Tool, step: float) 
     face = between(tool, next_tool, step, share)
     offset, approach = relative(ball, face)
     tilting = dot(offset, subtract(next_tool.normal, tool.normal)) / step
-    _collide(rig, ball, along(approach, face.normal, tilting), face.normal)
+    collide(rig, ball, along(approach, face.normal, tilting), face.normal, ball.restitution)
     fly(rig, ball, (1 - share) * step)
     sunk = max(-_gap(rig, ball, next_tool), 0.0)
     store(ball.position, along(load(ball.position), next_tool.normal, sunk))
@@ -136,10 +144,12 @@ def _gap(rig: Record, ball: Record, tool: Tool) -> float:
 
 
 @helper
-def _collide(rig: Record, ball: Record, approach: Vector, normal: Vector) -> None:
+def collide(
+    rig: Record, ball: Record, approach: Vector, normal: Vector, restitution: float
+) -> None:
     """Newton's restitution, and Coulomb's friction up to the point where the ball rolls."""
     closing = dot(approach, normal)
-    rebound = (1 + ball.restitution) * max(-closing, 0.0)
+    rebound = (1 + restitution) * max(-closing, 0.0)
     slip = add(along(approach, normal, -closing), cross(normal, load(ball.spin)))
     to_rolling = rig.ball_inertia / (1 + rig.ball_inertia)
     grip = scale(slip, -clip(rig.friction * rebound / (norm(slip) + 1e-12), 0.0, to_rolling))

@@ -1,5 +1,6 @@
 """The settings that define an arm task. A policy file holds them all. Units are SI."""
 
+import math
 from typing import Any, ClassVar, Self
 
 from pydantic import Field, NonNegativeFloat, SerializeAsAny, field_validator, model_validator
@@ -10,6 +11,7 @@ from rl_robot.core.section import DelayRange, Section
 from rl_robot.robots.settings import ArmSettings, ControlSettings, KeepOutSettings
 from rl_robot.tasks.registry import DEFAULT_TASK, task_schema
 
+AIR_DENSITY, DRAG_COEFFICIENT = 1.204, 0.47  # kg/m³ at 20 °C, and of a sphere
 SECTIONS = "rig", "control", "sensing", "episode", "reward"
 
 
@@ -20,10 +22,20 @@ class RigSettings(KeepOutSettings):
     """The name of a ready arm, or the keys below."""
     ball_mass: float = Field(default=0.024, ge=0.001, le=1)
     """kg."""
-    ball_drag: float = Field(default=0.0, ge=0, le=1)
-    """The air's deceleration of the ball, over its speed squared (1/m)."""
+    ball_drag: float | None = Field(default=None, ge=0, le=1)
+    """The air's deceleration over the squared speed (1/m). Default: by the ball's size and mass."""
+    ball_inertia: float = Field(default=0.4, ge=0.1, le=1)
+    """Over its mass times its squared radius: 0.4 if it is solid, and 0.667 if hollow."""
+    friction: float = Field(default=0.35, ge=0, le=2)
+    """Between ball and tool."""
     ball_radius: float = Field(default=0.02, ge=0.005, le=0.2)
     """m."""
+
+    @property
+    def drag(self) -> float:
+        if self.ball_drag is not None:
+            return self.ball_drag
+        return AIR_DENSITY * DRAG_COEFFICIENT * math.pi * self.ball_radius**2 / (2 * self.ball_mass)
 
 
 class SensingSettings(Section):

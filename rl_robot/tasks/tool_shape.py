@@ -24,6 +24,7 @@ class ToolShape(NamedTuple):
     parts: Sequence[Part]
     radius: float
     height: float = 0.0
+    lining: str = "restitution"  # the ball's field that holds its restitution on the face
 
 
 def disc(radius: float, thickness: float) -> Part:

@@ -49,6 +49,7 @@ def start_tracker(tracker: Record, rig: Record, tool: Vector, time: float) -> No
     """Expect the task's usual start, until the first sighting says where the ball is."""
     tracker.time = tracker.seen_at = tracker.heard_at = time
     tracker.ball = rig.start
+    tracker.predicted = rig.start
     store(tracker.ball.position, add(load(rig.start.position), subtract(tool, load(rig.home))))
     store(tracker.ball.velocity, (0.0, 0.0, 0.0))
     store(tracker.covariance, (1.0, 0.0, 0.0 if rig.start.is_waiting else 0.01))
@@ -96,8 +97,8 @@ def add_sighting(
         store(ball.velocity, along(load(ball.velocity), error, velocity_gain))
         store(tracker.covariance, (p - gain * p, mixed - gain * mixed, v - velocity_gain * mixed))
     tracker.seen_at, tracker.heard_at, tracker.outliers = stamp, now, 0
-    tracker.is_leaving, ball.is_carried = is_surprise, False
-    hooks.estimate(rig, ball, subtract(seen, tool.position), tracker.sightings)
+    tracker.is_leaving, ball.has_entered, ball.is_carried = is_surprise, False, False
+    hooks.estimate(rig, ball, subtract(seen, tool.position), tool.normal, tracker.sightings)
     tracker.sightings += 1
     return True
 
@@ -108,6 +109,8 @@ def predict_ball(tracker: Record, rig: Record, path: Record, now: float, time: f
 
     The estimate itself is carried once sightings have stopped as the tool took the ball in.
     """
+    if tracker.predicted.has_entered and now - tracker.heard_at > LONGEST_GAP:
+        tracker.ball.is_carried = True  # had it bounced out, it would have been seen by now
     is_old = not tracker.ball.is_carried and tracker.time < now - LONGEST_GAP
     if is_old and _predict(tracker, rig, path, time) > time:
         _move_estimate(tracker, rig, path, now - LONGEST_GAP)

@@ -30,6 +30,7 @@ class Pendulum(Mount):
     def __init__(self, rig: Rig, lookout: Lookout) -> None:
         self._lookout, self._noise = lookout, sighting_noise(rig.settings)
         self._length = cup_settings(rig).rig.string_length
+        self._depth = cup_settings(rig).rig.hanging_depth
         self.height, self.period = 0.0, swing_period(self._length)
         # Twice the pendulum's, so that averaging over its period removes the shake too (rad/s).
         self._frequency = 4 * math.pi / self.period
@@ -46,7 +47,7 @@ class Pendulum(Mount):
 
     def ball(self, anchors: Array) -> Array:
         swing_out = np.diff(anchors, 2, axis=0) / (GRID * self._frequency / 2) ** 2 * (1, 1, 0)
-        return np.asarray(anchors[1:-1] - swing_out - (0, 0, self._length))
+        return np.asarray(anchors[1:-1] - swing_out - (0, 0, self._depth))
 
     def check(self, anchors: Array, sightings: Array) -> None:
         """A marker on the arm moves with the shake. A ball moves against it, less if lower."""

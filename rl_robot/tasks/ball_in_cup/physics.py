@@ -1,13 +1,11 @@
-"""A ball on a massless string that pulls and never pushes.
-
-Nothing bounces here. A ball that clears the rim stays in the tool, and any other touch is a miss.
-"""
+"""A ball on a massless string that pulls and never pushes, and passes round the cup."""
 
 import math
 
 from rl_robot.core.compiled import Record, helper
-from rl_robot.core.vectors import Vector, along, dot, load, norm, scale, store, subtract
-from rl_robot.tasks.physics import GRAVITY, Tool, crossing, cylindrical, free_acceleration
+from rl_robot.core.vectors import Vector, add, along, dot, load, norm, scale, store, subtract
+from rl_robot.tasks.ball_in_cup.contacts import bounce_in_cup, may_touch
+from rl_robot.tasks.physics import GRAVITY, Tool, air_drag, cylindrical, free_acceleration
 from rl_robot.tasks.tracker import OUTLIER_DISTANCE
 
 TAUT_BAND = 0.001  # m short of its length at which the string counts as taut
@@ -15,6 +13,7 @@ SMOOTH_TENSION = 8 * GRAVITY  # m/s²; a full circle needs 6 g, so more than thi
 LENGTH_MEMORY = 100  # sightings
 
 BALL_FIELDS = {
+    "floor_restitution": float,
     "is_taut": bool,
     "jolt": float,  # m/s lost to a string that snapped taut
     "length_sightings": int,  # behind the tracker's `string_length`
@@ -45,85 +44,92 @@ def string_pull(
 
 
 @helper
-def advance_ball(
+def last_bend(rig: Record, offset: Vector, opening: Vector) -> tuple[Vector, float]:
+    """Where a taut string to a ball at `offset` leaves the cup, and its length up to there.
+
+    It runs from the knot to the bottom's edge, then up the wall to the rim. Points are from the
+    cup's floor. A string to a ball inside the cup is slack, so its further bend does not matter.
+    """
+    if not rig.string_wraps:
+        return (0.0, 0.0, 0.0), 0.0
+    knot, height = scale(opening, -rig.cup_wall), dot(offset, opening)
+    if height <= -rig.cup_wall:
+        return knot, 0.0
+    outer, radius = rig.cup_radius + rig.cup_wall, cylindrical(offset, opening)[0]
+    edge = along(knot, along(offset, opening, -height), outer / max(radius, 1e-9))
+    rise = rig.cup_wall + rig.cup_depth if radius < outer else 0.0
+    return along(edge, opening, rise), outer + rise
+
+
+@helper
+def string_span(rig: Record, offset: Vector, opening: Vector) -> float:
+    """The length of string that a ball at `offset` from the cup's floor needs (m)."""
+    bend, wrapped = last_bend(rig, offset, opening)
+    return wrapped + norm(subtract(offset, bend))
+
+
+@helper
+def _tug(
+    rig: Record,
     ball: Vector,
     velocity: Vector,
-    anchor: Vector,
-    next_anchor: Vector,
-    next_anchor_velocity: Vector,
+    tool: Tool,
+    next_tool: Tool,
     length: float,
     step: float,
-    drag: float,
-) -> tuple[Vector, Vector, float]:
-    """Position and velocity after `step`, and the speed that the string took away (RATTLE)."""
-    velocity = along(velocity, free_acceleration(velocity, drag), step / 2)
-    pull = string_pull(ball, velocity, anchor, next_anchor, length, step)
-    velocity = along(velocity, pull, 1.0)
-    ball = along(ball, velocity, step)
-    velocity = along(velocity, free_acceleration(velocity, drag), step / 2)
-    pulled = norm(pull)
-    if pulled > 0.0:
-        outwards = scale(subtract(ball, next_anchor), 1 / length)
-        escape = max(dot(subtract(velocity, next_anchor_velocity), outwards), 0.0)
-        velocity, pulled = along(velocity, outwards, -escape), pulled + escape
-    return ball, velocity, pulled
+) -> tuple[Vector, Vector]:
+    """`string_pull` from the string's last bend, and where that is after `step`."""
+    anchor = add(tool.position, last_bend(rig, subtract(ball, tool.position), tool.normal)[0])
+    unchecked = subtract(along(ball, velocity, step), next_tool.position)
+    bend, wrapped = last_bend(rig, unchecked, next_tool.normal)
+    next_anchor = add(next_tool.position, bend)
+    return string_pull(ball, velocity, anchor, next_anchor, length - wrapped, step), next_anchor
 
 
 def advance(rig: Record, ball: Record, tool: Tool, next_tool: Tool, step: float) -> None:
-    """A taut string keeps the ball's distance, whatever that is.
+    """A taut string keeps the length that it has, whatever that is (RATTLE).
 
     So the planner's derivatives are smooth, and a wrong length or a sensor's offset does not bias
     the tracker's velocity.
     """
-    position, velocity = load(ball.position), load(ball.velocity)
-    before = subtract(position, tool.position)
-    length = norm(before)
+    position, velocity, drag = load(ball.position), load(ball.velocity), air_drag(rig, ball)
+    if may_touch(rig, ball, tool, step):
+        ball.is_taut = False
+        bounce_in_cup(rig, ball, tool, next_tool, step)
+        return
+    length = string_span(rig, subtract(position, tool.position), tool.normal)
     if not ball.is_taut and length <= ball.string_length - TAUT_BAND:
         length = ball.string_length
-    anchors = tool.position, next_tool.position, next_tool.velocity
-    position, velocity, pulled = advance_ball(
-        position, velocity, *anchors, length, step, rig.ball_drag
-    )
+    velocity = along(velocity, free_acceleration(velocity, drag), step / 2)
+    tug, anchor = _tug(rig, position, velocity, tool, next_tool, length, step)
+    velocity, pulled = add(velocity, tug), norm(tug)
+    position = along(position, velocity, step)
+    velocity = along(velocity, free_acceleration(velocity, drag), step / 2)
+    if pulled > 0.0:
+        string = subtract(position, anchor)
+        outwards = scale(string, 1 / norm(string))
+        escape = max(dot(subtract(velocity, next_tool.velocity), outwards), 0.0)
+        velocity, pulled = along(velocity, outwards, -escape), pulled + escape
     store(ball.position, position)
     store(ball.velocity, velocity)
     ball.is_taut = pulled > 0.0
     ball.impulse += pulled
     ball.jolt += max(pulled - SMOOTH_TENSION * step, 0.0)
-    if not ball.is_taut:
-        after = subtract(position, next_tool.position)
-        ball.is_carried |= enters(rig, before, after, next_tool.normal)
-        ball.is_lost |= _touches_cup(rig, after, next_tool.normal)
 
 
-def pull(rig: Record, ball: Record, tool: Vector, next_tool: Vector, step: float) -> Vector:
+def pull(rig: Record, ball: Record, tool: Tool, next_tool: Tool, step: float) -> Vector:
     velocity = load(ball.velocity)
-    velocity = along(velocity, free_acceleration(velocity, rig.ball_drag), step)
-    return string_pull(load(ball.position), velocity, tool, next_tool, ball.string_length, step)
+    velocity = along(velocity, free_acceleration(velocity, air_drag(rig, ball)), step)
+    return _tug(rig, load(ball.position), velocity, tool, next_tool, ball.string_length, step)[0]
 
 
-def estimate(rig: Record, ball: Record, offset: Vector, sightings: int) -> None:
+def estimate(rig: Record, ball: Record, offset: Vector, normal: Vector, sightings: int) -> None:
     """Measure the string while it is taut, as it is at the start."""
-    distance = norm(offset)
+    span = string_span(rig, offset, normal)
     if sightings == 0:
         ball.is_taut = True
-    elif distance < ball.string_length - OUTLIER_DISTANCE:
+    elif span < ball.string_length - OUTLIER_DISTANCE:
         ball.is_taut = False
     if ball.is_taut:
         ball.length_sightings = min(ball.length_sightings + 1, LENGTH_MEMORY)
-        ball.string_length += (distance - ball.string_length) / ball.length_sightings
-
-
-@helper
-def enters(rig: Record, before: Vector, after: Vector, opening: Vector) -> bool:
-    """Whether a move, given from the cup's floor, passes in through the rim."""
-    return bool(crossing(before, after, opening, rig.cup_depth) < rig.cup_radius)
-
-
-@helper
-def _touches_cup(rig: Record, offset: Vector, opening: Vector) -> bool:
-    radius, height = cylindrical(offset, opening)
-    beside = max(radius - rig.cup_radius - rig.cup_wall, 0.0)
-    if height > 0.0:  # the wall is nearest, from outside or inside
-        beside = max(beside, rig.cup_radius - radius)
-    beyond = max(height - rig.cup_depth, -rig.cup_wall - height, 0.0)
-    return bool(beside**2 + beyond**2 < rig.ball_radius**2)
+        ball.string_length += (span - ball.string_length) / ball.length_sightings

@@ -1,23 +1,58 @@
 """Ball-in-cup's own settings. The defaults are the reference task."""
 
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import Field, NonNegativeFloat, model_validator
 
 from rl_robot.tasks.settings import EpisodeSettings, RewardSettings, RigSettings, TaskSettings
+
+# Stored settings list every key of their version. Those of 0.2.0 and earlier had this physics.
+STORED_RIG_KEYS = {"arm", "keep_out", "string_length", "ball_mass", "ball_radius", "cup_wall"}
+STORED_EPISODE_KEYS = {"duration", "hold_time", "string_spread", "mass_spread", "command_delay"}
+FORMER_RIG = {
+    "string_wraps": False,
+    "restitution": 0.0,
+    "floor_restitution": 0.0,
+    "friction": 0.25,
+    "ball_drag": 0.0,
+}
+FORMER_EPISODE = {"restitution_spread": 0.0}
+
+
+def _with_former(values: Any, stored_keys: set[str], later_key: str, former: dict[str, Any]) -> Any:
+    is_former = (
+        isinstance(values, dict) and values.keys() >= stored_keys and later_key not in values
+    )
+    return former | values if is_former else values
 
 
 class CupRigSettings(RigSettings):
     """Arm, cup, string and ball."""
 
     string_length: float = Field(default=0.40, ge=0.1, le=2)
-    """From the centre of the cup's floor to the ball's centre (m)."""
+    """From the knot under the centre of the cup's floor to the ball's centre (m)."""
+    string_wraps: bool = True
+    """Whether it passes round the cup. If not, it runs straight from the floor's centre."""
     cup_radius: float = Field(default=0.035, gt=0, le=0.3)
     """Inner radius (m)."""
     cup_depth: float = Field(default=0.07, gt=0, le=0.5)
     """m."""
     cup_wall: float = Field(default=0.004, gt=0, le=0.05)
     """Thickness of wall and floor (m)."""
+    restitution: float = Field(default=0.55, ge=0, le=0.99)
+    """Of the ball on the cup's rim and wall."""
+    floor_restitution: float = Field(default=0.25, ge=0, le=0.99)
+    """On its floor, which is lined with foam."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_stored_physics(cls, values: Any) -> Any:
+        return _with_former(values, STORED_RIG_KEYS, "string_wraps", FORMER_RIG)
+
+    @property
+    def hanging_depth(self) -> float:
+        """Of the ball's centre at rest, below the cup's floor (m)."""
+        return self.string_length + self.string_wraps * self.cup_wall
 
     @model_validator(mode="after")
     def _check_fit(self) -> Self:
@@ -37,6 +72,13 @@ class CupEpisodeSettings(EpisodeSettings):
     """Largest change of the string's length (m)."""
     mass_spread: float = Field(default=0.2, ge=0, lt=1)
     """Largest change of the ball's mass, as a share."""
+    restitution_spread: float = Field(default=0.03, ge=0, le=0.2)
+    """Largest change of each restitution."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_stored_physics(cls, values: Any) -> Any:
+        return _with_former(values, STORED_EPISODE_KEYS, "restitution_spread", FORMER_EPISODE)
 
     @model_validator(mode="after")
     def _check_time(self) -> Self:

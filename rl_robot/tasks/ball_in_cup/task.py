@@ -7,11 +7,11 @@ import numpy as np
 
 from rl_robot.core.arrays import Array
 from rl_robot.core.compiled import Record
-from rl_robot.core.vectors import Vector
+from rl_robot.core.vectors import Vector, load
 from rl_robot.tasks.arm_task import ArmTask, Uniform, Unknown, Words
 from rl_robot.tasks.ball_in_cup import observation, physics, rewards
 from rl_robot.tasks.ball_in_cup.costs import costs, final_costs, search_cost
-from rl_robot.tasks.ball_in_cup.judge import REFEREE_FIELDS, judge
+from rl_robot.tasks.ball_in_cup.judge import REFEREE_FIELDS, UP, judge
 from rl_robot.tasks.ball_in_cup.settings import BallInCupSettings
 from rl_robot.tasks.physics import GRAVITY
 from rl_robot.tasks.tool_shape import ToolShape, disc, tube
@@ -57,13 +57,13 @@ class BallInCup(ArmTask):
         rig, episode = settings.rig, settings.episode
         self.hold_time = episode.hold_time
         self.horizon = episode.duration - episode.hold_time - SPARE_TIME
-        self.ball_reach = rig.string_length + episode.string_spread + rig.ball_radius
+        self.ball_reach = rig.hanging_depth + episode.string_spread + rig.ball_radius
 
     def tool(self) -> ToolShape:
         rig = self.settings.rig
         outer = rig.cup_radius + rig.cup_wall
         parts = [disc(outer, rig.cup_wall), *tube(rig.cup_radius, rig.cup_wall, rig.cup_depth)]
-        return ToolShape(parts, outer, rig.cup_depth)
+        return ToolShape(parts, outer, rig.cup_depth, lining="floor_restitution")
 
     def draw(self, uniform: Uniform, is_training: bool) -> Mapping[str, Any]:
         """On a robot the ball is never quite still, so training has it anywhere in its swing."""
@@ -76,14 +76,20 @@ class BallInCup(ArmTask):
         outwards = np.stack([np.sin(x) * np.cos(y), np.sin(y), -np.cos(x) * np.cos(y)])
         velocity = np.vstack([amplitude * np.sin(phase) * np.sqrt(GRAVITY * length), 0 * length])
         return {
-            "position": length * outwards,
+            "position": length * outwards - np.c_[[0, 0, rig.hanging_depth - rig.string_length]],
             "velocity": velocity - outwards * (velocity * outwards).sum(axis=0),
             "string_length": length,
             "mass": mass,
+            **{
+                key: (getattr(rig, key) + episode.restitution_spread * uniform(-1, 1)).clip(0, 1)
+                for key in ("restitution", "floor_restitution")
+            },
         }
 
     def lines(self, ball: Record, tool: Vector) -> list[Array]:
-        """The string, as a parabola that sags by its slack."""
-        span, share = ball.position - tool, np.linspace(0, 1, 9)[:, None]
-        slack = np.clip(ball.string_length - np.linalg.norm(span), 0, 0.2)
-        return [tool + share * span - 2 * slack * share * (1 - share) * (0, 0, 1)]
+        """The string: round the cup, then a parabola that sags by its slack."""
+        offset, share = load(ball.position - tool), np.linspace(0, 1, 9)[:, None]
+        bend, wrapped = physics.last_bend(self.settings.rig, offset, UP)
+        span = np.subtract(offset, bend)
+        slack = np.clip(ball.string_length - wrapped - np.linalg.norm(span), 0, 0.2)
+        return [np.add(tool, bend) + share * span - 2 * slack * share * (1 - share) * UP]

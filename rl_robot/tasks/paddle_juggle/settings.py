@@ -12,8 +12,8 @@ class PaddleRigSettings(RigSettings):
 
     ball_mass: float = Field(default=0.0027, ge=0.001, le=1)
     """kg."""
-    ball_drag: float = Field(default=0.131, ge=0, le=1)
-    """The air's deceleration of the ball, over its speed squared (1/m): a coefficient of 0.47."""
+    ball_inertia: float = Field(default=2 / 3, ge=0.1, le=1)
+    """It is hollow."""
     paddle_radius: float = Field(default=0.08, ge=0.02, le=0.3)
     """m."""
     restitution: float = Field(default=0.84, ge=0.3, le=0.99)

@@ -56,7 +56,6 @@ class PaddleJuggle(ArmTask):
     features: ClassVar = {"landing": 2, "fall_time": 1, "peak_error": 1}
     referee_fields: ClassVar = {"bounces": int, "bounced_at": float, "rise": float}
     wait, horizon = (0.2, 0.6), 0.9
-    friction, ball_inertia = 0.35, 2 / 3
     fitted: ClassVar = {"restitution": Unknown("", 0.1, 0.01), **ArmTask.fitted}
 
     def tool(self) -> ToolShape:
