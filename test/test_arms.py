@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from conftest import PROJECT, SIX_JOINTS, make_rig, rl_robot, sample
 
+from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError
 from rl_robot.robots.audit import count_violations
 from rl_robot.robots.kinematics import pose_at
+from rl_robot.robots.settings import READY_ARMS
 
 
 @pytest.mark.parametrize("arm", ["fr3", "ur5e", "iiwa14"])
@@ -75,3 +77,20 @@ def test_package_addresses_are_found_in_the_ros_workspace(tmp_path, monkeypatch)
     (folder / "arm.urdf").write_bytes(SIX_JOINTS.with_suffix(".urdf").read_bytes())
     monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path))
     assert len(make_rig("rig.arm.urdf=package://my_arm/arm.urdf", files=[SIX_JOINTS]).home) == 6
+
+
+def test_soft_or_lagging_ready_arms_need_identification_until_they_are_fitted():
+    def needs_it(*assignments, files=()):
+        return load_settings(files, assignments).rig.arm.needs_identification
+
+    assert [arm for arm in READY_ARMS if needs_it(f"rig.arm={arm}")] == ["fr3", "iiwa14", "ur5e"]
+    assert not needs_it("rig.arm=fr3", "rig.arm.is_identified=true")
+    assert not needs_it(files=[SIX_JOINTS])
+
+
+def test_naming_the_arm_again_keeps_its_fitted_servos():
+    fitted = load_settings(
+        [], ["rig.arm=ur5e", "rig.arm.servo_lag=0.05", "rig.arm.is_identified=true"]
+    )
+    deployed = load_settings([PROJECT / "config" / "ur5e.yaml"], [], fitted.model_dump(mode="json"))
+    assert deployed.rig.arm == fitted.rig.arm

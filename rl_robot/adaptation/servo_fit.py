@@ -90,7 +90,7 @@ def fit_servos(attempts: list[LoggedAttempt], rig: Rig) -> ServoFit:
     if softness is not None:
         # The limiter guards the command, and a soft arm strays from that.
         clearance = round(ControlSettings().clearance + data.tool_distance(bends), 3)
-        changes["rig.arm.softness"] = softness.model_dump()
+        changes["rig.arm.softness"], changes["rig.arm.is_identified"] = softness.model_dump(), True
         changes["control.clearance"] = max(rig.settings.control.clearance, clearance)
     times = data.times[-1]
     return ServoFit(changes, estimates, (times, (data.measured + left)[-len(times) :]))

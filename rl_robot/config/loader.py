@@ -20,11 +20,13 @@ from rl_robot.core.trees import Key, Leaf, leaves, merged, put
 from rl_robot.core.yaml_text import parse_yaml
 from rl_robot.robots.settings import (
     NO_CAPSULES,
+    SERVO_KEYS,
     KeepOutSettings,
     arm_name,
     doubting_radii,
     has_former_capsules,
     ready_values,
+    with_stored_servos,
 )
 from rl_robot.tasks.registry import TASKS
 from rl_robot.tasks.settings import TaskSettings
@@ -167,9 +169,10 @@ class _Changes:
 
     def _resolved(self, key: Key, value: Any, folder: Path) -> Any:
         if key == ARM and isinstance(value, str):
-            # A name stands for all of an arm's keys, but naming it again takes no margin away.
-            arm = self._arm() if arm_name(self._arm()) == value else {}
-            return {name: arm[name] for name in arm if "link_" in name} | {"name": value}
+            # A name stands for all of an arm's keys, but naming it again keeps margins and servos.
+            arm = with_stored_servos(self._arm()) if arm_name(self._arm()) == value else {}
+            kept = {name: arm[name] for name in arm if "link_" in name or name in SERVO_KEYS}
+            return kept | {"name": value}
         if key in PATHS and isinstance(value, str) and "://" not in value:
             return str((folder / expand_home(value)).absolute())
         return value

@@ -46,7 +46,8 @@ def doubting_radii(arm: dict[str, Any]) -> dict[str, Any]:
     return arm | {"link_radius": None, "min_link_radius": bounds} if bounds else arm
 
 
-LATER_KEYS = {"min_link_radius"}  # of the arm, which stored settings may lack
+LATER_KEYS = {"min_link_radius", "is_identified"}  # of the arm, which stored settings may lack
+SERVO_KEYS = {"servo_lag", "softness", "is_identified"}
 # Stored settings hold these from when the ready arms' files gave them. No user chose them.
 FORMER_RADII = {
     "panda": [0.16, 0.13, 0.13, 0.12, 0.131, 0.13, 0.09, 0.091],
@@ -71,6 +72,11 @@ def has_former_capsules(arm: dict[str, Any]) -> bool:
     if not (is_stored and former and isinstance(radii, list)):
         return False
     return list(map(str, radii)) == list(map(str, former))  # YAML's numbers come as text
+
+
+def with_stored_servos(arm: dict[str, Any]) -> dict[str, Any]:
+    """Those of version 0.1.0, which knew no softness, were stiff."""
+    return {"softness": {"frequency": []}} | arm if arm.keys() >= ALWAYS_STORED else arm
 
 
 MOUNT_KEY, NORMAL_KEY = "rig.arm.cup_position", "rig.arm.cup_opening"
@@ -134,6 +140,8 @@ class ArmSettings(Section):
     servo_lag: Delay = 0.0
     """Time constant with which the joints follow their command (s)."""
     softness: SoftnessSettings = SoftnessSettings()
+    is_identified: bool = False
+    """Whether the servos were fitted to this very arm. `identify` sets it."""
 
     @model_validator(mode="before")
     @classmethod
@@ -154,7 +162,7 @@ class ArmSettings(Section):
         ready = ready or {}
         if values.get("urdf", ready.get("urdf")) != ready.get("urdf"):
             ready = doubting_radii(ready)
-        return ready | values
+        return ready | with_stored_servos(values)
 
     @field_validator("cup_opening")
     @classmethod
@@ -162,6 +170,12 @@ class ArmSettings(Section):
         if not any(direction):
             raise ValueError("give a direction, such as [1, 0, 0]")
         return direction
+
+    @property
+    def needs_identification(self) -> bool:
+        """A ready arm whose servos are known to be soft or to lag, until they have been fitted."""
+        ready = ready_values({"name": self.name})
+        return bool(ready.keys() & SERVO_KEYS) and not self.is_identified
 
     @property
     def tool_mount(self) -> tuple[Point, Point]:
