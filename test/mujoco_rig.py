@@ -1,6 +1,8 @@
 """The reference rigs in MuJoCo, behind a trajectory controller. They share no code with ours."""
 
+import math
 from pathlib import Path
+from typing import ClassVar
 from xml.etree import ElementTree
 
 import mujoco
@@ -25,6 +27,31 @@ INERTIAS = [
     (0.7355, "0.0105 -0.0043 0.0616", "0.012516 0.010027 0.004815 -0.000428 -0.001196 -0.000741"),
 ]
 PANDA = Path(pybullet_data.getDataPath(), "franka_panda")
+BALL_RADIUS = 0.02
+CONTACT_TIME, SUBSTEPS = 0.001, 40  # s as for a real ball, so steps near an impact are cut
+
+
+def spring(restitution):
+    """As a `solref`. A damped spring that cannot pull gives back exp(-2 a / tan(a)) of the speed,
+    where cos(a) is its damping ratio.
+    """
+    angles, frequency = np.linspace(0.01, np.pi / 2), np.pi / CONTACT_TIME
+    ratio = np.cos(np.interp(np.log(restitution), -2 * angles / np.tan(angles), angles))
+    return -(frequency**2), -2 * ratio * frequency
+
+
+def cross(a, b):
+    """Ten times as fast as NumPy's."""
+    product = np.empty(3)
+    mujoco.mju_cross(product, a, b)
+    return product
+
+
+def describe_ball(mass, inertia):
+    """`inertia` is a share of mass times radius squared."""
+    moments = f"{inertia * mass * BALL_RADIUS**2} " * 3
+    return f"""<inertial pos="0 0 0" mass="{mass}" diaginertia="{moments}"/>
+        <geom name="ball" size="{BALL_RADIUS}" contype="1" conaffinity="0"/>"""
 
 
 def describe_rig(gains, tool, ball, more):
@@ -56,6 +83,7 @@ def describe_rig(gains, tool, ball, more):
 class MujocoArm:
     """The robot's own stop and pause brake at `deceleration` (rad/s²) and `pause_time` (s)."""
 
+    DRAG = 0.5 * 1.204 * 0.47 * np.pi * BALL_RADIUS**2  # N/(m/s)²
     joint_steps = 5  # between the joint states that a stepped bench takes
 
     def __init__(self, parts, seed, positions=HOME, delay=0.015, offset=0.0, is_soft=False):
@@ -116,45 +144,175 @@ class MujocoArm:
 
 
 class MujocoRig(MujocoArm):
-    """Ball-in-cup."""
+    """Ball-in-cup. `length` is the string's, from the knot. `VARIANTS` holds other options."""
 
-    def __init__(self, seed=0, length=0.4, *arguments, **options):
-        cup = '<site name="floor"/><geom type="cylinder" size="0.039 0.002" pos="0 0 -0.002"/>'
-        cup += "".join(
-            f'<geom type="box" size="0.002 0.0052 0.035" euler="0 0 {angle}" '
-            f'pos="{0.037 * np.cos(angle)} {0.037 * np.sin(angle)} 0.035"/>'
-            for angle in np.arange(24) * np.pi / 12
-        )
-        ball = '<site name="centre"/><geom size="0.02" mass="0.024" contype="1" conaffinity="0"/>'
-        string = f"""<tendon>
-            <spatial range="0 {length}" solreflimit="0.003 1" solimplimit="0.99 0.999 0.001">
-            <site site="floor"/><site site="centre"/></spatial></tendon>"""
-        super().__init__((cup, ball, string), seed, *arguments, **options)
-        self.catches, self._steps_inside, self._height = 0, 0, -1.0
-        self._has_touched_arm = self._came_through_opening = False
+    DEPTH, WALL, STAVES, FRICTION = 0.07, 0.004, 24, 0.35
+    STRING_STIFFNESS, STRING_DAMPING = 2000, 0.3  # N/m, and as a share of critical
+    SLOWEST_IMPACT = 0.04  # m/s; below it contacts are dead, so a resting ball needs no substeps
+    VARIANTS: ClassVar = {  # by the name of the product's file in config/
+        "reference": {},
+        "bare_cup": {"restitution": 0.6, "floor_restitution": 0.6},
+        "tight_cup": {"radius": 0.025},
+        "table_tennis_ball": {
+            "mass": 0.0027,
+            "is_hollow": True,
+            "restitution": 0.85,
+            "floor_restitution": 0.85,
+        },
+    }
+
+    def __init__(
+        self,
+        seed=0,
+        length=0.4,
+        *arguments,
+        radius=0.035,
+        mass=0.024,
+        is_hollow=False,
+        restitution=0.55,
+        floor_restitution=0.25,
+        **options,
+    ):
+        self.radius, self.mass, self._inertia = radius, mass, 2 / 3 if is_hollow else 2 / 5
+        self.restitution, self.floor_restitution = restitution, floor_restitution
+        super().__init__(self._describe(length), seed, *arguments, **options)
+        self.model.opt.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+        self._edge, self._rim = self.model.site("edge").pos, self.model.site("rim").pos
+        self._velocity, self._drag = self.data.qvel[7:10], self.data.qfrc_applied[7:10]
+        self.catches = self.bounce_outs = 0  # the second, whether or not the ball falls back
+        self._steps_inside, self._height, self._impact_steps = 0, -1.0, 0
+        self._has_touched_arm = self._came_through_opening = self._is_counted = False
+        self._gaps = -1.0, 0.0, 0.0  # when, and to floor and wall
+        self._set_contacts(is_lively=False)
         self.hang_ball(*self.random.uniform(-0.1, 0.1, 2), length)
 
-    def hang_ball(self, x, y, length):
-        self.place_ball(
-            length * np.array([np.sin(x) * np.cos(y), np.sin(y), -np.cos(x) * np.cos(y)])
+    def _describe(self, length):
+        wall, middle, half = self.WALL, self.radius + self.WALL / 2, self.WALL / 4
+        width = (self.radius + wall) * np.tan(np.pi / self.STAVES)
+        shapes = [  # the foam, the bottom under it, then the wall
+            f'type="cylinder" size="{middle} {half}" pos="0 0 {-half}"',
+            f'type="cylinder" size="{middle} {half}" pos="0 0 {-3 * half}"',
+        ] + [
+            f'type="box" size="{wall / 2} {width} {(self.DEPTH + wall) / 2}" euler="0 0 {angle}" '
+            f'pos="{middle * np.cos(angle)} {middle * np.sin(angle)} {(self.DEPTH - wall) / 2}"'
+            for angle in np.linspace(0, 2 * np.pi, self.STAVES, endpoint=False)
+        ]
+        cup = "".join(f'<geom name="{n}" {each} conaffinity="0"/>' for n, each in enumerate(shapes))
+        mu = self.FRICTION
+        pairs = "".join(
+            f'<pair name="{n}" geom1="ball" geom2="{n}" friction="{mu} {mu} 0 0 0" '
+            'solimp="0.999 0.999 0.001" solreffriction="0 -50"/>'
+            for n in range(len(shapes))
         )
+        route = "knot", "edge", "rim"
+        cup += "".join(f'<site name="{name}" pos="0 0 {-wall}"/>' for name in route)
+        frequency = np.sqrt(self.STRING_STIFFNESS / self.mass)
+        # At so low an impedance, MuJoCo's limit is a plain damped spring that cannot push.
+        string = f"""<tendon><spatial range="0 {length}" solimplimit="0.01 0.01 0.001"
+            solreflimit="{-(frequency**2)} {-2 * self.STRING_DAMPING * frequency}">
+            {"".join(f'<site site="{name}"/>' for name in route)}<site site="centre"/>
+            </spatial></tendon>"""
+        ball = describe_ball(self.mass, self._inertia) + '<site name="centre"/>'
+        return cup, ball, f"<contact>{pairs}</contact>{string}"
+
+    def hang_ball(self, x, y, length):
+        outwards = np.array([np.sin(x) * np.cos(y), np.sin(y), -np.cos(x) * np.cos(y)])
+        mujoco.mj_kinematics(self.model, self.data)
+        self.place_ball(self.data.site("knot").xpos - self._tool.xpos + length * outwards)
+
+    def place_ball(self, offset):
+        super().place_ball(offset)
+        self._lay_string(*offset @ self._tool.xmat.reshape(3, 3))
 
     def forget_touches(self):
         self._has_touched_arm = False
 
+    def _move(self):
+        x, y, z = self._velocity.tolist()
+        drag = -self.DRAG * math.hypot(x, y, z)
+        self._drag[:] = drag * x, drag * y, drag * z
+        if (self._impact_steps > 0) != (self.model.opt.timestep < STEP):
+            self._set_contacts(is_lively=self._impact_steps > 0)
+        if not self._impact_steps:
+            super()._move()
+            return
+        self._impact_steps -= 1
+        for _ in range(SUBSTEPS):
+            super()._move()
+            if self.data.ncon:
+                self._rub()
+
+    def _set_contacts(self, is_lively):
+        model = self.model
+        model.opt.timestep = STEP / SUBSTEPS if is_lively else STEP
+        model.pair_dim[:] = 1 if is_lively else 3
+        model.pair_solref[:] = spring(self.restitution) if is_lively else (0.005, 1)
+        if is_lively:
+            model.pair("0").solref = spring(self.floor_restitution)
+
+    def _rub(self):
+        """Coulomb's friction in an impact. MuJoCo's own would throw a sliding ball off the wall."""
+        model, data, cup = self.model, self.data, np.empty(6)
+        mujoco.mj_objectVelocity(model, data, mujoco.mjtObj.mjOBJ_XBODY, self._tool.id, cup, 0)
+        turn = self._ball.xmat.reshape(3, 3)
+        for contact in data.contact:
+            if contact.dim > 1 or contact.efc_address < 0:
+                continue
+            lever, normal = contact.pos - self._ball.xpos, contact.frame[:3]
+            slip = self._velocity + cross(turn @ data.qvel[10:], lever)
+            slip -= cup[3:] + cross(cup[:3], contact.pos - self._tool.xpos)
+            slip -= normal * (slip @ normal)
+            most = self.FRICTION * data.efc_force[contact.efc_address] * STEP / SUBSTEPS / self.mass
+            change = -slip * min(1 / (1 + 1 / self._inertia), most / (math.hypot(*slip) + 1e-12))
+            self._velocity += change
+            data.qvel[10:] += cross(lever, change) @ turn / (self._inertia * BALL_RADIUS**2)
+
+    def _lay_string(self, x, y, height):
+        """The tendon runs through two points that slide to where a taut string would bend."""
+        outer, bottom, aside = self.radius + self.WALL, -self.WALL, math.hypot(x, y)
+        if height > bottom:
+            x, y = (x * outer / aside, y * outer / aside) if aside else (outer, 0)
+            self._edge[:2], self._rim[:] = (x, y), (x, y, self.DEPTH if aside < outer else bottom)
+        elif self._height > bottom:
+            self._edge[:] = self._rim[:] = 0, 0, bottom
+        self._height = height
+
+    def _foresee_impact(self, aside, height):
+        def beyond(value, low, high):
+            return max(low - value, value - high, 0)
+
+        outer, now = self.radius + self.WALL, self.data.time - self.model.opt.timestep
+        gaps = (
+            math.hypot(beyond(aside, 0, outer), beyond(height, -self.WALL, 0)),
+            math.hypot(beyond(aside, self.radius, outer), beyond(height, -self.WALL, self.DEPTH)),
+        )
+        for gap, before in zip(gaps, self._gaps[1:], strict=True):
+            speed = (before - gap) / (now - self._gaps[0])
+            # Poses are a step old, and the staves' corners stand out by 0.3 mm.
+            if speed > self.SLOWEST_IMPACT and gap < BALL_RADIUS + 2.2 * speed * STEP + 0.0004:
+                self._impact_steps = 3
+        self._gaps = now, *gaps
+
     def _judge(self):
         """Returns whether the ball is hidden."""
-        x, y, height = (self._ball.xpos - self._tool.xpos) @ self._tool.xmat.reshape(3, 3)
-        is_inside = x * x + y * y < 0.035**2 and 0 < height <= 0.07
+        offset = (self._ball.xpos - self._tool.xpos) @ self._tool.xmat.reshape(3, 3)
+        x, y, height = offset.tolist()
+        aside, was_above = math.hypot(x, y), self._height > self.DEPTH
+        self._lay_string(x, y, height)
+        if aside < 0.1 and -0.05 < height < 0.12:
+            self._foresee_impact(aside, height)
         if self.data.ncon:
             touching = set(self.model.geom_bodyid[self.data.contact.geom].flat)
             self._has_touched_arm |= bool(touching - {self._tool.id, self._ball.id})
-        self._came_through_opening = is_inside and (
-            self._came_through_opening or self._height > 0.07
-        )
-        self._steps_inside = self._steps_inside + 1 if self._came_through_opening else 0
-        self.catches += self._steps_inside == 500 and not self._has_touched_arm
-        self._height = height
+        is_inside = aside < self.radius and 0 < height <= self.DEPTH
+        if is_inside and (self._came_through_opening or was_above):
+            self._came_through_opening, self._steps_inside = True, self._steps_inside + 1
+            is_held = self._steps_inside >= 500 and not (self._is_counted or self._has_touched_arm)
+            if is_held and np.abs(self.data.qvel[:7]).max() < 0.05:
+                self.catches, self._is_counted = self.catches + 1, True
+        else:
+            self.bounce_outs += 0 < self._steps_inside < 500
+            self._came_through_opening, self._steps_inside, self._is_counted = False, 0, False
         return is_inside
 
 
@@ -164,15 +322,11 @@ class PaddleRig(MujocoArm):
     `outcome` is None until the attempt is settled, and then "success" or why it was not.
     """
 
-    MASS, RADIUS, HOME_HEIGHT = 0.0027, 0.02, 0.915
-    DRAG = 0.5 * 1.204 * 0.47 * np.pi * RADIUS**2  # N/(m/s)²
-    CONTACT_TIME, SUBSTEPS = 0.001, 40  # s as for a real ball, so steps near the paddle are cut
+    MASS, HOME_HEIGHT = 0.0027, 0.915
 
     def __init__(self, seed=0, duration=10.0, **options):
         paddle = '<geom name="paddle" type="cylinder" size="0.08 0.005" pos="0 0 -0.005"/>'
-        inertia = f"{2 / 3 * self.MASS * self.RADIUS**2} " * 3
-        ball = f"""<inertial pos="0 0 0" mass="{self.MASS}" diaginertia="{inertia}"/>
-            <geom name="ball" size="{self.RADIUS}" contype="1" conaffinity="0"/>"""
+        ball = describe_ball(self.MASS, 2 / 3)
         pair = """<contact><pair geom1="ball" geom2="paddle" friction="0.35 0.35 0 0 0"
             solimp="0.999 0.999 0.001" solreffriction="0 -20000"/></contact>"""
         super().__init__((paddle, ball, pair), seed, **options)
@@ -184,10 +338,7 @@ class PaddleRig(MujocoArm):
         """With new draws."""
         uniform = self.random.uniform
         self.restitution = restitution or uniform(0.80, 0.88)
-        # A damped spring gives back exp(-pi ratio / sqrt(1 - ratio²)) of the speed.
-        frequency = np.pi / self.CONTACT_TIME
-        ratio = np.sin(np.arctan(-np.log(self.restitution) / np.pi))
-        self.model.pair_solref[0] = -(frequency**2), -2 * ratio * frequency
+        self.model.pair_solref[0] = spring(self.restitution)
 
         def within(radius):
             angle = uniform(0, 2 * np.pi)
@@ -222,7 +373,7 @@ class PaddleRig(MujocoArm):
         velocity = data.qvel[7:10]
         data.xfrc_applied[self._ball.id][:3] = -self.DRAG * np.linalg.norm(velocity) * velocity
         height = (data.qpos[7:10] - self._tool.xpos) @ self._tool.xmat[2::3]
-        substeps = self.SUBSTEPS if 0 < height < self.RADIUS + 0.01 else 1
+        substeps = SUBSTEPS if 0 < height < BALL_RADIUS + 0.01 else 1
         model.opt.timestep = STEP / substeps
         for _ in range(substeps):
             mujoco.mj_step(model, data)
@@ -245,8 +396,8 @@ class PaddleRig(MujocoArm):
 
     def _judge(self):
         height = self.data.qpos[9]
-        if height < self.RADIUS:  # it lies on the table
-            self.data.qpos[9], self.data.qvel[7:] = self.RADIUS, 0
+        if height < BALL_RADIUS:  # it lies on the table
+            self.data.qpos[9], self.data.qvel[7:] = BALL_RADIUS, 0
         if self.outcome is None and height < self.HOME_HEIGHT - 0.4:
             self.outcome = "it fell"
         if self.outcome is None and self.time >= self.drop_at + self.duration:
