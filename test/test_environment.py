@@ -79,12 +79,15 @@ def test_a_seed_decides_an_episode_whatever_came_before(environment):
 def test_conditions_fill_the_tasks_ranges(rig):
     drawn = draw_conditions(rig, np.random.default_rng(0), 5000)
     balls, offsets = drawn["ball"], drawn["ball"]["position"] - rig.home_pose.tool
+    offsets += (0, 0, 0.004)  # from the knot
     angles = np.arcsin(offsets[:, 1] / balls["string_length"])
     for values, ends in [
         (balls["string_length"], (0.39, 0.41)),
         (balls["mass"], (0.0192, 0.0288)),
         (drawn["sighting_delay"], (0.005, 0.025)),
         (drawn["command_delay"], (0, 0.01)),
+        (balls["restitution"], (0.52, 0.58)),
+        (balls["floor_restitution"], (0.22, 0.28)),
         (angles, (-0.1, 0.1)),
     ]:
         np.testing.assert_allclose((values.min(), values.max()), ends, atol=np.ptp(ends) / 200)

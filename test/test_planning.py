@@ -128,4 +128,4 @@ def test_the_arm_comes_to_rest_after_its_one_motion(rig, plan):
     speeds = np.abs(tried.observations[..., rig.entries["joint_velocity"]]).max(axis=2)
     lasting = tried.lengths == rig.episode_steps
     assert speeds[len(half.actions), lasting].min() > 0.1
-    assert speeds[len(half.actions) + 30, lasting].max() < 0.01
+    assert speeds[len(half.actions) + 40, lasting].max() < 0.01

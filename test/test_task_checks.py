@@ -118,7 +118,7 @@ def test_a_slip_in_a_kernel_is_named_with_its_line(install, costs, reason):
 
 
 class ClashingRig(RigSettings):
-    friction: float = 0.3
+    period: float = 0.3
 
 
 class ClashingSettings(TaskSettings):
@@ -137,7 +137,7 @@ class ClashingSettings(TaskSettings):
         ({"features": {"ball_offset": 3}}, "the name ball_offset is taken"),
         ({"referee_fields": {"time": int}}, "the name time is taken"),
         ({"state": {"spin": 2}}, "the name spin is taken"),
-        ({"schema": ClashingSettings}, "the name friction is taken"),
+        ({"schema": ClashingSettings}, "the name period is taken"),
         ({"features": {"aim": 2}}, "returns 3 numbers, but `features` declares 2"),
         ({"costs": lambda self, rig, ball, tool: ()}, r"@staticmethod of \(rig, ball, tool\)"),
         ({"draw": lambda *_: {"position": (0, 0, 1), "speed": 1}}, "no field speed"),

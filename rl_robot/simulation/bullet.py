@@ -174,14 +174,18 @@ class BulletRig:
             self.ball_body, self.arm, travel, -1, self.tool_link, physicsClientId=self.client
         )
         impacts = [
-            ((point[8] + OVERLAP) / speed, dot(subtract(point[6], tool.position), tool.normal))
+            ((point[8] + OVERLAP) / speed, speed, point[6], point[7])
             for point in points
             if (speed := -dot(velocity, point[7])) > LEAST_BOUNCE
         ]
         if not impacts:
             return math.inf
-        time, height = min(impacts)
-        restitution = self.ball[self.rig.tool.lining if abs(height) < ON_FACE else "restitution"]
+        time, speed, place, normal = min(impacts)
+        is_on_face = abs(dot(subtract(place, tool.position), tool.normal)) < ON_FACE
+        restitution = self.ball[self.rig.tool.lining if is_on_face else "restitution"]
+        if restitution:
+            # Its velocities are half a step old, which a rebound would turn into a loss.
+            restitution += (1 + restitution) * GRAVITY * normal[2] * self.step_time / (2 * speed)
         pybullet.changeDynamics(
             self.ball_body, -1, restitution=restitution, physicsClientId=self.client
         )

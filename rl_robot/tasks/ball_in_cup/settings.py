@@ -4,11 +4,10 @@ from typing import Any, ClassVar, Self
 
 from pydantic import Field, NonNegativeFloat, model_validator
 
+from rl_robot.robots.settings import ALWAYS_STORED
 from rl_robot.tasks.settings import EpisodeSettings, RewardSettings, RigSettings, TaskSettings
 
-# Stored settings list every key of their version. Those of 0.2.0 and earlier had this physics.
-STORED_RIG_KEYS = {"arm", "keep_out", "string_length", "ball_mass", "ball_radius", "cup_wall"}
-STORED_EPISODE_KEYS = {"duration", "hold_time", "string_spread", "mass_spread", "command_delay"}
+# Settings that 0.2.0 and earlier stored had this physics.
 FORMER_RIG = {
     "string_wraps": False,
     "restitution": 0.0,
@@ -16,14 +15,6 @@ FORMER_RIG = {
     "friction": 0.25,
     "ball_drag": 0.0,
 }
-FORMER_EPISODE = {"restitution_spread": 0.0}
-
-
-def _with_former(values: Any, stored_keys: set[str], later_key: str, former: dict[str, Any]) -> Any:
-    is_former = (
-        isinstance(values, dict) and values.keys() >= stored_keys and later_key not in values
-    )
-    return former | values if is_former else values
 
 
 class CupRigSettings(RigSettings):
@@ -47,7 +38,10 @@ class CupRigSettings(RigSettings):
     @model_validator(mode="before")
     @classmethod
     def _keep_stored_physics(cls, values: Any) -> Any:
-        return _with_former(values, STORED_RIG_KEYS, "string_wraps", FORMER_RIG)
+        """They list every key of their version, even those of the arm that have no value."""
+        arm = values.get("arm") if isinstance(values, dict) else None
+        is_stored = isinstance(arm, dict) and arm.keys() >= ALWAYS_STORED and "cup_wall" in values
+        return FORMER_RIG | values if is_stored and "string_wraps" not in values else values
 
     @property
     def hanging_depth(self) -> float:
@@ -73,12 +67,7 @@ class CupEpisodeSettings(EpisodeSettings):
     mass_spread: float = Field(default=0.2, ge=0, lt=1)
     """Largest change of the ball's mass, as a share."""
     restitution_spread: float = Field(default=0.03, ge=0, le=0.2)
-    """Largest change of each restitution."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _keep_stored_physics(cls, values: Any) -> Any:
-        return _with_former(values, STORED_EPISODE_KEYS, "restitution_spread", FORMER_EPISODE)
+    """Largest change of each restitution. One of zero stays zero."""
 
     @model_validator(mode="after")
     def _check_time(self) -> Self:

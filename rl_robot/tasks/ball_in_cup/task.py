@@ -68,6 +68,11 @@ class BallInCup(ArmTask):
     def draw(self, uniform: Uniform, is_training: bool) -> Mapping[str, Any]:
         """On a robot the ball is never quite still, so training has it anywhere in its swing."""
         rig, episode = self.settings.rig, self.settings.episode
+
+        def varied(restitution: float) -> Array:
+            change = episode.restitution_spread * uniform(-1, 1)
+            return np.clip(restitution + change * (restitution > 0), 0, 1)
+
         length = rig.string_length + episode.string_spread * uniform(-1, 1)
         mass = rig.ball_mass * (1 + episode.mass_spread * uniform(-1, 1))
         amplitude = episode.start_angle * np.array([uniform(-1, 1), uniform(-1, 1)])
@@ -80,10 +85,8 @@ class BallInCup(ArmTask):
             "velocity": velocity - outwards * (velocity * outwards).sum(axis=0),
             "string_length": length,
             "mass": mass,
-            **{
-                key: (getattr(rig, key) + episode.restitution_spread * uniform(-1, 1)).clip(0, 1)
-                for key in ("restitution", "floor_restitution")
-            },
+            "restitution": varied(rig.restitution),
+            "floor_restitution": varied(rig.floor_restitution),
         }
 
     def lines(self, ball: Record, tool: Vector) -> list[Array]:
