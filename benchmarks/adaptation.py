@@ -21,6 +21,7 @@ sys.path.append(str(HERE.parent / "test"))
 # Only rigs with soft servos start below 50%, so a third is added to the first five draws.
 RIGS, SOFT_RIGS, LIVE_RIGS = (0, 1, 2, 3, 4, 5, 8), (0, 1, 5), (1, 8)
 BALLS = (0.62, 1.3), (0.66, 0.7)  # restitution, and drag as a share of the config's
+FR3_ROTORS = 1, 1, 1, 0.5, 3  # their inertia, as a share of what the ready config assumes
 LEARNING_ATTEMPTS, TEST_ATTEMPTS = 10, 20
 
 
@@ -133,10 +134,29 @@ def learn_juggling(policy: Path, folder: Path, number: int) -> Result:
     }
 
 
+def first_attempts_on_an_fr3(_: Path, folder: Path, number: int) -> Result:
+    """With its ready config and no identification, on the stepped bench. `number` is the seed."""
+    from fr3_rig import BENCH_NAMES, Fr3Rig
+    from stepped_bench import SteppedBench
+
+    config, run = HERE.parent / "config" / "fr3.yaml", folder / "run"
+    train = [*RL_ROBOT, "train", f"--config={config}", f"--seed={number}", f"--out={run}"]
+    subprocess.run(train, check=True, stdout=sys.stderr)
+    arm = Fr3Rig(number, FR3_ROTORS[number])
+    bench = SteppedBench(run, arm, BENCH_NAMES)
+    return {
+        "rotors": FR3_ROTORS[number],
+        "results": [bench.attempt() for _ in range(LEARNING_ATTEMPTS)],
+        "catches": arm.catches,
+        "violations": arm.violations(),
+    }
+
+
 PARTS = {
     "identify": ("ball-in-cup", identify_then_train, RIGS),
     "live": ("ball-in-cup", learn_live, LIVE_RIGS),
     "juggling": ("paddle-juggle", learn_juggling, range(len(BALLS))),
+    "fr3": ("ball-in-cup", first_attempts_on_an_fr3, range(len(FR3_ROTORS))),
 }
 
 

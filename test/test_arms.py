@@ -1,3 +1,4 @@
+import functools
 import json
 
 import numpy as np
@@ -11,14 +12,32 @@ from rl_robot.robots.kinematics import pose_at
 from rl_robot.robots.settings import READY_ARMS
 
 
+@pytest.fixture(scope="module")
+def run_of(tmp_path_factory):
+    @functools.cache
+    def train(arm):
+        config, run = PROJECT / "config" / f"{arm}.yaml", tmp_path_factory.mktemp(arm)
+        process = rl_robot("train", "--config", config, "--out", run, "--steps=0")
+        assert process.returncode == 0, process.stderr
+        return run
+
+    return train
+
+
 @pytest.mark.parametrize("arm", ["fr3", "ur5e", "iiwa14"])
-def test_each_ready_arm_learns_from_its_config(arm, tmp_path):
-    config = PROJECT / "config" / f"{arm}.yaml"
-    process = rl_robot("train", "--config", config, "--out", tmp_path, "--steps=0")
-    assert process.returncode == 0, process.stderr
-    score = json.loads(rl_robot("evaluate", tmp_path, "--episodes=30", "--json").stdout)
+def test_each_ready_arm_learns_from_its_config(arm, run_of):
+    score = json.loads(rl_robot("evaluate", run_of(arm), "--episodes=30", "--json").stdout)
     assert score["catch_rate"] >= 0.9
     assert score["limit_violations"] == 0
+
+
+def test_an_fr3_under_its_drivers_gains_catches_at_its_first_swing(run_of):
+    from fr3_rig import BENCH_NAMES, Fr3Rig
+    from stepped_bench import SteppedBench
+
+    for arm in map(Fr3Rig, range(2)):
+        result = SteppedBench(run_of("fr3"), arm, BENCH_NAMES).attempt()
+        assert (result, arm.catches, arm.violations()) == ("catch", 1, 0)
 
 
 @pytest.mark.parametrize("arm", ["fr3", "ur5e"])
@@ -30,6 +49,14 @@ def test_our_urdfs_agree_with_the_makers(arm):
         np.testing.assert_allclose(*poses, atol=1e-6)
     for name, values in vars(ours.limits).items():
         np.testing.assert_allclose(values, getattr(theirs.limits, name), atol=1e-9)
+
+
+def test_our_fr3_has_the_makers_inertias():
+    from fr3_rig import URDF, read_inertias
+
+    for ours, theirs in zip(read_inertias(URDF), read_inertias(sample("fr3.urdf")), strict=True):
+        for part, makers, tolerance in zip(ours, theirs, (1e-3, 1e-4, 1e-6), strict=True):
+            np.testing.assert_allclose(part, makers, atol=tolerance)
 
 
 def test_the_audit_knows_the_fr3s_speed_limit_near_its_ends():
@@ -94,3 +121,15 @@ def test_naming_the_arm_again_keeps_its_fitted_servos():
     )
     deployed = load_settings([PROJECT / "config" / "ur5e.yaml"], [], fitted.model_dump(mode="json"))
     assert deployed.rig.arm == fitted.rig.arm
+
+
+@pytest.mark.parametrize("files", [[], [PROJECT / "config" / "fr3.yaml"]])
+@pytest.mark.parametrize("unknown", [{"is_identified"}, {"is_identified", "softness"}])
+def test_a_stored_fr3_keeps_its_stiff_servos(unknown, files):
+    """As versions 0.2.0 and 0.1.0 stored it."""
+    stiff = "rig.arm=fr3", "rig.arm.servo_lag=0.01", "rig.arm.softness.frequency=[]"
+    stored = load_settings([], stiff).model_dump(mode="json")
+    for key in unknown:
+        del stored["rig"]["arm"][key]
+    arm = load_settings(files, [], stored).rig.arm
+    assert (arm.servo_lag, arm.softness.frequency, arm.needs_identification) == (0.01, [], True)

@@ -1,5 +1,5 @@
 <?xml version="1.0"?>
-<!-- Dimensions, limits and masses as in the fr3.urdf of frankarobotics/libfranka. Inertias are rough. -->
+<!-- Dimensions, limits, masses and inertias as in the fr3.urdf of frankarobotics/libfranka. -->
 <robot name="fr3">
   <link name="link0"/>
   <joint name="joint1" type="revolute">
@@ -10,8 +10,8 @@
   </joint>
   <link name="link1">
     <inertial>
-      <origin xyz="0 0 -0.04"/><mass value="2.93"/>
-      <inertia ixx="0.0188" iyy="0.0188" izz="0.0188" ixy="0" ixz="0" iyz="0"/>
+      <origin xyz="0 -0.0181 -0.0386"/><mass value="2.927"/>
+      <inertia ixx="0.023927" iyy="0.022482" izz="0.006350" ixy="0.000013" ixz="-0.000114" iyz="-0.001995"/>
     </inertial>
   </link>
   <joint name="joint2" type="revolute">
@@ -22,8 +22,8 @@
   </joint>
   <link name="link2">
     <inertial>
-      <origin xyz="0 -0.07 0"/><mass value="2.94"/>
-      <inertia ixx="0.0188" iyy="0.0188" izz="0.0188" ixy="0" ixz="0" iyz="0"/>
+      <origin xyz="0.0032 -0.0743 0.0088"/><mass value="2.936"/>
+      <inertia ixx="0.041939" iyy="0.025145" izz="0.061702" ixy="0.000203" ixz="0.004078" iyz="-0.004225"/>
     </inertial>
   </link>
   <joint name="joint3" type="revolute">
@@ -34,8 +34,8 @@
   </joint>
   <link name="link3">
     <inertial>
-      <origin xyz="0.04 0 -0.03"/><mass value="2.24"/>
-      <inertia ixx="0.0143" iyy="0.0143" izz="0.0143" ixy="0" ixz="0" iyz="0"/>
+      <origin xyz="0.0407 -0.0048 -0.029"/><mass value="2.245"/>
+      <inertia ixx="0.024101" iyy="0.019741" izz="0.019044" ixy="0.002405" ixz="-0.002856" iyz="-0.002104"/>
     </inertial>
   </link>
   <joint name="joint4" type="revolute">
@@ -46,8 +46,8 @@
   </joint>
   <link name="link4">
     <inertial>
-      <origin xyz="-0.05 0.06 0"/><mass value="2.62"/>
-      <inertia ixx="0.0168" iyy="0.0168" izz="0.0168" ixy="0" ixz="0" iyz="0"/>
+      <origin xyz="-0.0459 0.063 -0.0085"/><mass value="2.616"/>
+      <inertia ixx="0.034530" iyy="0.028882" izz="0.041255" ixy="0.013226" ixz="0.010151" iyz="-0.000976"/>
     </inertial>
   </link>
   <joint name="joint5" type="revolute">
@@ -58,8 +58,8 @@
   </joint>
   <link name="link5">
     <inertial>
-      <origin xyz="0 0.03 -0.1"/><mass value="2.33"/>
-      <inertia ixx="0.0149" iyy="0.0149" izz="0.0149" ixy="0" ixz="0" iyz="0"/>
+      <origin xyz="-0.0016 0.0293 -0.0973"/><mass value="2.327"/>
+      <inertia ixx="0.051610" iyy="0.047877" izz="0.016424" ixy="-0.005715" ixz="-0.003567" iyz="0.010674"/>
     </inertial>
   </link>
   <joint name="joint6" type="revolute">
@@ -70,8 +70,8 @@
   </joint>
   <link name="link6">
     <inertial>
-      <origin xyz="0.06 -0.04 0"/><mass value="1.82"/>
-      <inertia ixx="0.0116" iyy="0.0116" izz="0.0116" ixy="0" ixz="0" iyz="0"/>
+      <origin xyz="0.0597 -0.041 -0.0102"/><mass value="1.817"/>
+      <inertia ixx="0.005412" iyy="0.014058" izz="0.016081" ixy="0.006193" ixz="0.001422" iyz="-0.001314"/>
     </inertial>
   </link>
   <joint name="joint7" type="revolute">
@@ -82,8 +82,8 @@
   </joint>
   <link name="link7">
     <inertial>
-      <origin xyz="0 0 0.08"/><mass value="0.63"/>
-      <inertia ixx="0.004" iyy="0.004" izz="0.004" ixy="0" ixz="0" iyz="0"/>
+      <origin xyz="0.0045 0.0086 -0.0162"/><mass value="0.627"/>
+      <inertia ixx="2.1092e-4" iyy="1.7719e-4" izz="5.993e-5" ixy="-2.433e-5" ixz="4.564e-5" iyz="8.744e-5"/>
     </inertial>
   </link>
   <joint name="flange_mount" type="fixed">
