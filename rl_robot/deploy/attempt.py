@@ -6,11 +6,13 @@ import numpy as np
 
 from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import Move, brake, hold
+from rl_robot.deploy.reasons import Reason, is_lagging
 from rl_robot.deploy.routine import Routine
-from rl_robot.deploy.station import DELAY_WARNING, Station
+from rl_robot.deploy.station import Station
 from rl_robot.policies.interface import Act, Policy
 
 LAST_LOOK = 0.2  # s at rest, so that the bag too shows the whole of the hold
+HELD = Reason("held", "Something held the ball in mid-air.")
 
 
 class Attempt:
@@ -27,12 +29,19 @@ class Attempt:
         yield from procedure.reset(motion, is_dry=is_dry)
         if is_dry:
             return
-        yield from procedure.run_policy(motion, act)
-        station.state = "braking"
-        yield from brake(motion)
-        yield from hold(motion, max(procedure.rest_time, LAST_LOOK if verdict.has_gone_in else 0))
+        trace = station.trace
+        yield from trace.follow(motion, procedure.run_policy(motion, trace.begin(motion, act)))
+        station.state, end = "braking", motion.now
+        yield from trace.follow(motion, self._come_to_rest(motion))
         success, failure = procedure.results.values()
         station.result = success if verdict.is_success(motion.time) else failure
-        lag = motion.controller.path.lag
-        if lag > station.rig.record.expected_lag + DELAY_WARNING:
+        if station.result == failure:
+            course = trace.course(motion, end)
+            station.reasons = [HELD] if verdict.was_held else procedure.explain(course, station.rig)
+        if is_lagging(lag := motion.controller.path.lag, station.rig):
             station.warn(f"The arm trails its command by {1000 * lag:.0f} ms.")
+
+    def _come_to_rest(self, motion: Motion) -> Move:
+        yield from brake(motion)
+        last_look = LAST_LOOK if motion.verdict.has_gone_in else 0
+        yield from hold(motion, max(self._station.procedure.rest_time, last_look))

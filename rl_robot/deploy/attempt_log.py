@@ -18,6 +18,8 @@ from rl_robot.deploy.journal import Journal
 MAX_SIZE = 4096 * MEBIBYTE  # of the messages in one log: over an hour at a driver's 1 kHz
 MAX_UNWRITTEN = 256 * MEBIBYTE  # of those in memory, while the disk is full
 ROOM = 16 * MEBIBYTE  # that must be free at a start: several attempts at a driver's 1 kHz
+NAME_TIME = "%Y%m%d-%H%M%S-%f"  # local, after the routine's name
+CALIBRATION_FILE = "ball_sensor.yaml"  # in the bag of a calibration that fitted
 _TYPES = get_typestore(Stores.ROS2_JAZZY)
 
 
@@ -38,6 +40,15 @@ def type_name(kind: type) -> str:
 def bag_file(bag: Path) -> Path:
     """In the folder of one of our bags. If its node was killed, the folder holds nothing else."""
     return bag / f"{bag.name.lstrip('.')}.mcap"
+
+
+def parse_name(bag: Path) -> tuple[str, datetime | None]:
+    """The routine and its start, unless the bag is another's or has been renamed."""
+    routine, _, time = bag.name.removesuffix(".mcap").partition("-")
+    try:
+        return routine, datetime.strptime(time, NAME_TIME)
+    except ValueError:
+        return "", None
 
 
 @functools.cache
@@ -69,13 +80,15 @@ class AttemptLog:
             os.posix_fallocate(file.fileno(), 0, ROOM)
 
     def open(self, routine: str) -> None:
-        self._name = f"{routine}-{datetime.now().astimezone():%Y%m%d-%H%M%S-%f}"
+        self._name = f"{routine}-{datetime.now().astimezone():{NAME_TIME}}"
         self.bag = self.folder / f"{self._prefix}{self._name}"
         self._journal, self.is_open = Journal(bag_file(self.bag), _definition), True
 
-    def add(self, topic: str, kind: type, nanoseconds: int, data: bytes) -> None:
+    def add(self, topic: str, kind: type | str, nanoseconds: int, data: bytes) -> None:
+        """`kind` is the message's class, or its type's name."""
         if self.is_open and not self.is_full:
-            self._journal.add((topic, type_name(kind), nanoseconds, data))
+            name = kind if isinstance(kind, str) else type_name(kind)
+            self._journal.add((topic, name, nanoseconds, data))
 
     def close(self) -> None:
         """Take no more messages. Those it has can be saved until the next `open`."""

@@ -12,6 +12,7 @@ from rl_robot.deploy.finding import Finding
 from rl_robot.deploy.following import LAG_ALLOWANCE, SETTLED
 from rl_robot.deploy.motion import Motion
 from rl_robot.deploy.moves import Move, hold
+from rl_robot.deploy.reasons import explain
 from rl_robot.deploy.release import Release
 from rl_robot.deploy.station import LEAST_SIGHTINGS, Station
 from rl_robot.deploy.verdict import Verdict
@@ -42,6 +43,8 @@ class Procedure:
     fetches_ball: ClassVar[bool] = False
     """Whether `reset` brings the ball to its start. If not, each attempt needs its own `~/start`,
     and sim_node puts the ball back."""
+    explain = staticmethod(explain)
+    """From a failed attempt's `Course` and the rig to its `Reason`s."""
 
     def __init__(self, station: Station) -> None:
         self.station = station

@@ -12,7 +12,7 @@ from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.finding import Finding, what_and_fix
 from rl_robot.deploy.joint_monitor import MAX_CLOCK_LEAD, JointMonitor
 from rl_robot.deploy.motion import procedure_of
-from rl_robot.deploy.station import DELAY_WARNING
+from rl_robot.deploy.reasons import DELAY_WARNING
 from rl_robot.deploy.survey import Survey
 from rl_robot.robots.kinematics import pose_at
 from rl_robot.tasks.rig import Rig

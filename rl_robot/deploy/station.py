@@ -12,10 +12,11 @@ from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.joint_monitor import JointMonitor
 from rl_robot.deploy.motion import Motion, procedure_of
 from rl_robot.deploy.moves import Move, go_to
+from rl_robot.deploy.reasons import DELAY_WARNING, Reason
+from rl_robot.deploy.trace import Trace
 from rl_robot.tasks.rig import Rig
 
 LEAST_SIGHTINGS = 5  # that say anything of where the ball is
-DELAY_WARNING = 0.02  # s beyond what training saw
 AT_HOME = 0.01  # rad
 
 
@@ -28,10 +29,12 @@ class Station:
     state: str = "idle"
     last_state: str = ""  # in which the last routine ended
     result: str = ""
+    reasons: list[Reason] = field(default_factory=list)  # for a result that is a failure
     warnings: list[str] = field(default_factory=list)
     sightings: deque[Vector] = field(default_factory=lambda: deque(maxlen=HISTORY))  # accepted
 
     def __post_init__(self) -> None:
+        self.trace = Trace(self.joints)
         self.procedure = procedure_of(self.rig)(self)
 
     def warn(self, warning: str) -> None:

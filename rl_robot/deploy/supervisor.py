@@ -79,6 +79,7 @@ class Supervisor:
         self._ends_at = now + routine.time_limit
         station.state = "starting" if routine.moves else RECORDING
         station.result = self.fault = ""
+        station.reasons.clear()
         station.warnings.clear()
         station.sightings.clear()
 
@@ -103,6 +104,7 @@ class Supervisor:
         if not (sighting and self._motion and self._motion.see(*sighting, now)):
             return False
         self.station.sightings.append(sighting[1])
+        self.station.trace.see(*sighting)
         return True
 
     def tick(self, now: float, link: Link) -> Trajectory | None:

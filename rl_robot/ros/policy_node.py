@@ -11,7 +11,7 @@ from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import write_atomically
 from rl_robot.deploy.attempt import Attempt
-from rl_robot.deploy.attempt_log import AttemptLog
+from rl_robot.deploy.attempt_log import CALIBRATION_FILE, AttemptLog
 from rl_robot.deploy.calibration import Calibration
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.rehearsal import Rehearsal
@@ -85,7 +85,7 @@ class Deployment:
         self.runner.save_log()
 
     def _save_calibration(self, text: str) -> None:
-        path = self._log.bag / "ball_sensor.yaml"
+        path = self._log.bag / CALIBRATION_FILE
 
         def write() -> None:
             path.parent.mkdir(exist_ok=True)

@@ -21,6 +21,7 @@ from rl_robot.deploy.attempt_log import MAX_SIZE, MAX_UNWRITTEN, ROOM, AttemptLo
 from rl_robot.deploy.fault import Fault
 from rl_robot.deploy.routine import Routine
 from rl_robot.deploy.supervisor import Supervisor
+from rl_robot.deploy.trace_messages import TraceEncoder
 from rl_robot.ros.clocks import repeat, timeline_of
 from rl_robot.ros.driver_link import DriverLink
 from rl_robot.ros.process import confined, is_simulated, spin_until_stopped
@@ -56,6 +57,7 @@ class RoutineRunner:
         self._unsaved: dict[str, Callable[[], object]] = {}
         self.on_stop: Callable[[], None] = lambda: None  # also called while no routine runs
         self._status = Status(node, confined(node, "/diagnostics"), counted)
+        self._encoder = TraceEncoder(supervisor.station.rig.chain.base, self._timeline)
         self.link = DriverLink(node, supervisor, self._timeline, log, self.now, self.fail)
         repeat(node, supervisor.station.rig.period, self._tick)
         repeat(node, STATUS_PERIOD, self._look_around, in_real_time=True)
@@ -154,6 +156,7 @@ class RoutineRunner:
         self.on_stop()
         if self._supervisor.is_running:
             self._supervisor.station.result = "stopped"
+            self._supervisor.station.reasons.clear()
             self._supervisor.stop()
             self._end()
         return "Stopped." if self._supervisor.is_dry else "Braking, then holding."
@@ -191,7 +194,8 @@ class RoutineRunner:
         self._log.discard()
 
     def report(self) -> None:
-        self._record(self._status.topic, self._status.publish(*self._state()))
+        reasons = self._supervisor.station.reasons
+        self._record(self._status.topic, self._status.publish(*self._state(), reasons))
 
     def _on_resume(self, *_: object) -> None:
         self._was_paused, self._resumed_at = True, time.monotonic()
@@ -241,6 +245,7 @@ class RoutineRunner:
         except Fault as fault:
             self.fail(fault)
             return
+        self._record_trace()  # only now, so that the command does not wait for it
         if not supervisor.is_running:
             self._end()
         elif self._log.is_full:
@@ -253,6 +258,7 @@ class RoutineRunner:
         if not self._log.is_open:
             return
         gc.enable()
+        self._record_trace()
         self._status.update_timing()
         self.report()  # so that the bag holds the ending
         self._log.close()
@@ -266,6 +272,12 @@ class RoutineRunner:
     def _state(self) -> tuple[str, str, str, list[str]]:
         station = self._supervisor.station
         return station.state, self._supervisor.fault, station.result, station.warnings
+
+    def _record_trace(self) -> None:
+        node = self._node.get_fully_qualified_name()
+        now = self._timeline.nanoseconds(self._timeline.now())
+        for topic, kind, data in self._encoder.drain(self._supervisor.station.trace):
+            self._log.add(f"{node}/{topic}", kind, now, data)
 
     def _record(self, topic: str, message: String | DiagnosticArray) -> None:
         if self._log.is_open:

@@ -7,6 +7,8 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
+from rl_robot.deploy.reasons import Reason
+
 TICKS_KEPT = 100_000
 
 
@@ -33,9 +35,11 @@ class Status:
                 name: f"{ms:.3f}" for name, ms in zip(self._timing, figures, strict=True)
             }
 
-    def publish(self, state: str, fault: str, result: str, warnings: list[str]) -> DiagnosticArray:
-        """Also logs what is new."""
-        logger = self._node.get_logger()
+    def publish(
+        self, state: str, fault: str, result: str, warnings: list[str], reasons: list[Reason]
+    ) -> DiagnosticArray:
+        """Also logs what is new. The `reasons` come with their result."""
+        logger, reason = self._node.get_logger(), " ".join(each.text for each in reasons)
         (old_state, old_fault, old_result, old_warnings) = self._shown
         for warning in warnings:
             if warning not in old_warnings:
@@ -45,6 +49,8 @@ class Status:
         if result and result != old_result:
             logger.info(f"Result: {result}")
             self.results[result] += 1
+            if reason:
+                logger.info(f"Reason: {reason}")
         if state != old_state:
             logger.info(f"State: {state}")
         self._shown = state, fault, result, warnings.copy()
@@ -53,6 +59,8 @@ class Status:
         values = {
             "state": state,
             "result": result,
+            "causes": ", ".join(each.cause for each in reasons),
+            "reason": reason,
             "last_fault": self.last_fault,
             "warnings": " ".join(warnings),
             **{key: str(self.results[each]) for key, each in self._counted.items()},
@@ -63,7 +71,7 @@ class Status:
         status = DiagnosticStatus(
             level=DiagnosticStatus.ERROR if fault else calm_level,
             name=self._node.get_fully_qualified_name(),
-            message=": ".join(filter(None, (state, fault or result, values["warnings"]))),
+            message=": ".join(filter(None, (state, fault or result, reason, values["warnings"]))),
             hardware_id="rl_robot",
             values=[KeyValue(key=key, value=value) for key, value in values.items()],
         )

@@ -16,6 +16,7 @@ from rl_robot.tasks.ball_in_cup.lookout import GLANCE, Lookout
 from rl_robot.tasks.ball_in_cup.observation import BALL_OFFSET, IN_CUP
 from rl_robot.tasks.ball_in_cup.pendulum import Pendulum
 from rl_robot.tasks.ball_in_cup.physics import swing_period
+from rl_robot.tasks.ball_in_cup.reasons import explain_miss
 from rl_robot.tasks.ball_in_cup.reset import Reset
 from rl_robot.tasks.ball_in_cup.verdict import CupVerdict
 from rl_robot.tasks.rig import Rig
@@ -29,6 +30,7 @@ class CupProcedure(Procedure):
     results: ClassVar = {"catches": "catch", "misses": "miss"}
     true_success, marker_names = "The ball is caught.", ("cup", "string")
     ringing = 0.0  # a swing is smooth
+    explain = staticmethod(explain_miss)
 
     def __init__(self, station: Station) -> None:
         self._lookout = Lookout(station)
