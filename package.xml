@@ -30,6 +30,7 @@
   <exec_depend>python3-trimesh-pip</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
+  <test_depend>nav_msgs</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

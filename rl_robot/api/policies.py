@@ -10,10 +10,11 @@ from rl_robot.api.arguments import (
     Configs,
     Location,
     Result,
+    as_paths,
     check_range,
     chosen_settings,
 )
-from rl_robot.config.assignments import Changes
+from rl_robot.config.assignments import Changes, as_assignments
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError
 from rl_robot.core.files import check_new_file, write_new_files
@@ -62,7 +63,10 @@ def play(
     episodes: int = 1,
     seed: int | None = None,
 ) -> Result:
-    """Show the first episodes of `evaluate` in a window, or write them to a new file `video`."""
+    """Show the first episodes of `evaluate` in a window, or write them to a new file `video`.
+
+    In place of a policy it replays a bag, or the newest attempt in a folder of bags.
+    """
     check_range("episodes", episodes, Integral, 1, 100)
     path = None if video is None else Path(video)
     if path:
@@ -70,7 +74,17 @@ def play(
             raise InputError(f"--video {path}: end the name in {' or '.join(VIDEO_SUFFIXES)}.")
         check_new_file(path, "--video")
 
+    from rl_robot.policies.policy_file import FILE_NAME
+    from rl_robot.recordings.sources import find_bags
     from rl_robot.reports import playback
+
+    if not Path(policy, FILE_NAME).exists() and (bags := find_bags(Path(policy))):
+        if episodes != 1 or seed is not None:
+            raise InputError(f"{policy}: a bag is shown as it was. Leave out episodes and seed.")
+
+        from rl_robot.reports.bag_playback import play_bag
+
+        return play_bag(bags, as_paths(config), as_assignments(settings, task=task), path)
 
     loaded, problem, chosen = _on_task(policy, settings, config, task=task, seed=seed)
     return playback.play(loaded, problem, episodes, chosen.seed, path)

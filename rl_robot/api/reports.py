@@ -1,4 +1,4 @@
-"""Pages on runs, and comparisons between them."""
+"""Pages on runs and logs, and comparisons between them."""
 
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
@@ -54,17 +54,17 @@ def report(
     episodes: int = 100,
     seed: int = 0,
 ) -> Result:
-    """Test the policies of run folders, and write one HTML page on them.
+    """Write one HTML page on run folders, whose policies it tests, and on bags or their folders.
 
-    The default for `out` is `report.html`, in the run's folder if there is only one.
+    The default for `out` is `report.html`, in the folder that was given if there is only one.
     """
     check_range("episodes", episodes, Integral, 1, MAX_EPISODES)
     check_range("seed", seed, Integral, 0, 2**63 - 1)
     folders = list(dict.fromkeys(as_paths(runs)))
     if not folders:
-        raise InputError("runs: give at least one run folder.")
+        raise InputError("runs: give at least one run folder or log.")
 
-    from rl_robot.reports.run_report import write_report
+    from rl_robot.reports.log_report import write_reports
 
-    default = (folders[0] if len(folders) == 1 else Path()) / "report.html"
-    return write_report(folders, Path(default if out is None else out), episodes, seed)
+    default = (folders[0] if len(folders) == 1 and folders[0].is_dir() else Path()) / "report.html"
+    return write_reports(folders, Path(default if out is None else out), episodes, seed)

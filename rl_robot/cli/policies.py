@@ -14,8 +14,8 @@ def add_commands(commands: Commands) -> None:
     add("--episodes", type=int, metavar="N", help="default: 100")
     add("--seed", metavar="N", help="default: 0")
 
-    add = add_command(commands, "play", "watch a policy, or film it", play, _show_score)
-    add("policy", **POLICY)
+    add = add_command(commands, "play", "watch or film a policy or a bag", play, _show_score)
+    add("policy", **POLICY | {"help": "a run folder, a policy file, a bag or a folder of bags"})
     add("--video", type=Path, metavar="FILE", help="a new .gif or .mp4, in place of the window")
     add("--episodes", type=int, metavar="N", help="default: 1")
     add("--seed", metavar="N", help="default: 0")
@@ -27,4 +27,6 @@ def add_commands(commands: Commands) -> None:
 
 
 def _show_score(result: Result) -> None:
-    print(describe_score(result) + (f" Wrote {result['video']}." if "video" in result else ""))
+    is_bag = "bag" in result
+    text = "{bag}: {outcome}. {reason}".format_map(result) if is_bag else describe_score(result)
+    print(text.rstrip() + (f" Wrote {result['video']}." if "video" in result else ""))

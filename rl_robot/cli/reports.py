@@ -17,9 +17,9 @@ NEXT_ASSIGNMENT = re.compile(r"\s+(?=[\w.-]+=)")  # so that a value may hold spa
 
 
 def add_commands(commands: Commands) -> None:
-    about = "write an HTML page on runs"
+    about = "write an HTML page on runs and logs of attempts"
     add = add_command(commands, "report", about, report, _show_report, takes_settings=False)
-    add("runs", type=Path, nargs="+", metavar="DIR", help="run folders")
+    add("runs", type=Path, nargs="+", metavar="DIR", help="runs, folders of bags, or bags")
     add("--out", type=Path, metavar="FILE", help="default: report.html, in DIR if there is one")
     add("--episodes", type=int, metavar="N", help="of each test; default: 100")
     add("--seed", type=int, metavar="N", help="default: 0")
@@ -57,6 +57,11 @@ def show_comparison(summary: Result) -> None:
 def _show_report(result: Result) -> None:
     for run in result["runs"]:
         print(f"{run['run']}: {run['verdict']}")
+    for log in result["logs"]:
+        print(f"{log['log']}: {log['verdict']}")
+        for heading in "outcomes", "causes":
+            if counts := ", ".join(f"{name} {count}" for name, count in log[heading].items()):
+                print(f"  {heading.capitalize()}: {counts}")
     print(f"Wrote {result['page']}.")
 
 

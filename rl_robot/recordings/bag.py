@@ -2,7 +2,9 @@
 
 import json
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +22,15 @@ from rl_robot.deploy.joint_monitor import driver_joint_names
 from rl_robot.deploy.motion import procedure_of
 from rl_robot.deploy.timeline import NANOSECONDS
 from rl_robot.recordings import topics
-from rl_robot.recordings.recording import Recording, Span
+from rl_robot.recordings.recording import Recording, Sightings, Span
 from rl_robot.recordings.signals import TooLittleError, merge_joints, place_sightings
 from rl_robot.recordings.sources import bag_storage, rig_of
 from rl_robot.tasks.registry import DEFAULT_TASK
 
 MAX_MESSAGES = 25_000_000  # on the topics that are read
-DAMAGE = ReaderError, apsw.Error, struct.error, OSError, ValueError, IndexError, AssertionError
+DAMAGE: tuple[type[Exception], ...]
+DAMAGE = ReaderError, apsw.Error, struct.error, OSError, ValueError, LookupError, AssertionError
+DAMAGE += TypeError, OverflowError, MemoryError  # from a length that is garbled
 
 
 class CutShortError(InputError):
@@ -43,13 +47,21 @@ def read_bag(
 
     `settings` takes the place of all three.
     """
+    with open_bag(path) as bag:
+        recorded = recorded_settings(bag)
+        settings = settings or load_settings(files, assignments, recorded)
+        if recorded and (task := recorded.get("task", DEFAULT_TASK)) != settings.task:
+            raise InputError(f"it was recorded for {task}, not {settings.task}.")
+        return _Contents(bag, settings, is_ours=bool(recorded)).read(path.name), settings
+
+
+@contextmanager
+def open_bag(path: Path) -> Iterator[Reader]:
+    """Whatever goes wrong in reading it becomes an `InputError` that names it."""
     try:
         with Reader(bag_storage(path)) as bag:
-            recorded = _recorded_settings(bag)
-            settings = settings or load_settings(files, assignments, recorded)
-            if recorded and (task := recorded.get("task", DEFAULT_TASK)) != settings.task:
-                raise InputError(f"it was recorded for {task}, not {settings.task}.")
-            return _Contents(bag, settings, is_ours=bool(recorded)).read(path.name), settings
+            yield bag
+        return
     except TooLittleError as error:
         problem = str(error)
     except InputError as error:
@@ -64,7 +76,7 @@ def read_bag(
     raise CutShortError(f"{path}: {problem} Its node was killed as it wrote.")
 
 
-def _recorded_settings(bag: Reader) -> dict[str, Any]:
+def recorded_settings(bag: Reader) -> dict[str, Any]:
     for connection in bag.connections:
         if connection.msgtype == topics.STRING and connection.topic.endswith("/settings"):
             for _, _, data in bag.messages([connection]):
@@ -109,18 +121,19 @@ class _Contents:
         )
         got, own = self._ball.times()
         seen_at = np.where(own == 0, arrival_seconds(got), seconds(own))
-        # Memory views yield plain floats, which are quicker than NumPy's.
-        raw = zip(
-            self._ball.frames,
-            seen_at.data,
-            self._ball.points(),
-            arrival_seconds(got).data,
-            strict=True,
-        )
-        sightings = place_sightings(raw, self._settings.ball_sensor, self._rig.chain.base)
+
+        def placed(is_wanted: bytes | bytearray) -> Sightings:
+            # Memory views yield plain floats, which are quicker than NumPy's.
+            ball, arrived = self._ball, arrival_seconds(got)
+            raw = zip(ball.frames, seen_at.data, ball.points(), arrived.data, strict=True)
+            sensor, base = self._settings.ball_sensor, self._rig.chain.base
+            return place_sightings(compress(raw, is_wanted), sensor, base)
+
+        sightings, is_taken = placed(b"\1" * len(got)), self._ball.is_taken
+        taken = None if all(is_taken) else placed(is_taken)
         command = self._commands.command(epoch) if clocks_agree else None
-        attempts = self._attempts(arrival_seconds)
-        return Recording(source, joints, sightings, command, attempts, tuple(self._notes))
+        attempts, notes = self._attempts(arrival_seconds), tuple(self._notes)
+        return Recording(source, joints, sightings, command, attempts, notes, taken, epoch)
 
     def _collect(self) -> None:
         driver, sensor = self._settings.driver, self._settings.ball_sensor
@@ -142,6 +155,7 @@ class _Contents:
         collectors = {
             (joint_topic, topics.JOINT_STATE): self._joints.add,
             (ball_topic, ball_type): self._ball.add,
+            (f"{ball_topic}/rejected", ball_type): self._ball.reject,
             (command_topic, topics.TRAJECTORY): self._commands.add,
         }
         for topic in self._topics(topics.DIAGNOSTICS):

@@ -44,3 +44,5 @@ class Recording:
     command: Command | None = None
     attempts: tuple[Span, ...] | None = None  # None unless it holds the diagnostics of our nodes
     notes: tuple[str, ...] = ()  # what the reader assumed or left out
+    taken: Sightings | None = None  # those that our node used, unless that is all of them
+    epoch: int = 0  # the stamp at which its times are 0 (ns)

@@ -24,6 +24,16 @@ def bag_storage(path: Path) -> Path:
     return bag_file(path) if bag_file(path).is_file() and not (path / METADATA).is_file() else path
 
 
+def find_bags(path: Path) -> list[Path]:
+    """`path` if it is a bag, or else the bags directly in it, if any."""
+    try:
+        if is_bag(path) or not path.is_dir():
+            return [path] * is_bag(path)
+        return [each for each in path.iterdir() if not each.name.startswith(".") and is_bag(each)]
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}.") from error
+
+
 def find_recordings(path: Path) -> list[Path]:
     """`path` if it is a bag or a file, or else the bags and tables directly in it, by name."""
     if not path.exists():

@@ -7,6 +7,7 @@ import bisect
 import math
 import sys
 from array import array
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -24,11 +25,20 @@ JOINT_STATE, TRAJECTORY = "sensor_msgs/msg/JointState", "trajectory_msgs/msg/Joi
 DIAGNOSTICS, STRING = "diagnostic_msgs/msg/DiagnosticArray", "std_msgs/msg/String"
 SIGHTING = {"point": "geometry_msgs/msg/PointStamped", "pose": "geometry_msgs/msg/PoseStamped"}
 MAX_LAYOUTS = 64
+RECENT = 32  # sightings, among which the original of a rejected one is looked for
 STAMP_START, STAMP_END = 4, 12  # bytes, in any message that begins with a header
 
 
-def _nanoseconds(time: Any) -> int:
+def nanoseconds(time: Any) -> int:
     return int(time.sec * NANOSECONDS + time.nanosec)
+
+
+def our_statuses(data: bytes) -> Iterator[tuple[str, dict[str, str]]]:
+    """The name and the values of each of our nodes in a message of /diagnostics."""
+    for status in decode(data, DIAGNOSTICS).status:
+        values = {each.key: each.value for each in status.values}
+        if status.hardware_id == "rl_robot" and "state" in values:
+            yield status.name, values
 
 
 @dataclass
@@ -104,12 +114,21 @@ class BallPoints:
     def __init__(self, type_name: str) -> None:
         self._type_name, self.frames = type_name, list[str]()
         self._times, self._points = array("q"), array("d")
+        self._recent: deque[bytes] = deque(maxlen=RECENT)  # the newest first
+        self.is_taken = bytearray()  # by the node's tracker
+
+    def reject(self, _: int, data: bytes) -> None:
+        """Our nodes log a sighting that they did not use again, right after it."""
+        if data in self._recent:
+            self.is_taken[-1 - self._recent.index(data)] = False
 
     def add(self, arrival: int, data: bytes) -> None:
+        self._recent.appendleft(data)
+        self.is_taken.append(True)
         message = decode(data, self._type_name)
         point = message.point if hasattr(message, "point") else message.pose.position
         self.frames.append(sys.intern(message.header.frame_id))
-        self._times.extend((arrival, _nanoseconds(message.header.stamp)))
+        self._times.extend((arrival, nanoseconds(message.header.stamp)))
         self._points.extend((point.x, point.y, point.z))
 
     def times(self) -> Array:
@@ -134,9 +153,9 @@ class Trajectories:
         order = [message.joint_names.index(name) for name in self._names]
         kept = bisect.bisect_right(self._times, arrival)
         del self._times[kept:], self._values[kept * 3 * len(order) :]
-        start = _nanoseconds(message.header.stamp) or arrival  # zero means now
+        start = nanoseconds(message.header.stamp) or arrival  # zero means now
         for point in message.points:
-            time = start + _nanoseconds(point.time_from_start)
+            time = start + nanoseconds(point.time_from_start)
             if time > max([arrival, *self._times[-1:]]):
                 self._times.append(time)
                 for row in (point.positions, point.velocities, point.accelerations):
@@ -160,12 +179,9 @@ class Diagnostics:
         self.states: dict[str, str] = {}  # the last of each node
 
     def add(self, arrival: int, data: bytes) -> None:
-        for status in decode(data, DIAGNOSTICS).status:
-            values = {each.key: each.value for each in status.values}
-            if status.hardware_id == "rl_robot" and "state" in values:
-                before, state = self.states.get(status.name, ""), values["state"]
-                self.states[status.name] = state
-                self._note(arrival, before, state)
+        for name, values in our_statuses(data):
+            before, self.states[name] = self.states.get(name, ""), values["state"]
+            self._note(arrival, before, values["state"])
 
     def _note(self, arrival: int, before: str, state: str) -> None:
         if state != before and before in (self._running, RECORDING):

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -25,27 +25,47 @@ from rl_robot.simulation.scenery import Scenery
 def play(policy: Policy, problem: Problem, episodes: int, seed: int, video: Path | None) -> Result:
     if video is None:
         return Score.of(_show(policy, problem, episodes, seed)).figures(problem)
-    is_gif = video.suffix.lower() == ".gif"
-    if not (is_gif or shutil.which("ffmpeg")):
-        raise InputError(f"--video {video}: this format needs ffmpeg. Install it, or name a .gif.")
-    movie = film(policy, problem, episodes, seed)
-    write_atomically(video, movie.gif() if is_gif else _mp4(movie))
+    movie = write_video(video, lambda: film(policy, problem, episodes, seed))
     return Score.of(movie.outcomes).figures(problem) | {"video": str(video)}
 
 
-def _show(policy: Policy, problem: Problem, episodes: int, seed: int) -> list[Outcome]:
+def write_video(video: Path, shoot: Callable[[], Movie]) -> Movie:
+    is_gif = video.suffix.lower() == ".gif"
+    if not (is_gif or shutil.which("ffmpeg")):
+        raise InputError(f"--video {video}: this format needs ffmpeg. Install it, or name a .gif.")
+    movie = shoot()
+    write_atomically(video, movie.gif() if is_gif else _mp4(movie))
+    return movie
+
+
+class Pace:
+    """Holds a loop to real time."""
+
+    _due = 0.0
+
+    def wait(self, period: float) -> None:
+        time.sleep(max(self._due - time.monotonic(), 0))
+        self._due = max(self._due, time.monotonic() - period) + period
+
+
+@contextmanager
+def window() -> Iterator[None]:
+    """Open the window within this."""
     if not has_display():  # PyBullet would end the process
         raise InputError("There is no display to open a window on. Give --video FILE.gif instead.")
-    due = 0.0
+    with _chatter_aside(), drawing():
+        yield
+
+
+def _show(policy: Policy, problem: Problem, episodes: int, seed: int) -> list[Outcome]:
+    pace = Pace()
 
     def keep_time(_: object) -> None:
-        nonlocal due
         if scenery:
             scenery.draw_lines()
-        time.sleep(max(due - time.monotonic(), 0))
-        due = max(due, time.monotonic() - period) + period
+        pace.wait(period)
 
-    with _chatter_aside(), drawing(), closing(problem.make_environment("human")) as environment:
+    with window(), closing(problem.make_environment("human")) as environment:
         period = step_time(environment, problem)
         scenery = Scenery(environment.world) if isinstance(environment, ArmEnv) else None
         return watch_episodes(policy, environment, episodes, seed, keep_time)

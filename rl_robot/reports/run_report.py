@@ -50,7 +50,9 @@ class Section:
     sweeps: list[Picture] = field(default_factory=list)
 
 
-def write_report(folders: Sequence[Path], path: Path, episodes: int, seed: int) -> Result:
+def write_report(
+    folders: Sequence[Path], path: Path, episodes: int, seed: int, logs: Sequence[object] = ()
+) -> Result:
     sections = []
     for folder, (name, pen) in zip(folders, charts.pens(map(str, folders)).items(), strict=True):
         if not (summary := read_summary(folder)):
@@ -68,6 +70,7 @@ def write_report(folders: Sequence[Path], path: Path, episodes: int, seed: int) 
         overview=_overview(sections, episodes),
         learning=_learning(sections),
         sections=sections,
+        logs=logs,
         sweep_episodes=_sweep_episodes(episodes),
     )
     runs = [
