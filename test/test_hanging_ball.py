@@ -107,7 +107,7 @@ def test_an_unmeasured_string_is_not_tipped_out_near_a_box(trained_run):
 
 
 def test_a_wrong_measurement_lasts_only_until_the_next(trained_run):
-    rig = HidingRig(still(*CUP - (0, 0, 0.5)))
+    rig = HidingRig(still(*CUP - (0, 0, 0.504)))
     bench = RecordingBench(trained_run[0], rig, wall(0.5))
     rig.is_covered = lambda: True
     assert "measured at 0.50" in refusal(bench)

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from rl_robot.deploy.calibration import Calibration
 from rl_robot.deploy.fault import Fault
 
-BELOW_CUP, IN_REACH = still(0.455, 0, 0.515), still(0.7, 0.2, 0.7)
+BELOW_CUP, IN_REACH = still(0.455, 0, 0.511), still(0.7, 0.2, 0.7)
 UNDER_FLOOR, ON_ELBOW = on_body("tool", 0, 0.02, -0.012), on_body(4, -0.08, 0.1, 0.08)
 ON_RIM = on_body("tool", 0.047, 0, 0.06)
 REPORTS = {
@@ -26,7 +26,7 @@ REPORTS = {
 def tips_ball_out(bench):
     assert bench.rig.ball_offset[2] > 0
     assert bench.start()
-    bench.run(8, lambda: np.linalg.norm(bench.rig.ball_offset) > 0.3 or bench.supervisor.fault)
+    bench.run(20, lambda: np.linalg.norm(bench.rig.ball_offset) > 0.3 or bench.supervisor.fault)
     return "tipping" in bench.states and np.linalg.norm(bench.rig.ball_offset) > 0.3
 
 
@@ -46,7 +46,7 @@ def test_a_ball_that_is_hidden_as_it_bounces_off_the_rim_is_a_miss(trained_run, 
 
 
 @pytest.mark.parametrize(
-    "report", [origin, IN_REACH, ON_ELBOW, lambda _: np.array([0.455, 0, 0.515])]
+    "report", [origin, IN_REACH, ON_ELBOW, lambda _: np.array([0.455, 0, 0.511])]
 )
 def test_the_first_start_tips_out_a_ball_that_is_in_the_cup(trained_run, report):
     bench = RecordingBench(trained_run[0], HidingRig(report))
@@ -56,7 +56,7 @@ def test_the_first_start_tips_out_a_ball_that_is_in_the_cup(trained_run, report)
 
 
 def test_the_origin_is_the_sensors_own_whatever_the_calibration(trained_run):
-    place = np.array([0.455, 0.0, 0.515])  # where the ball hangs
+    place = np.array([0.455, 0.0, 0.511])  # where the ball hangs
     rig = HidingRig(origin)
     rig.to_sensor = lambda point: 1000 * (point - place)
     sensor = [f"ball_sensor.position={place.tolist()}", "ball_sensor.scale=0.001"]
@@ -84,7 +84,7 @@ def test_calibration_ignores_what_is_reported_of_a_hidden_ball(trained_run, tmp_
     rig.to_sensor = lambda point: turn.inv().apply(point - place)
     rig.is_covered = lambda: rig.time % 1 > 0.85
     found = calibrate(trained_run[0], rig, tmp_path / "sensor.yaml")
-    ball = np.array([0.455, 0, 0.515])
+    ball = np.array([0.455, 0, 0.511])
     placed = Rotation.from_euler("xyz", found["orientation"]).apply(rig.to_sensor(ball))
     np.testing.assert_allclose(placed + found["position"], ball, atol=0.002)
     np.testing.assert_allclose(found["orientation"], [3.0, 0.1, 0.5], atol=0.01)

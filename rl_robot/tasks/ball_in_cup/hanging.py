@@ -28,6 +28,16 @@ def cup_settings(rig: Rig) -> BallInCupSettings:
     return cast(BallInCupSettings, rig.settings)
 
 
+def knot_depth(task: BallInCupSettings) -> float:
+    """Below the cup's floor (m)."""
+    return task.rig.hanging_depth - task.rig.string_length
+
+
+def ball_reach(length: float, task: BallInCupSettings) -> float:
+    """From the cup's floor to the far side of a ball on a string of this length (m)."""
+    return knot_depth(task) + length + task.rig.ball_radius
+
+
 def watch_time(task: BallInCupSettings) -> float:
     """A whole swing of the ball, whose middle is where it would hang (s)."""
     return min(swing_period(task.rig.string_length), LONGEST_WATCH)
@@ -39,7 +49,7 @@ def is_string_length(distance: float, task: BallInCupSettings) -> bool:
 
 @dataclass(frozen=True)
 class Hanging:
-    """Where sightings put the ball, from the cup's floor (m). Messages say what, then the fix."""
+    """Where sightings put the ball, from the knot (m). Messages say what, then the fix."""
 
     task: BallInCupSettings
     length: float
@@ -66,7 +76,7 @@ class Hanging:
         """What forbids a swing, if anything."""
         if not self.is_ball:
             return (
-                f"The sensor reports a still point {self.length:.3f} m from the cup's floor, where "
+                f"The sensor reports a still point {self.length:.3f} m from the knot, where "
                 "no ball hangs. Take the ball out of the cup and cover other markers. If that "
                 f"point is the ball, {CALIBRATE}."
             )
@@ -102,6 +112,7 @@ class Hanging:
 
 def judge_hanging(offsets: Array, task: BallInCupSettings) -> Hanging:
     """`offsets` are (sightings, 3) from the cup's floor, in the order of their stamps."""
+    offsets = np.add(offsets, (0, 0, knot_depth(task)))
     middle = np.median(offsets, axis=0)
     strays = np.linalg.norm(offsets - middle, axis=1)
     spread = np.median(strays)

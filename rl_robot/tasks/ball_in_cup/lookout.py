@@ -14,6 +14,7 @@ from rl_robot.deploy.station import LEAST_SIGHTINGS, Station
 from rl_robot.tasks.ball_in_cup.hanging import (
     LENGTH_RANGE,
     Hanging,
+    ball_reach,
     cup_settings,
     judge_hanging,
     watch_time,
@@ -80,7 +81,7 @@ class Lookout:
     def make_room(self, motion: Motion, length: float) -> None:
         """From now on the limiter allows for a string of this length. Raises if it cannot."""
         parts = self._task.rig
-        motion.allow_reach(length + parts.ball_radius)
+        motion.allow_reach(ball_reach(length, self._task))
         is_longer = motion.rig.record.space.ball_reach > self._station.rig.record.space.ball_reach
         if not is_longer or (room := motion.free_room()) > 0:
             return

@@ -11,7 +11,12 @@ from rl_robot.deploy.procedure import Procedure
 from rl_robot.deploy.station import Station
 from rl_robot.policies.interface import Act
 from rl_robot.robots.kinematics import pose_at
-from rl_robot.tasks.ball_in_cup.hanging import cup_settings, is_string_length, judge_hanging
+from rl_robot.tasks.ball_in_cup.hanging import (
+    ball_reach,
+    cup_settings,
+    is_string_length,
+    judge_hanging,
+)
 from rl_robot.tasks.ball_in_cup.lookout import GLANCE, Lookout
 from rl_robot.tasks.ball_in_cup.observation import BALL_OFFSET, IN_CUP
 from rl_robot.tasks.ball_in_cup.pendulum import Pendulum
@@ -53,7 +58,7 @@ class CupProcedure(Procedure):
             whats, fixes = zip(*map(what_and_fix, hanging.warnings), strict=True)
             return Finding("hanging ball", "warning", " ".join(whats), " ".join(fixes))
         message = (
-            f"The ball is {hanging.length:.3f} m from the cup's floor, "
+            f"The ball is {hanging.length:.3f} m from the knot, "
             f"and {1000 * hanging.aside:.0f} mm beside the plumb line."
         )
         return Finding("hanging ball", "ok", message)
@@ -79,7 +84,7 @@ class CupProcedure(Procedure):
         motion.start_episode()
         while not verdict.is_over(motion.time):
             observation, is_in = motion.observation, verdict.has_gone_in
-            overtime = HOLDING_PATIENCE * task.episode.hold_time if is_in else 0.0
+            overtime = HOLDING_PATIENCE * task.episode.hold_time if verdict.may_be_in else 0.0
             if motion.time - start >= task.episode.duration + overtime:
                 break
             self.note_step(motion)
@@ -91,7 +96,8 @@ class CupProcedure(Procedure):
                 station.check_ball(motion)
                 if is_past and not observation[IN_CUP]:
                     break  # a policy knows no second try
-            motion.act(None if is_in or is_past else act(observation))
+            is_late = motion.time - start >= task.episode.duration  # no policy has seen such a time
+            motion.act(None if is_in or is_past or is_late else act(observation))
             yield
 
     def prepare_to_move(self, motion: Motion) -> Move:
@@ -108,7 +114,7 @@ class CupProcedure(Procedure):
         cup = pose_at(rig.record.arm, station.joints.positions).tool
         since = station.joints.stamp - GLANCE - station.ball.delay
         lookout.note_length(lookout.find_ball(since, cup))
-        return with_reach(rig, lookout.string_length + rig.settings.rig.ball_radius)
+        return with_reach(rig, ball_reach(lookout.string_length, cup_settings(rig)))
 
     def mount(self) -> Pendulum:
         return Pendulum(self.station.rig, self._lookout)

@@ -1,5 +1,6 @@
 """The one hold test, for live and recorded swings: the ball went into the cup, and stayed."""
 
+import itertools
 import math
 from collections import deque
 
@@ -13,17 +14,20 @@ from rl_robot.tasks.ball_in_cup.hanging import (
     cup_settings,
     is_string_length,
 )
+from rl_robot.tasks.physics import GRAVITY
 from rl_robot.tasks.rig import Rig
-from rl_robot.tasks.tracker import OUTLIER_RUN, SILENT_SIGHTINGS
+from rl_robot.tasks.tracker import LONGEST_GAP, OUTLIER_RUN, SILENT_SIGHTINGS
 
 AT_RIM = 2.0  # cup radii from the rim's centre
 BOUNCING = 3.0  # likewise, within which a ball that bounces may yet stay
 RESTING_SPEED = 0.15  # m/s
+SLOWEST_FALL = GRAVITY / 4  # m/s², as seen from a cup that sinks with the ball
+RISING_RUN = 3  # sightings
 MEMORY = 64  # sightings
 
 
 class CupVerdict(Verdict):
-    """By the sightings alone, since the tracker's physics knows no bounce in the cup."""
+    """The sightings decide, since a real cup may be livelier or deader than the tracker's."""
 
     top_speed = TOP_SPEED
 
@@ -37,12 +41,16 @@ class CupVerdict(Verdict):
         self._hiding_time = 2 * SILENT_SIGHTINGS / task.sensing.rate
         self._longest_frame = 1.5 / task.sensing.rate
         self._blur = 4 * sighting_noise(task)
+        # So many sightings of a ball at the top of its flight may lie in one place.
+        self._lingering = 2 * math.sqrt(2 * self._blur / SLOWEST_FALL) * task.sensing.rate
+        self._peeps: deque[PlacedSighting] = deque(maxlen=RISING_RUN)  # out of the opening
         self._since_rim: deque[PlacedSighting] = deque(maxlen=MEMORY)  # while it stays near the cup
         self._stirred_at = -math.inf
         self.last: PlacedSighting | None = None
 
     def restart(self) -> None:
         self.has_gone_in = False
+        self._peeps.clear()
 
     @property
     def may_be_in(self) -> bool:
@@ -61,6 +69,8 @@ class CupVerdict(Verdict):
     def is_found(self, sighting: PlacedSighting, refusals: int) -> bool:
         (x, y, z), last = sighting.offset, self.last
         hangs = math.hypot(x, y) < PLUMB and is_string_length(-z, self._task)
+        if self._is_bouncing_out(sighting):
+            return True
         if not self._tracker.sightings:
             return hangs or (last is not None and sighting.can_follow(last, TOP_SPEED))
         hung_there = last is not None and math.dist(sighting.point, last.point) < PLUMB
@@ -71,21 +81,23 @@ class CupVerdict(Verdict):
         return math.hypot(*sighting.offset) < longest + OFFSET_LIMIT
 
     def doubts(self, sighting: PlacedSighting) -> bool:
-        if self.has_gone_in or self.last is None:
-            return self.has_gone_in
+        if self.has_gone_in:
+            if self._is_over_opening(sighting):
+                self._peeps.append(sighting)
+            return not self._is_bouncing_out(sighting)
+        if self.last is None:
+            return False
         # No ball rests near the cup. If one seems to, the tracker has gone on to a marker.
-        is_frozen = sighting.point == self.last.point
-        self.has_gone_in = not is_frozen and any(
-            self._has_rested(sighting, each) for each in self._since_rim
-        )
+        self.has_gone_in = sighting.point != self.last.point and self._has_rested(sighting)
         return self.has_gone_in or self._is_behind_rim(sighting, self.last)
 
     def follow(self, sighting: PlacedSighting) -> None:
         if self.has_gone_in or math.hypot(*sighting.offset) > self._near_cup:
             self._since_rim.clear()
         is_falling = self.last is not None and sighting.offset[2] < self.last.offset[2]
-        if self._since_rim or (is_falling and self._is_within(AT_RIM, sighting)):
+        if self._since_rim or ((is_falling or self._peeps) and self._is_within(AT_RIM, sighting)):
             self._since_rim.append(sighting)
+        self._peeps.clear()
         self.last, self._stirred_at, self.has_gone_in = sighting, sighting.stamp, False
 
     def note_stir(self, sighting: PlacedSighting) -> None:
@@ -96,19 +108,33 @@ class CupVerdict(Verdict):
     def note_time(self, time: float) -> None:
         """A ball that vanished far above the cup is lost, wherever it was heading.
 
-        One that vanished at the rim is in, even if the tracker did not foresee its bounce.
+        One that vanished at the rim is in, even if the tracker did not foresee its bounce. Where
+        the tracker has it bouncing in the cup, it gets as long to come out again as in training.
         """
         if self.last is None or self.has_gone_in:
             return
         self.has_gone_in = (
             bool(self._tracker.ball.is_carried) and self.last.offset[2] < self._near_cup
         )
-        if time - self._tracker.heard_at > self._hiding_time:
+        patience = LONGEST_GAP if self._tracker.predicted.has_entered else self._hiding_time
+        if time - self._tracker.heard_at > max(patience, self._hiding_time):
             self.has_gone_in |= self._is_within(AT_RIM, self.last)
             self._since_rim.clear()
 
+    def _is_over_opening(self, sighting: PlacedSighting) -> bool:
+        return sighting.radius < self._radius and self._rim[2] < sighting.height < self._near_cup
+
+    def _is_bouncing_out(self, sighting: PlacedSighting) -> bool:
+        """It rises out of the opening, as no marker, frozen pose or lone reflection does."""
+        if len(self._peeps) < RISING_RUN or self._peeps[-1] is not sighting:
+            return False
+        return sighting.height - self._peeps[0].height > 2 * self._blur and all(
+            later.can_follow(earlier, TOP_SPEED) and later.height > earlier.height
+            for earlier, later in itertools.pairwise(self._peeps)
+        )
+
     def _is_behind_rim(self, sighting: PlacedSighting, last: PlacedSighting) -> bool:
-        """The tracker knows no floor: its ball falls on through the cup, past any marker there."""
+        """The tracker would take any marker on the cup for the ball that it expects in there."""
         x, y, height = last.offset
         was_over_opening = math.hypot(x, y) < self._radius and 0 < height < self._near_cup
         has_vanished = sighting.stamp - last.stamp > self._longest_frame
@@ -118,6 +144,8 @@ class CupVerdict(Verdict):
     def _is_within(self, radii: float, sighting: PlacedSighting) -> bool:
         return math.dist(sighting.offset, self._rim) < radii * self._radius
 
-    def _has_rested(self, sighting: PlacedSighting, earlier: PlacedSighting) -> bool:
-        is_long_enough = RESTING_SPEED * (sighting.stamp - earlier.stamp) > self._blur
-        return is_long_enough and sighting.travel_from(earlier) < self._blur
+    def _has_rested(self, sighting: PlacedSighting) -> bool:
+        there = [each for each in self._since_rim if sighting.travel_from(each) < self._blur]
+        if sighting.height > self._rim[2]:
+            return len(there) > self._lingering
+        return any(RESTING_SPEED * (sighting.stamp - each.stamp) > self._blur for each in there)
