@@ -1,7 +1,8 @@
 """Attempts of a task through policy_node, against sim_node and MuJoCo, and the time of one action.
 
 It needs the test tools, whose MuJoCo rigs it uses. Each finished part is saved, and not repeated.
-All parts run in real time, but for the `stepped` ones, which have the supervisor in this process.
+All parts run in real time, but for `engines` and the `stepped` ones, which have the supervisor in
+this process.
 """
 
 import argparse
@@ -18,6 +19,7 @@ from typing import Any
 
 import numpy as np
 
+import rl_robot
 from rl_robot.deploy.motion import procedure_of
 from rl_robot.policies.policy_file import read_policy
 from rl_robot.simulation.environment import ArmEnv
@@ -26,6 +28,10 @@ from rl_robot.tasks.registry import DEFAULT_TASK, task_names
 HERE = Path(__file__).parent
 sys.path.append(str(HERE.parent / "test"))
 RIGS, ATTEMPTS = 4, 10  # each rig has its own seed. Ball-in-cup's gets no outside reset.
+VARIANTS = "reference", "bare_cup", "tight_cup", "table_tennis_ball"  # the others get half the rigs
+# The default policy of 0.2.0 meets the ball hard, so about half of them bounce out of a bare cup.
+HARD_POLICY = HERE.parent / "test/data/stored/0.2.0/policies/ball_in_cup.safetensors"
+HARD_RESTITUTION, HARD_EPISODES = 0.6, 20  # the second for each seed
 LONG_TIME = 560  # s, for over 1,000 bounces
 
 Result = dict[str, Any]
@@ -40,16 +46,69 @@ def report(status: dict[str, str], results: list[Any], successes: int, controlle
     }
 
 
-def in_mujoco(policy: Path, folder: Path, seed: int) -> Result:
-    from driver_bench import Bench
+def drawn_rig(seed: int, variant: str, **changes: float) -> Any:
+    """With the string, mass, bounce and sensor delay that the task draws for an episode."""
     from mujoco_rig import MujocoRig
 
-    rig = MujocoRig(seed, length=np.random.default_rng(seed).uniform(0.39, 0.41))
-    bench = Bench(folder, rig, is_real_time=True, policy=policy)
+    uniform, options = np.random.default_rng(seed).uniform, MujocoRig.VARIANTS[variant] | changes
+    usual = MujocoRig(**options)
+    options |= {
+        "length": uniform(0.39, 0.41),
+        "mass": usual.mass * uniform(0.8, 1.2),
+        "restitution": usual.restitution + uniform(-0.03, 0.03),
+        "floor_restitution": usual.floor_restitution + uniform(-0.03, 0.03),
+        "delay": uniform(0.005, 0.025),
+    }
+    return MujocoRig(seed, **options)
+
+
+def swing(bench: Any, *, is_stepped: bool) -> Result:
+    rig = bench.rig
+    catches, bounce_outs, said = rig.catches, rig.bounce_outs, bench.attempt()
+    return {
+        "reported": (bench.supervisor.fault or said) if is_stepped else said["message"],
+        "true": "catch" if rig.catches > catches else "miss",
+        "bounce_outs": rig.bounce_outs - bounce_outs,
+    }
+
+
+def in_mujoco(
+    policy: Path, folder: Path, seed: int, *, variant: str, is_stepped: bool = False
+) -> Result:
+    rig = drawn_rig(seed, variant)
+    if is_stepped:
+        from stepped_bench import SteppedBench
+
+        bench = SteppedBench(policy, rig)
+    else:
+        from driver_bench import Bench
+
+        bench = Bench(folder, rig, is_real_time=True, policy=policy)
     bench.run(0.3)
-    results = [bench.attempt()["message"] for _ in range(ATTEMPTS)]
-    bench.close()
-    return report(bench.status, results, rig.catches, rig.controller)
+    attempts = [swing(bench, is_stepped=is_stepped) for _ in range(ATTEMPTS)]
+    if not is_stepped:
+        bench.close()
+    return report({} if is_stepped else bench.status, attempts, rig.catches, rig.controller)
+
+
+def in_both_engines(policy: Path, folder: Path, seed: int) -> Result:
+    """`HARD_POLICY`, on a newly drawn rig for each episode. `policy` hardly ever fails."""
+    from stepped_bench import SteppedBench
+
+    bounce = dict.fromkeys(("restitution", "floor_restitution"), HARD_RESTITUTION)
+    task = [f"rig.{key}={value}" for key, value in bounce.items()]
+    task += ["rig.string_wraps=true", "rig.friction=0.35", "rig.ball_drag=null"]
+    task += ["episode.restitution_spread=0.03"]
+    numbers = range(seed * HARD_EPISODES, (seed + 1) * HARD_EPISODES)
+    benches = (SteppedBench(HARD_POLICY, drawn_rig(n, "bare_cup", **bounce), task) for n in numbers)
+    attempts = [swing(bench, is_stepped=True) for bench in benches]
+    score = rl_robot.evaluate(HARD_POLICY, task, episodes=5 * HARD_EPISODES, seed=seed)
+    return {
+        "pybullet": score["success_rate"],
+        "mujoco": np.mean([each["true"] == "catch" for each in attempts]),
+        "bounced_out": np.mean([each["bounce_outs"] > 0 for each in attempts]),
+        "false_reports": sum(each["reported"] != each["true"] for each in attempts),
+    }
 
 
 def resident_mebibytes(process: int) -> int:
@@ -156,30 +215,48 @@ PARTS: dict[str, Part] = {
     "tick": (in_sim_node, 1),  # for its tick times, so run it on a quiet machine
     "action": (action_time, 1),
 }
-MUJOCO_PARTS: dict[str, dict[str, Part]] = {
-    DEFAULT_TASK: {"mujoco": (in_mujoco, RIGS)},
-    "paddle-juggle": {
-        "mujoco": (juggling, RIGS),
-        "long": (partial(juggling, is_long=True), 1),
-        "stepped": (partial(juggling, is_stepped=True), RIGS),
-        "stepped-long": (partial(juggling, is_stepped=True, is_long=True), 1),
-    },
+JUGGLING_PARTS: dict[str, Part] = {
+    "mujoco": (juggling, RIGS),
+    "long": (partial(juggling, is_long=True), 1),
+    "stepped": (partial(juggling, is_stepped=True), RIGS),
+    "stepped-long": (partial(juggling, is_stepped=True, is_long=True), 1),
 }
+
+
+def parts_of(task: str, variant: str) -> dict[str, Part]:
+    if task != DEFAULT_TASK:
+        return PARTS | (JUGGLING_PARTS if task == "paddle-juggle" else {})
+    rigs = RIGS if variant == "reference" else RIGS // 2
+    parts: dict[str, Part] = {
+        "mujoco": (partial(in_mujoco, variant=variant), rigs),
+        "stepped": (partial(in_mujoco, variant=variant, is_stepped=True), rigs),
+    }
+    if variant == "reference":
+        return PARTS | parts | {"engines": (in_both_engines, RIGS)}
+    return parts | {"sim_node": (in_sim_node, rigs)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--task", choices=task_names(), default=DEFAULT_TASK)
+    parser.add_argument("--variant", choices=VARIANTS, default=VARIANTS[0], help="Of ball-in-cup.")
     parser.add_argument("--parts", nargs="*", help="Default: all that the task has.")
     parser.add_argument("--seeds", type=int, default=RIGS, help="At most this many for a part.")
     parser.add_argument("--results", type=Path, default=HERE / "results" / "deployment")
     arguments = parser.parse_args()
-    parts = PARTS | MUJOCO_PARTS.get(arguments.task, {})
+    parts, name, config = parts_of(arguments.task, arguments.variant), arguments.task, []
+    if arguments.variant != "reference":
+        if arguments.task != DEFAULT_TASK:
+            parser.error(f"--variant: only {DEFAULT_TASK} has variants")
+        name, config = (
+            arguments.variant,
+            [f"--config={HERE.parent}/config/{arguments.variant}.yaml"],
+        )
     if not set(arguments.parts or ()) <= set(parts):
         parser.error(f"--parts: choose from {', '.join(parts)}")
-    results = arguments.results / arguments.task
+    results = arguments.results / name
     if not (run := results / "run").exists():
-        command = "train", f"--task={arguments.task}", f"--out={run}"
+        command = "train", f"--task={arguments.task}", f"--out={run}", *config
         subprocess.run([sys.executable, "-m", "rl_robot", *command], check=True)
     for part in arguments.parts or parts:
         measure, seeds = parts[part]
