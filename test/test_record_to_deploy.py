@@ -31,7 +31,7 @@ def test_one_guided_miss_becomes_a_catch(tmp_path):
     demos, run = tmp_path / "demos", tmp_path / "run"
     imported = rl_robot("demos", "import", recorder.bags, "--out", demos, "--json")
     assert [each["catch"] for each in json.loads(imported.stdout)["imported"]] == [False]
-    options = "--method=power", "--set=training.gif=false", "--json"
+    options = "--method=power", "--set=episode.start_angle=0", "--set=training.gif=false", "--json"
     trained = rl_robot("train", "--demos", demos, "--out", run, *options)
     assert json.loads(trained.stdout)["status"] == "learned", trained.stderr
 

@@ -19,16 +19,13 @@ def config_text(found: Identification) -> str:
         {"task": task, "rig": {"arm": arm} if arm in READY_ARMS else {}}
     )
     defaults = dict(leaves(usual.model_dump(mode="json", exclude={"task"})))
-    # A method may have eased the episode for itself, which says nothing of the rig.
-    eased = {key[1:] for key, _ in leaves(found.task.schema.method_defaults) if key[1] == "episode"}
     if arm != "panda":
         kept = arm in READY_ARMS
         defaults = {key: value for key, value in defaults.items() if kept or key[1:2] != ("arm",)}
         defaults.pop(("rig", "arm", "name"), None)
     fitted, tree = tuple(found.changes), dict[str, Any]()
     for key, value in leaves(found.settings.model_dump(mode="json", include=RIG_SECTIONS)):
-        is_unusual = value != defaults.get(key) and key not in eased
-        if is_unusual or ".".join(key).startswith(fitted):
+        if value != defaults.get(key) or ".".join(key).startswith(fitted):
             put(tree, key, value)
     open_values = ", ".join(each.name for each in found.estimates if not each.is_determined)
     remarks = [

@@ -67,7 +67,8 @@ class Settings(TaskSettings):
                 raise ValueError(f"task {task} does not go with env {env}; give one of them")
             env = None
         values = {"method": "ppo" if env else "guided", "task": task} | values | {"env": env}
-        return merged(*default_layers(str(values["method"]), env and str(env), task), values)
+        layers = default_layers(str(values["method"]), env and str(env), task, values)
+        return merged(*layers, values)
 
     @field_validator("method")
     @classmethod

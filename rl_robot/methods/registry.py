@@ -1,8 +1,9 @@
 """The learning methods. Listing them imports none."""
 
 from rl_robot.core.plugins import load_plugin, plugin_names
+from rl_robot.core.trees import dotted, merged
 from rl_robot.methods.actor_critic import settings as off_policy
-from rl_robot.methods.entry import Defaults, MethodEntry
+from rl_robot.methods.entry import Defaults, MethodEntry, Values
 from rl_robot.methods.guided import settings as guided
 from rl_robot.methods.imitation import settings as imitation
 from rl_robot.methods.on_policy import settings as on_policy
@@ -18,6 +19,9 @@ METHODS = (
     | tabular.METHODS
     | search.METHODS
 )
+# What makes the task what it is. A reward only guides learning, and `gym.one_hot` only encodes.
+TASK_KEYS = {"task", "rig", "control", "sensing", "episode", "env"}
+TASK_KEYS |= {"gym.arguments", "gym.hidden", "gym.action_repeat", "gym.reward_delay"}
 GYM_DEFAULTS: Defaults = {
     "reward": {"discount": 0.99},
     "training": {"evaluation_episodes": 100, "patience": 300_000},
@@ -49,16 +53,33 @@ def find_method(name: str) -> MethodEntry:
     return entry
 
 
-def default_layers(name: str, env: str | None, task: str) -> list[Defaults]:
+def default_layers(name: str, env: str | None, task: str, given: Values) -> list[Defaults]:
     """What this method and kind of task change in the defaults. Later layers win."""
     try:
         entry, for_task = find_method(name), task_schema(task).method_defaults.get(name, {})
     except ValueError:  # which the key's own check reports
         return []
+    own = [entry.defaults, entry.gym_defaults if env else for_task]
+    _check_task_is_kept(f"the MethodEntry of {name}", own if env else own[:1], given)
     if not env:
-        return [entry.defaults, for_task]
-    layers = [GYM_DEFAULTS, entry.defaults, entry.gym_defaults]
+        _check_task_is_kept(f"the method_defaults of {task} for {name}", own[1:], given)
+        return own
     if not env.startswith("dm_control/"):
-        return layers
+        return [GYM_DEFAULTS, *own]
     noise = {"learner": {"exploration": "pink"}} if "pink" in entry.explorations else {}
-    return [noise, *layers, DM_CONTROL_DEFAULTS]
+    return [noise, GYM_DEFAULTS, *own, DM_CONTROL_DEFAULTS]
+
+
+def _check_task_is_kept(source: str, layers: list[Defaults], given: Values) -> None:
+    """A default does no harm if its key is `given`, as every key is in a stored run."""
+    for key in dotted(merged(*layers)):
+        is_of_task = any(_is_within(key, each) for each in TASK_KEYS)
+        if is_of_task and not any(_is_within(each, key) for each in dotted(given)):
+            raise ValueError(
+                f"{key}: no method's defaults may change the task. Take this key out of {source}, "
+                f"or choose its value yourself with --set {key}=VALUE"
+            )
+
+
+def _is_within(key: str, section: str) -> bool:
+    return f"{key}.".startswith(f"{section}.")

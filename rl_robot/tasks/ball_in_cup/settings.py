@@ -87,8 +87,7 @@ class CupRewardSettings(RewardSettings):
 
 class BallInCupSettings(TaskSettings):
     method_defaults: ClassVar = {
-        # As Kober and Peters did: from a still ball, and for their reward alone.
-        "power": {"episode": {"start_angle": 0.0}, "reward": {"approach": 0.0, "catch": 0.0}},
+        "power": {"reward": {"approach": 0.0, "catch": 0.0}},  # Kober and Peters's reward alone
         **{
             search: {"reward": {"approach": 0.5, "kober_peters": 2.0}}
             for search in ("es", "cma-es", "ga", "random-search")
