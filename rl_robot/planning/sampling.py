@@ -31,7 +31,8 @@ def sample_motion(
 ) -> Array:
     """Actions (steps, action size) that lead from `start` to near the goal.
 
-    Given the observations of a demonstration, it searches around that.
+    Given the observations of a demonstration, it searches around that, and for no longer a motion:
+    one that goes on for half a period more can end as the demonstration's mirror image.
     """
     mean: Array = np.zeros((math.ceil(rig.task.horizon / KNOT_SPACING) + 1, rig.action_size))
     std = np.full_like(mean, FIRST_STD if demo is None else DEMO_STD)
@@ -39,7 +40,8 @@ def sample_motion(
         knots, steps = np.arange(len(mean)) * KNOT_SPACING / rig.period, np.arange(len(demo))
         velocities = demo[:, rig.entries["joint_velocity"]].T
         mean = np.transpose([np.interp(knots, steps, each, right=0) for each in velocities])
-    actions = np.zeros((POPULATION, rig.horizon_steps, rig.action_size))
+    longest = rig.horizon_steps if demo is None else min(rig.horizon_steps, len(demo))
+    actions = np.zeros((POPULATION, longest, rig.action_size))
     costs, lengths, best = np.zeros(POPULATION), np.zeros(POPULATION, int), mean
     states, residuals = np.empty((2, len(start))), np.empty(residual_counts(rig)[0])
     scratch = new_record(plan_scratch_layout(rig.layouts))
