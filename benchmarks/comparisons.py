@@ -86,7 +86,7 @@ def families(options: argparse.Namespace) -> None:
         Path(made["out"]).rename(demos)
     runs = {
         method: budget(method, steps, options.share)
-        | ({"demos": demos} if method in WITH_DEMOS else {})
+        | ({"demos": demos, "imitation.widened_episodes": 0} if method in WITH_DEMOS else {})
         for method, steps in FAMILIES.items()
     }
     compare(options, "families", runs=runs, seeds=2, reference="sac")

@@ -6,6 +6,7 @@ import numpy as np
 from torch import Tensor
 
 from rl_robot.config.settings import Settings
+from rl_robot.methods.actor_critic.method import CRITIC_HEAD_START
 from rl_robot.methods.actor_critic.td3 import Td3
 from rl_robot.methods.interface import Metrics
 from rl_robot.methods.parts.device import as_tensor
@@ -15,8 +16,6 @@ from rl_robot.policies.interface import Policy
 from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.problems.problem import Problem
 from rl_robot.replay.experience import Batch, Episode, Replay
-
-CRITIC_HEAD_START = 2000  # updates before the actor follows it
 
 
 class AnchoredTd3(Td3):

@@ -1,6 +1,7 @@
 """SAC (Haarnoja and others, 2018): a squashed Gaussian actor with a tuned entropy bonus."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -8,13 +9,16 @@ from torch import Tensor
 
 from rl_robot.core.state import entries
 from rl_robot.methods.actor_critic.learner import ActorCritic, q_outputs
+from rl_robot.methods.actor_critic.method import ActorCriticMethod
 from rl_robot.methods.parts.adam import Adam
 from rl_robot.methods.parts.device import as_array, as_tensor
 from rl_robot.methods.parts.distributions import gaussian_of
 from rl_robot.methods.parts.networks import Mlp
-from rl_robot.methods.parts.off_policy import OffPolicy
 from rl_robot.policies.exploration import Exploration
+from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.replay.experience import Batch
+
+ADOPTED_STD = 0.15  # before the tanh; a good policy still succeeds with this much noise
 
 
 class Sac(ActorCritic):
@@ -30,6 +34,15 @@ class Sac(ActorCritic):
     @property
     def temperature(self) -> float:
         return math.exp(self.log_temperature[0])
+
+    def adopt(self, policy: MlpPolicy) -> None:
+        """A deterministic policy gives the means."""
+        *hidden, means = policy.layers()
+        log_stds = np.zeros_like(means)
+        log_stds[-1] = math.log(ADOPTED_STD)
+        layers = *hidden, np.hstack([means, log_stds])
+        parameters = np.concatenate([layer.ravel() for layer in layers])
+        super().adopt(replace(policy, sizes=self.actor.sizes, parameters=parameters))
 
     def scale_values(self, factor: float) -> None:
         super().scale_values(factor)
@@ -67,6 +80,6 @@ class Sac(ActorCritic):
         return Exploration.coloured("own", self.settings)
 
 
-class SacMethod(OffPolicy):
+class SacMethod(ActorCriticMethod):
     def make_learner(self) -> Sac:
         return Sac(*self.continuous_sizes(), self.settings.learner, self.random)

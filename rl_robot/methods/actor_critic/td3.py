@@ -8,8 +8,8 @@ from torch import Tensor
 
 from rl_robot.core.state import entries
 from rl_robot.methods.actor_critic.learner import ActorCritic, q_outputs
+from rl_robot.methods.actor_critic.method import ActorCriticMethod
 from rl_robot.methods.parts.networks import Mlp
-from rl_robot.methods.parts.off_policy import OffPolicy
 from rl_robot.policies.mlp import MlpPolicy
 from rl_robot.replay.experience import Batch
 
@@ -44,6 +44,6 @@ class Td3(ActorCritic):
         return -self.values(features, self.actor(features)[0].tanh()).mean()
 
 
-class Td3Method(OffPolicy):
+class Td3Method(ActorCriticMethod):
     def make_learner(self) -> Td3:
         return Td3(*self.continuous_sizes(), self.settings.learner, self.random)

@@ -37,13 +37,18 @@ class Teacher:
     """If the task `plans_once`, that is done at once, starting from any `demos`' observations."""
 
     def __init__(
-        self, rig: Rig, searches: int, random: np.random.Generator, demos: Sequence[Array] = ()
+        self,
+        rig: Rig,
+        searches: int,
+        random: np.random.Generator,
+        demos: Sequence[Array] = (),
+        plan: Plan | None = None,  # in place of a search
     ) -> None:
         self._rig, self._random, self._steps = rig, random, rig.episode_steps
-        self.plan: Plan | None = None
-        if rig.task.plans_once:
+        self.plan = plan
+        if rig.task.plans_once and plan is None:
             self.plan, self.success_rate = plan_motion(rig, searches, random, demos)
-        else:
+        elif plan is None:
             longest = RECEDING_HORIZONS * rig.horizon_steps + round(rig.task.wait[1] / rig.period)
             self._steps = min(self._steps, longest)
 

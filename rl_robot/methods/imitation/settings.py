@@ -1,8 +1,9 @@
 """Methods that learn from demonstrations."""
 
 from functools import partial
+from typing import Any
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from rl_robot.core.section import Section
 from rl_robot.methods.actor_critic.settings import ACTOR_CRITIC, NOISE_COLOURS, SMALL_CRITICS
@@ -21,8 +22,12 @@ class PowerSettings(Section):
 
 
 class ImitationSettings(Section):
-    """The methods `bc`, `offline`, `irl` and `skild`."""
+    """The methods `bc`, `offline`, `irl` and `skild`, and off-policy methods with `demos`."""
 
+    widened_episodes: int = Field(default=256, ge=0, le=10_000)
+    """Model episodes that an off-policy method makes of the best demonstration. Zero: no model."""
+    starts_actor: bool = True
+    """Whether its actor starts as their clone. If not, they are only replayed."""
     updates: PositiveInt = 20_000
     """On the demonstrations, for `bc`, `offline`, and the first stages of `skild` and `gps`."""
     expectile: float = Field(default=0.7, gt=0, lt=1)
@@ -44,12 +49,20 @@ class ImitationSettings(Section):
     target_divergence: PositiveFloat = 1.0
     """How far `skild` may stray from the skills that the data suggests (nats)."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_stored_runs_unwidened(cls, values: Any) -> Any:
+        """They list every key of their version, and 0.2.0 had all but these two."""
+        former = cls.model_fields.keys() - {"widened_episodes", "starts_actor"}
+        is_former = isinstance(values, dict) and values.keys() == former
+        return values | {"widened_episodes": 0} if is_former else values
+
 
 _entry = partial(MethodEntry, demos="needed", needs_rig=True)
 
 METHODS = {
     "power": _entry(
-        "Improves one demonstration's movement primitive, open loop, from a still ball.",
+        "Improves one demonstration's movement primitive, open loop, so starts must be alike.",
         "rl_robot.methods.imitation.power:Power",
         defaults={
             "reward": {"effort": 0.0, "shaping": 0.0},
@@ -66,7 +79,8 @@ METHODS = {
     "irl": _entry(
         "Learns a reward from demonstrations, and runs SAC on it.",
         "rl_robot.methods.imitation.irl:InverseRl",
-        defaults={"learner": SMALL_CRITICS},
+        # The optimiser's costs would give the reward away.
+        defaults={"learner": SMALL_CRITICS, "imitation": {"widened_episodes": 0}},
         techniques=ACTOR_CRITIC - {"memory_steps"},
         explorations=NOISE_COLOURS,
     ),

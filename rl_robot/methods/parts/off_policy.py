@@ -9,7 +9,7 @@ from rl_robot.config.settings import Settings
 from rl_robot.core.arrays import Array
 from rl_robot.core.errors import InputError
 from rl_robot.core.state import entries
-from rl_robot.methods.interface import Method, Metrics
+from rl_robot.methods.interface import Method, Metrics, Stages
 from rl_robot.methods.parts.device import use_device
 from rl_robot.methods.parts.disagreement import Disagreement
 from rl_robot.methods.parts.explorer import Explorer
@@ -37,6 +37,9 @@ class OffPolicy(Method):
         self.learner = self.make_learner()
         episodes = self.demonstrations()
         self.demos = [make_replay(settings, episodes, self.random)] if episodes else []
+        is_wanted = bool(episodes and settings.imitation.widened_episodes)
+        self.widens = is_wanted and self.rig.task.plans_once
+        self.preparation_stages = int(self.widens)
         self.explorer, self.reward_scale, self._steps = Explorer(self.learner), 1.0, 0
         is_curious = settings.learner.disagreement_bonus
         self._curiosity = Disagreement(self.learner) if is_curious else None
@@ -59,6 +62,23 @@ class OffPolicy(Method):
         from rl_robot.methods.imitation.demos import demo_episodes  # imports the rig's kernels
 
         return demo_episodes(self.settings, self.rig)
+
+    def prepare(self, replay: Replay) -> Stages:
+        """Put widened demonstrations beside the real ones, if any can be made to succeed."""
+        if not self.widens:
+            return
+        from rl_robot.methods.imitation.widening import widen_demos
+
+        lesson, figures = widen_demos(self.settings, self.rig, self.random)
+        yield "widening demonstrations", figures
+        if lesson:
+            episodes = self.demonstrations() + lesson.episodes
+            self.demos = [make_replay(self.settings, episodes, self.random)]
+            yield from self.start_from(lesson.observations, lesson.actions)
+
+    def start_from(self, observations: Array, actions: Array) -> Stages:
+        """Learn to take these actions, if this kind of learner can be told so."""
+        yield from ()
 
     def explore(self) -> tuple[Policy, Exploration]:
         if self.learner.updates:
