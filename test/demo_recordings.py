@@ -50,6 +50,8 @@ def run_episode(rig, act, seed, steps=None):
         stamps = world.step_time * np.arange(1 - rest, len(joints) + rest + 1)
         seen, delay = np.array(sightings), environment.conditions.sighting_delay
     waypoints = info.get("waypoints")
+    if waypoints is not None and np.abs(waypoints[-1, 1:]).max() < 1e-4:
+        waypoints[-1, 1:] = 0  # a node's last message ends exactly at rest
     recording = Recording(
         "scripted",
         Joints(stamps, np.array([rig.home] * rest + joints + joints[-1:] * rest)),

@@ -109,7 +109,10 @@ def test_a_swing_from_another_pose_is_moved_to_home(rig, catch):
 
 def test_a_ball_that_vanishes_early_or_is_not_held_is_no_catch(rig, catch):
     recording = catch.recording
-    lost = Sightings(*(column[:-30] for column in recording.sightings))
+    stamps, _, points = recording.sightings
+    cups = catch.cups[(stamps / rig.period).astype(int).clip(0, len(catch.cups) - 1)]
+    last_far = stamps[np.linalg.norm(points - cups, axis=1) > 0.3][-1]
+    lost = Sightings(*(column[stamps <= last_far] for column in recording.sightings))
     assert not only(replace(recording, sightings=lost), rig).is_success
     kept = recording.joints.stamps < recording.sightings.stamps[-1] + 0.3
     cut = only(replace(recording, joints=Joints(*(each[kept] for each in recording.joints))), rig)

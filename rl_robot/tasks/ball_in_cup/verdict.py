@@ -106,16 +106,15 @@ class CupVerdict(Verdict):
             self._stirred_at = max(self._stirred_at, sighting.stamp)
 
     def note_time(self, time: float) -> None:
-        """A ball that vanished far above the cup is lost, wherever it was heading.
+        """A ball that vanished far from the cup is lost, wherever it was heading.
 
         One that vanished at the rim is in, even if the tracker did not foresee its bounce. Where
         the tracker has it bouncing in the cup, it gets as long to come out again as in training.
         """
         if self.last is None or self.has_gone_in:
             return
-        self.has_gone_in = (
-            bool(self._tracker.ball.is_carried) and self.last.offset[2] < self._near_cup
-        )
+        was_near = math.hypot(*self.last.offset) < self._near_cup
+        self.has_gone_in = bool(self._tracker.ball.is_carried) and was_near
         patience = LONGEST_GAP if self._tracker.predicted.has_entered else self._hiding_time
         if time - self._tracker.heard_at > max(patience, self._hiding_time):
             self.has_gone_in |= self._is_within(AT_RIM, self.last)
