@@ -19,7 +19,7 @@ from scipy.integrate import solve_ivp
 from scipy.interpolate import CubicHermiteSpline
 
 from rl_robot.adaptation.attempts import LoggedAttempt
-from rl_robot.adaptation.servo_fit import fit_servos
+from rl_robot.adaptation.servo_fit import NOISE, fit_servos
 from rl_robot.config.loader import load_settings
 from rl_robot.core.arrays import Array
 from rl_robot.recordings.recording import Joints, Sightings
@@ -76,8 +76,8 @@ def derive() -> tuple[dict[str, Any], float]:
     commands = [random_command(rig, random) for _ in range(MOTIONS)]
     joints = [SmoothJoints(Joints(TIMES, each), 0, rig.period) for each in follow(rig, commands)]
     motions = zip(joints, commands, strict=True)
-    attempts = [LoggedAttempt("", 0, TIMES[-1], *each, no_ball, []) for each in motions]
-    fit = fit_servos(attempts, rig)
+    attempts = [LoggedAttempt("", 0, TIMES[-1], *each, no_ball, no_ball, []) for each in motions]
+    fit = fit_servos(attempts, rig, misfit=NOISE)  # motions this varied need little of a prior
     # These servos have no delay, so one that suits the springs is a part of their model.
     lag = sum(each.value for each in fit.estimates[:2] if each.is_determined)
     servos = {"servo_lag": round(float(lag), 4), "softness": fit.changes["rig.arm.softness"]}

@@ -10,6 +10,7 @@ import yaml
 pytest.importorskip("rclpy", reason="rclpy is not installed; scripts/test installs it")
 
 from driver_bench import LearningBench
+from mujoco_recordings import MisjudgedRig
 from mujoco_rig import MujocoRig
 from sensor_msgs.msg import Joy
 
@@ -58,22 +59,20 @@ def stays_still(bench):
 
 
 def test_learns_within_its_budget_and_only_when_asked(make_bench):
-    arm = MujocoRig(3, 0.34, delay=0.04, offset=(0.01, -0.005, 0.005), is_soft=True)
-    bench = make_bench(arm, attempts=3)
+    arm = MisjudgedRig(3)
+    bench = make_bench(arm, attempts=2)
     bench.wait_for(lambda: "the first policy" in bench.log(), 60)
     bench.run(2)
     assert arm.controller.messages == 0
     bench.learn()
     assert [each.wait(60) for each in (bench.process, bench.trainer, bench.replay)] == [0, 0, 0]
-    results = re.findall(r"Result: (\w+)", bench.log())  # the first, before any fit, may be either
-    assert results[1:] == ["catch", "catch"], bench.log()
-    assert (arm.catches, arm.controller.violations()) == (results.count("catch"), 0)
-    assert "new weights passed" in bench.log()
+    assert re.findall(r"Result: (\w+)", bench.log()) == ["miss", "catch"], bench.log()
+    assert (arm.catches, arm.controller.violations()) == (1, 0)
     summary = json.loads((bench.out / "run.json").read_text())
     assert (summary["episodes"], summary["status"], len(list(bench.bags.iterdir()))) == (
-        3,
+        2,
         "capped",
-        3,
+        2,
     )
     assert read_policy(bench.out).rig.settings.rig.string_length == pytest.approx(0.34, abs=0.002)
     assert load_settings([bench.out / "identified.yaml"]).rig.arm.softness.frequency

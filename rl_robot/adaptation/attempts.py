@@ -30,7 +30,8 @@ class LoggedAttempt:
     end: float
     joints: SmoothJoints
     command: CubicHermiteSpline | None  # None where the arm was guided by hand, or did not follow
-    sightings: Sightings  # by stamp, without outliers, while the task's physics holds
+    all_sightings: Sightings  # by stamp, without outliers
+    sightings: Sightings  # the first of them, which `ball_fit` can follow
     measured_settings: list[float]  # the `fitted` ones, by `estimate` on the first sightings
     stopped_after: float | None = None  # s into the attempt at which the arm was seen not to follow
 
@@ -86,9 +87,10 @@ def _cut_out(recording: Recording, span: Span, rig: Rig) -> LoggedAttempt | None
     if len(measured.stamps) < LEAST_JOINT_STATES:
         return None
     joints = SmoothJoints(measured, first, rig.period)
-    sightings = _usable_sightings(recording.sightings, joints, start, rig)
+    cleaned = _cleaned(recording.sightings, joints, start, rig)
+    sightings = _until_settled(cleaned, joints, start, rig)
     end = min(end, followed_until) if command else end
-    parts = joints, command, sightings, _measured_settings(sightings, joints, rig)
+    parts = joints, command, cleaned, sightings, _measured_settings(sightings, joints, rig)
     return LoggedAttempt(recording.source, start, end, *parts, stopped_after)
 
 
@@ -103,13 +105,7 @@ def _command(recording: Recording, start: float, end: float) -> CubicHermiteSpli
     return CubicHermiteSpline(times[rows], waypoints[rows, 0], waypoints[rows, 1])
 
 
-def _usable_sightings(
-    sightings: Sightings, joints: SmoothJoints, start: float, rig: Rig
-) -> Sightings:
-    """Until the referee ends the attempt, or a single motion's ball has passed its aim.
-
-    After that it may hit things that the task's physics does not know.
-    """
+def _cleaned(sightings: Sightings, joints: SmoothJoints, start: float, rig: Rig) -> Sightings:
     stamps, rows = np.unique(sightings.stamps, return_index=True)
     first = start if rig.record.start.is_waiting else joints.start
     rows = rows[(stamps > first) & (stamps < joints.end)]
@@ -117,10 +113,18 @@ def _usable_sightings(
     usual = median_filter(points, (5, 1), mode="nearest")
     is_new = np.diff(points, axis=0, prepend=np.inf).any(axis=1)  # frozen poses repeat
     rows = rows[is_new & (np.linalg.norm(points - usual, axis=1) < OUTLIER_DISTANCE)]
-    stamps, times = sightings.stamps[rows], np.arange(start, joints.end + rig.period, rig.period)
-    misses, is_over = judge_steps(stamps, sightings.positions[rows], joints, times, rig)
+    return Sightings(*(column[rows] for column in sightings))
+
+
+def _until_settled(sightings: Sightings, joints: SmoothJoints, start: float, rig: Rig) -> Sightings:
+    """Until the referee ends the attempt, or a single motion's ball has passed its aim.
+
+    After that it may rattle in the tool, or hit things that the task's physics does not know.
+    """
+    times = np.arange(start, joints.end + rig.period, rig.period)
+    misses, is_over = judge_steps(sightings.stamps, sightings.positions, joints, times, rig)
     is_over |= rig.task.plans_once & np.isfinite(misses)
-    rows = rows[stamps < times[np.append(is_over, True).argmax()]]
+    rows = sightings.stamps < times[np.append(is_over, True).argmax()]
     return Sightings(*(column[rows] for column in sightings))
 
 

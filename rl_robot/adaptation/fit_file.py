@@ -29,7 +29,7 @@ def config_text(found: Identification) -> str:
             put(tree, key, value)
     open_values = ", ".join(each.name for each in found.estimates if not each.is_determined)
     remarks = [
-        f"Fitted to {len(found.attempts)} {found.task.words.attempt}s.",
+        f"Fitted to {len(found.attempts)} {found.configured.task.words.attempt}s.",
         f"Not determined, and so left as configured: {open_values or 'none'}.",
         *(f"Skipped {line}" for line in found.skipped),
         *found.notes,

@@ -11,15 +11,14 @@ from rl_robot.adaptation.shooting import DELAY, OFFSET, WINDOW, Windows
 from rl_robot.core.arrays import Array
 from rl_robot.recordings.sources import rig_of
 from rl_robot.recordings.tool_motion import tool_poses
-from rl_robot.tasks.rig import Rig
 
 
-def plot_fit(found: Identification, rig: Rig, author: str) -> bytes:
+def plot_fit(found: Identification, author: str) -> bytes:
     """A PNG: the ball on the left, and how far the joints leave the tool from its command.
 
     A single motion is predicted whole, and any other a window at a time.
     """
-    attempt, values = found.attempts[-1], found.ball.values
+    attempt, values, rig = found.attempts[-1], found.ball.values, found.configured
     figure = Figure(figsize=(12, 8), layout="constrained")
     axes = figure.subplots(3, 2, sharex=True)
     windows = Windows([attempt], rig, np.inf if rig.task.plans_once else WINDOW)

@@ -1,6 +1,6 @@
 """From logged attempts to the settings of the rig that made them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +8,9 @@ from threadpoolctl import threadpool_limits
 
 from rl_robot.adaptation.attempts import LoggedAttempt
 from rl_robot.adaptation.ball_fit import BallFit, fit_ball
+from rl_robot.adaptation.bounce_fit import fit_bounces
 from rl_robot.adaptation.estimate import Estimate, delay_range
+from rl_robot.adaptation.former_physics import todays_physics
 from rl_robot.adaptation.selection import select_attempts
 from rl_robot.adaptation.servo_fit import ServoFit, fit_servos
 from rl_robot.adaptation.shooting import DELAY, MOUNT, OFFSET
@@ -16,7 +18,6 @@ from rl_robot.config.loader import changed
 from rl_robot.config.settings import Settings
 from rl_robot.core.errors import InputError, LearningError
 from rl_robot.robots.settings import MOUNT_KEY
-from rl_robot.tasks.arm_task import ArmTask
 from rl_robot.tasks.rig import Rig
 
 MAX_ATTEMPTS = 40  # the newest
@@ -24,7 +25,7 @@ WORST_FIT = 0.004  # m; with more left unexplained, the ball does not move as th
 
 
 class Identification(NamedTuple):
-    task: ArmTask
+    configured: Rig
     settings: Settings
     changes: dict[str, Any]  # by dotted key
     estimates: list[Estimate]
@@ -35,8 +36,12 @@ class Identification(NamedTuple):
     servos: ServoFit | None  # None without commands
 
 
-def identify(attempts: Sequence[LoggedAttempt], settings: Settings, rig: Rig) -> Identification:
-    """All the attempts must have been read with these settings."""
+def identify(
+    attempts: Sequence[LoggedAttempt], settings: Settings, rig: Rig, given: Collection[str] = ()
+) -> Identification:
+    """All the attempts must have been read with these settings. The user chose the `given` keys."""
+    if defaults := todays_physics(rig, given):
+        settings, rig = changed(settings, defaults), rig.changed(defaults)
     with threadpool_limits(1):  # the matrices are small, and more threads only spin
         attempts, alone, skipped, notes = select_attempts(attempts[-MAX_ATTEMPTS:], rig)
         commanded = [attempt for attempt in attempts if attempt.command is not None]
@@ -48,20 +53,30 @@ def identify(attempts: Sequence[LoggedAttempt], settings: Settings, rig: Rig) ->
             "logs are of one rig, and call ~/calibrate if the sensor's axes may be turned."
         )
     notes += _delay_notes(attempts, ball, settings)
+    if defaults:
+        notes.append(
+            "The logs' settings have the simpler physics of an earlier version, so the fit began "
+            f"from today's defaults of {', '.join(defaults)}. Check them against the rig."
+        )
     sensing, measured = _sensing(attempts, ball, settings)
     changes = _ball_changes(ball, settings, rig) | sensing
     estimates = [*ball.estimates, *measured]
     if servos:
         changes |= servos.changes
         estimates += servos.estimates
+        notes += servos.notes
     else:
         estimates.append(Estimate("the servos (no command followed)", is_determined=False))
     try:
+        fitted = rig.changed({key: changes[key] for key in changes if key.startswith("rig.")})
+        for key, bounce in fit_bounces(attempts, ball, fitted).items():
+            estimates.append(bounce)
+            changes |= {f"rig.{key}": round(float(bounce.value), 3)} if bounce.is_determined else {}
         settings = changed(settings, changes)
     except InputError as error:
         raise LearningError(f"The best fit is no possible rig. {error}") from error
     parts = changes, estimates, attempts, skipped, notes, ball, servos
-    return Identification(rig.task, settings, *parts)
+    return Identification(rig, settings, *parts)
 
 
 def _ball_changes(ball: BallFit, settings: Settings, rig: Rig) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from rl_robot.adaptation.attempts import LoggedAttempt, logged_attempts
+from rl_robot.adaptation.bounce_fit import bounce_keys
 from rl_robot.adaptation.fit_file import config_text
 from rl_robot.adaptation.identification import MAX_ATTEMPTS, identify
 from rl_robot.adaptation.logs import ATTEMPTS_FOLDER
@@ -165,7 +166,8 @@ class RobotTrainer(Trainer):
         self.problem = RigProblem(Rig(found.settings.task_settings, rig.chain, rig.action_map))
         self.settings = found.settings  # only now, since that rig may be refused
         write_atomically(self._folder / FIT_FILE, config_text(found).encode())
-        values = {key: getattr(found.settings.rig, key) for key in rig.task.fitted}
+        keys = [*rig.task.fitted, *bounce_keys(rig)]
+        values = {key: float(self.problem.rig.record[key]) for key in keys}
         return self._progress(" ".join(["fitted", *found.skipped, *found.notes]), values)
 
     def _mend(self, episodes: list[Episode], is_success: bool) -> Iterator[Progress]:

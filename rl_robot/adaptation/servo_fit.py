@@ -6,17 +6,19 @@ import numpy as np
 from scipy.optimize import least_squares, minimize
 
 from rl_robot.adaptation.attempts import LoggedAttempt
+from rl_robot.adaptation.clearance import room_for
 from rl_robot.adaptation.estimate import Estimate, delay_range, is_determined, standard_errors
 from rl_robot.adaptation.stoppages import LONGEST, lagging
 from rl_robot.core.arrays import Array
 from rl_robot.recordings.tool_motion import tool_poses
-from rl_robot.robots.settings import LOADS, ControlSettings, SoftnessSettings
+from rl_robot.robots.settings import LOADS, SoftnessSettings
 from rl_robot.robots.softness import respond_to_loads
 from rl_robot.tasks.rig import Rig
 
 STEP = 0.01  # s
 SETTLED = 0.2  # s before an attempt at which the arm is taken to rest
 NOISE = 2e-4  # rad, against which priors are weighed
+MISFIT = 1e-3  # rad; likewise for springs, which only approximate an arm's coupled dynamics
 TIME_PRIOR = 0.02  # s
 STIFF_ENOUGH = 0.003  # m that the tool may stray from the model of stiff servos
 SPRING_GUESS, SPRING_RANGE = (20.0, 0.5), ((5.0, 200.0), (0.15, 5.0))  # rad/s, damping ratio
@@ -29,12 +31,13 @@ INDEPENDENT_STEPS = 20
 class ServoFit(NamedTuple):
     changes: dict[str, Any]  # by dotted key, of what the attempts determine
     estimates: list[Estimate]  # the command's delay and the lag come first
+    notes: list[str]
     prediction: tuple[Array, Array]  # times and positions of the newest commanded attempt
 
 
-def fit_servos(attempts: list[LoggedAttempt], rig: Rig) -> ServoFit:
-    """The attempts must have commands."""
-    data = _Following(attempts, rig)
+def fit_servos(attempts: list[LoggedAttempt], rig: Rig, misfit: float = MISFIT) -> ServoFit:
+    """The attempts must have commands. The smaller `misfit` is, the less priors count."""
+    data = _Following(attempts, rig, misfit)
     configured = np.array(
         [np.mean(rig.settings.episode.command_delay), rig.settings.rig.arm.servo_lag]
     )
@@ -82,26 +85,33 @@ def fit_servos(attempts: list[LoggedAttempt], rig: Rig) -> ServoFit:
             compliance=np.where(is_seen, compliance, 0).clip(-0.2, 0.2).round(6).tolist(),
         )
     estimates += data.joint_estimates(timing.sum(), configured.sum(), springs, is_bent)
-    changes: dict[str, Any] = {}
+    changes, notes = dict[str, Any](), list[str]()
     if is_known[0]:
         changes["episode.command_delay"] = delay_range(timing[0], timing[0])
     if is_known[1]:
         changes["rig.arm.servo_lag"] = round(float(timing[1]), 4)
     if softness is not None:
-        # The limiter guards the command, and a soft arm strays from that.
-        clearance = round(ControlSettings().clearance + data.tool_distance(bends), 3)
         changes["rig.arm.softness"], changes["rig.arm.is_identified"] = softness.model_dump(), True
-        changes["control.clearance"] = max(rig.settings.control.clearance, clearance)
+        room, notes = room_for(data.tool_distance(bends), rig)
+        changes |= room
     times = data.times[-1]
-    return ServoFit(changes, estimates, (times, (data.measured + left)[-len(times) :]))
+    return ServoFit(changes, estimates, notes, (times, (data.measured + left)[-len(times) :]))
 
 
 class _Following:
     """The attempts on a common step. Arrays are (samples of all attempts, joints) unless said."""
 
-    def __init__(self, attempts: list[LoggedAttempt], rig: Rig) -> None:
-        self._attempts, self._rig = attempts, rig
+    def __init__(self, attempts: list[LoggedAttempt], rig: Rig, misfit: float) -> None:
+        self._attempts, self._rig, self._misfit = attempts, rig, misfit
         self.moving = np.resize(rig.action_map.driven, 3)  # those that move the tool come first
+        # One motion shows few of the loads apart, so the fit leans on configured springs.
+        softness, joints = rig.settings.rig.arm.softness, len(rig.home)
+        self._springs = np.tile(SPRING_GUESS, (joints, 1))
+        self._compliance = np.zeros((joints, LOADS))
+        if softness.frequency and list(softness.moving_joints) == self.moving.tolist():
+            springs = np.transpose([softness.frequency, softness.damping])
+            self._springs = springs.clip(*np.transpose(SPRING_RANGE))
+            self._compliance = np.array(softness.compliance)
         self.times = [
             np.arange(max(each.start - SETTLED, each.joints.start), each.end, STEP)
             for each in attempts
@@ -114,7 +124,7 @@ class _Following:
         shortfall, commands = self._shortfall(timing)
         if springs is None:
             return shortfall, np.empty(0)
-        fits = [self._project(commands, *each) for each in zip(shortfall.T, springs, strict=True)]
+        fits = [self._project(commands, shortfall, *each) for each in enumerate(springs)]
         left, compliance = map(np.array, zip(*fits, strict=True))
         return left.T, compliance
 
@@ -122,12 +132,13 @@ class _Following:
         """(joints, 2): frequency and damping."""
         shortfall, commands = self._shortfall(timing)
 
-        def cost(logs: Array, column: Array) -> float:
-            error = np.mean(self._project(commands, column, np.exp(logs))[0] ** 2) + NOISE**2
-            return float(np.log(error) + 0.01 * np.square(logs - np.log(SPRING_GUESS)).sum())
+        def cost(logs: Array, joint: int) -> float:
+            left = self._project(commands, shortfall, joint, np.exp(logs))[0]
+            doubt = np.square(logs - guesses[joint]).sum()
+            return float(np.log(np.mean(left**2) + NOISE**2) + 0.01 * doubt)
 
-        options = {"bounds": np.log(SPRING_RANGE), "tol": 1e-3}
-        found = [minimize(cost, np.log(SPRING_GUESS), (each,), **options) for each in shortfall.T]
+        guesses, options = np.log(self._springs), {"bounds": np.log(SPRING_RANGE), "tol": 1e-3}
+        found = [minimize(cost, guess, (joint,), **options) for joint, guess in enumerate(guesses)]
         return np.exp([each.x for each in found])
 
     def tool_distance(self, errors: Array) -> float:
@@ -175,13 +186,14 @@ class _Following:
         return np.vstack(stiff) - self.measured, commands
 
     def _project(
-        self, commands: list[Array], shortfall: Array, spring: Array
+        self, commands: list[Array], shortfall: Array, joint: int, spring: Array
     ) -> tuple[Array, Array]:
         """What one joint's best compliance leaves of its shortfall, and that compliance."""
         parts = [np.empty((len(waypoints), LOADS)) for waypoints in commands]
         for waypoints, part in zip(commands, parts, strict=True):
             respond_to_loads(self.moving, tuple(spring), waypoints, STEP, part)
         responses = np.vstack(parts)
-        prior = np.diag(INDEPENDENT_STEPS * (NOISE / COMPLIANCE_PRIOR) ** 2)
-        compliance = np.linalg.solve(responses.T @ responses + prior, responses.T @ shortfall)
-        return shortfall - responses @ compliance, compliance
+        prior = np.diag(INDEPENDENT_STEPS * (self._misfit / COMPLIANCE_PRIOR) ** 2)
+        pull = responses.T @ shortfall[:, joint] + prior @ self._compliance[joint]
+        compliance = np.linalg.solve(responses.T @ responses + prior, pull)
+        return shortfall[:, joint] - responses @ compliance, compliance

@@ -72,13 +72,14 @@ def identify(
     from rl_robot.adaptation import identification
     from rl_robot.adaptation.fit_file import config_text
     from rl_robot.adaptation.fit_plot import plot_fit
+    from rl_robot.adaptation.former_physics import given_keys
     from rl_robot.adaptation.logs import read_logs
     from rl_robot.recordings.sources import rig_of
 
     attempts, logged, skipped = read_logs(Path(logs), files, assignments)
     rig = rig_of(logged)
-    found = identification.identify(attempts, logged, rig)
-    picture = plot_fit(found, rig, PLOT_SIGNATURE)
+    found = identification.identify(attempts, logged, rig, given_keys(files, assignments))
+    picture = plot_fit(found, PLOT_SIGNATURE)
     write_new_files({plot: picture, fitted: config_text(found).encode()})
     return {
         "config": str(fitted),

@@ -99,6 +99,7 @@ class TaskSettings(Section):
     """A task's `schema` is a subclass, whose sections add keys and change defaults."""
 
     method_defaults: ClassVar[dict[str, Any]] = {}  # by a method's name, then as in a config file
+    former_rig: ClassVar[dict[str, Any]] = {}  # the physics that earlier versions assumed
 
     task: str = DEFAULT_TASK
     """See `rl-robot tasks`. It decides the keys and defaults of the next five sections."""

@@ -86,6 +86,7 @@ class CupRewardSettings(RewardSettings):
 
 
 class BallInCupSettings(TaskSettings):
+    former_rig: ClassVar = FORMER_RIG
     method_defaults: ClassVar = {
         "power": {"reward": {"approach": 0.0, "catch": 0.0}},  # Kober and Peters's reward alone
         **{
