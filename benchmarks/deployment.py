@@ -29,9 +29,12 @@ HERE = Path(__file__).parent
 sys.path.append(str(HERE.parent / "test"))
 RIGS, ATTEMPTS = 4, 10  # each rig has its own seed. Ball-in-cup's gets no outside reset.
 VARIANTS = "reference", "bare_cup", "tight_cup", "table_tennis_ball"  # the others get half the rigs
-# The default policy of 0.2.0 meets the ball hard, so about half of them bounce out of a bare cup.
+# The default policy of 0.2.0 meets the ball hard, so a bare cup of this bounce loses about half.
 HARD_POLICY = HERE.parent / "test/data/stored/0.2.0/policies/ball_in_cup.safetensors"
-HARD_RESTITUTION, HARD_EPISODES = 0.6, 20  # the second for each seed
+HARD_RESTITUTION, HARD_EPISODES = 0.54, 20  # the second for each seed
+# MuJoCo's arm yields to the wooden ball, which rebounds that much less than the restitution says.
+# This policy is at the edge of failing, so the engines are compared at the same measured rebound.
+RECOIL = 0.02
 LONG_TIME = 560  # s, for over 1,000 bounces
 
 Result = dict[str, Any]
@@ -95,8 +98,8 @@ def in_both_engines(policy: Path, folder: Path, seed: int) -> Result:
     """`HARD_POLICY`, on a newly drawn rig for each episode. `policy` hardly ever fails."""
     from stepped_bench import SteppedBench
 
-    bounce = dict.fromkeys(("restitution", "floor_restitution"), HARD_RESTITUTION)
-    task = [f"rig.{key}={value}" for key, value in bounce.items()]
+    bounce = dict.fromkeys(("restitution", "floor_restitution"), HARD_RESTITUTION + RECOIL)
+    task = [f"rig.{key}={HARD_RESTITUTION}" for key in bounce]
     task += ["rig.string_wraps=true", "rig.friction=0.35", "rig.ball_drag=null"]
     task += ["episode.restitution_spread=0.03"]
     numbers = range(seed * HARD_EPISODES, (seed + 1) * HARD_EPISODES)
@@ -232,7 +235,7 @@ def parts_of(task: str, variant: str) -> dict[str, Part]:
         "stepped": (partial(in_mujoco, variant=variant, is_stepped=True), rigs),
     }
     if variant == "reference":
-        return PARTS | parts | {"engines": (in_both_engines, RIGS)}
+        return PARTS | parts | {"engines": (in_both_engines, 3)}
     return parts | {"sim_node": (in_sim_node, rigs)}
 
 

@@ -46,7 +46,7 @@ class StandIn:
     ball_type: type = PointStamped
     ball_period: float = 1 / 60
     frame: str = "panda_link0"
-    offset: tuple = (0, 0, -0.4)
+    offset: tuple = (0, 0, -0.404)
     swing: float = 0.03
     slider: float = 100.0
     parameters: dict = field(default_factory=dict)
@@ -156,7 +156,7 @@ CASES = {
             "parameters": BAD_CONTROLLER,
             "slider": 50.0,
             "commander": "servo",
-            "offset": (0, 0, -0.2),
+            "offset": (0, 0, -0.204),
         },
         [
             ("commanders", "error", "/servo"),

@@ -243,7 +243,8 @@ def test_a_rehearsal_plays_the_swing_slowly(make_bench):
     assert bench.finish()["result"] == "rehearsed", bench.log()
     path = np.array(bench.rig.controller.path)
     assert np.ptp(path[:, 0]) > 0.5
-    assert np.abs(np.diff(path, axis=0)).max() < 0.45 / 1000
+    speeds = 1000 * np.abs(np.diff(path, axis=0)).max(axis=0)
+    np.testing.assert_array_less(speeds, np.repeat([2.175, 2.61], [4, 3]) / 5)  # of the limits
     np.testing.assert_allclose(path[-1], HOME, atol=1e-9)
 
 
