@@ -196,9 +196,23 @@ def read_off(plot, style):
     return [np.polyval(scale, column) for scale, column in zip(scales, points.T, strict=True)]
 
 
+def test_garbled_bytes_never_cost_the_page(logged, tmp_path):
+    random, content = np.random.default_rng(0), bag_file(logged.killed).read_bytes()
+    spoilt = [content.replace(b"panda_joint7\0", b"panda_joint7!")]
+    for _ in range(5):
+        spoilt.append(changed := bytearray(content))
+        for place in random.integers(len(content) - 8, size=10):
+            changed[place : place + 8] = random.bytes(8)
+    for number, each in enumerate(spoilt):
+        (tmp_path / f"{number}.mcap").write_bytes(each)
+    (log,) = rl_robot.report(tmp_path)["logs"]
+    assert len(log["bags"]) == len(spoilt)
+    assert "not a readable bag" in log["bags"][0]["notes"][0]
+
+
 def test_a_line_breaks_where_nothing_is_known():
     series = plots.Series(np.arange(5.0), np.array([0, 1, np.nan, 1, 0]), "x")
-    plot = plots.plot("", [series], np.array([0.0, 4.0]), 1.0)
+    plot = plots.plot("", [series], np.array([0.0, 4.0]), (-1, 1))
     assert dict(plot.paths)["x"].count("m") == 2
     np.testing.assert_allclose(read_off(plot, "x"), [[0, 1, 3, 4], [0, 1, 1, 0]], atol=0.01)
 

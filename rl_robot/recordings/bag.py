@@ -11,6 +11,7 @@ from typing import Any
 import apsw
 import numpy as np
 from rosbags.rosbag2 import Reader, ReaderError
+from rosbags.serde import SerdeError
 
 from rl_robot.config.loader import load_settings
 from rl_robot.config.settings import Settings
@@ -30,7 +31,7 @@ from rl_robot.tasks.registry import DEFAULT_TASK
 MAX_MESSAGES = 25_000_000  # on the topics that are read
 DAMAGE: tuple[type[Exception], ...]
 DAMAGE = ReaderError, apsw.Error, struct.error, OSError, ValueError, LookupError, AssertionError
-DAMAGE += TypeError, OverflowError, MemoryError  # from a length that is garbled
+DAMAGE += SerdeError, TypeError, OverflowError, MemoryError  # from a length that is garbled
 
 
 class CutShortError(InputError):

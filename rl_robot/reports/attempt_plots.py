@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from rl_robot.core.arrays import Array
-from rl_robot.deploy.reasons import HIDDEN_SIGHTINGS, Course
+from rl_robot.deploy.reasons import BLIND_TIME, HIDDEN_SIGHTINGS, Course
 from rl_robot.deploy.timeline import NANOSECONDS
 from rl_robot.deploy.trace_messages import ACTION, ESTIMATE, PREDICTION
 from rl_robot.recordings.account import Samples
@@ -17,7 +17,7 @@ from rl_robot.tasks.rig import Rig
 
 LONGEST = 12.0  # s
 COLOURS = "x", "y", "z", "fourth", "fifth"  # CSS classes
-LEAST_MOTION, LEAST_ERROR = 10.0, 2.0  # mm each way that a plot shows
+LEAST_MOTION, LEAST_ERROR = (-10, 10), (-2, 2)  # mm that a plot shows
 
 
 class AttemptPlots:
@@ -68,7 +68,9 @@ class AttemptPlots:
         if not ({ESTIMATE, PREDICTION} <= self._trace.keys() and len(stamps)):
             self._add("The ball (mm), as sighted. The bag holds no estimate.", series, LEAST_MOTION)
             return
-        series += self._places(*self._trace[ESTIMATE])
+        times, places = self._trace[ESTIMATE]
+        gaps = 1 + np.flatnonzero(np.diff(times) > BLIND_TIME)  # no line may bridge them
+        series += self._places(np.insert(times, gaps, np.nan), np.insert(places, gaps, np.nan, 0))
         self._add("The ball (mm): sighted (dots) and tracked", series, LEAST_MOTION)
         series, longest = [], HIDDEN_SIGHTINGS / self._rig.settings.sensing.rate
         for name, style in (ESTIMATE, "plain"), (PREDICTION, "fourth"):
@@ -77,16 +79,17 @@ class AttemptPlots:
             gaps = np.diff(stamps, prepend=-np.inf, append=np.inf)[stamps.searchsorted(times)]
             series.append(Series(times, np.where(gaps < longest, 1e3 * errors, np.nan), style))
         caption = "From the sighted ball (mm): the estimate (black), and the prediction (pink)"
-        self._add(caption, series, LEAST_ERROR)
+        self._add(caption, series, (0, LEAST_ERROR[1]))
 
     def _add_actions(self) -> None:
         if ACTION in self._trace:
-            self._add("The policy's actions", _axes(*self._trace[ACTION]), 1.0)
+            caption = "The policy's actions, in order: blue, orange, green, pink, yellow"
+            self._add(caption, _axes(*self._trace[ACTION]), (-1, 1))
 
     def _places(self, times: Array, points: Array, style: str = "") -> list[Series]:
         return _axes(times, 1e3 * (points - self._rig.home_pose.tool), style)
 
-    def _add(self, caption: str, series: list[Series], least: float) -> None:
+    def _add(self, caption: str, series: list[Series], least: tuple[int, int]) -> None:
         start = self._course.start
         series = [each._replace(times=each.times - start) for each in series]
         self.plots.append(plot(caption, series, self._times[[0, -1]] - start, least))

@@ -9,7 +9,8 @@ import numpy as np
 from rl_robot.core.arrays import Array
 
 LEFT, TOP, WIDTH, HEIGHT = 84, 12, 620, 330  # of the data's box, in the template's view box
-MOST_POINTS = 300  # of a series
+MOST_DOTS = 250  # of a series. A line keeps all its points, so that no spike is lost.
+GARBLED = 1e9  # a value of a damaged bag
 MOST_TICKS = 6
 
 
@@ -26,12 +27,10 @@ class Plot(NamedTuple):
     y_ticks: list[tuple[int, str]]
 
 
-def plot(caption: str, series: Sequence[Series], span: Array, least: float) -> Plot:
-    """`span` is the first and last time. The values fit, and 0 ± `least` does. Strays need not."""
+def plot(caption: str, series: Sequence[Series], span: Array, least: Sequence[float]) -> Plot:
+    """`span` is the first and last time. The range `least` fits, and all values but strays."""
     shown = [each._replace(values=_within(each, span)) for each in series]
-    fitted = np.concatenate(
-        [[-least, least], *(v for _, v, style in shown if "stray" not in style)]
-    )
+    fitted = np.concatenate([least, *(v for _, v, style in shown if "stray" not in style)])
     low, high = np.nanmin(fitted), np.nanmax(fitted)
 
     def x(times: Array) -> Array:
@@ -49,8 +48,10 @@ def plot(caption: str, series: Sequence[Series], span: Array, least: float) -> P
 
 
 def _within(series: Series, span: Array) -> Array:
-    is_shown = (series.times >= span[0]) & (series.times <= span[1]) & np.isfinite(series.values)
-    return np.where(is_shown, series.values, np.nan)
+    times, values, _ = series
+    return np.where(
+        (span[0] <= times) & (times <= span[1]) & (abs(values) < GARBLED), values, np.nan
+    )
 
 
 def _ticks(low: float, high: float) -> Array:
@@ -62,7 +63,7 @@ def _ticks(low: float, high: float) -> Array:
 def _path(xs: Array, ys: Array, is_dotted: bool) -> str:
     """In whole steps from point to point, which takes the fewest bytes."""
     rows = np.flatnonzero(np.isfinite(ys))
-    rows = rows[:: len(rows) // (MOST_POINTS // (1 + is_dotted)) + 1]
+    rows = rows[:: len(rows) // MOST_DOTS + 1] if is_dotted else rows
     is_apart = np.diff(np.cumsum(np.isnan(ys))[rows], prepend=-1) > 0
     steps = np.diff(np.c_[xs[rows], ys[rows]].round().astype(int), axis=0, prepend=0).tolist()
     if is_dotted:
