@@ -85,6 +85,23 @@ def test_a_ball_that_was_out_of_sight_is_lost(bench):
     assert since == pytest.approx(blind[0] - witness.began, abs=0.05)
 
 
+def test_a_soft_arm_strays(trained_run):
+    bench = SteppedBench(trained_run[0], MujocoRig(is_soft=True))
+    Witness(bench).push_in_flight((1.2, 0, 0))
+    assert "arm strayed" in miss(bench)
+
+
+def test_a_flight_that_is_too_high_is_measured(juggling_run):
+    bench = SteppedBench(juggling_run, PaddleRig())
+    witness = Witness(bench, top=0.0)
+    witness.when(
+        lambda at: bench.rig.bounces == 4 and at[2] > 0.08, lambda: witness.push((0, 0, 1.5))
+    )
+    (peak,) = figures(bench.rig.attempt(bench))
+    ((cause, text),) = bench.station.reasons
+    assert (cause, figures(text)[1]) == ("goal not met", pytest.approx(1000 * peak, abs=10))
+
+
 def test_another_task_gets_the_general_reasons(juggling_run):
     bench = SteppedBench(juggling_run, PaddleRig())
     witness = Witness(bench, top=0.0)
