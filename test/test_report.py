@@ -85,7 +85,8 @@ def test_joint_use_of_a_sine(rig):
     assert use == pytest.approx(np.array(expected), rel=1e-3)
 
 
-def test_caught_balls_came_through_the_rim(trained_run):
+def test_caught_balls_came_through_the_rim(trained_run, monkeypatch):
+    monkeypatch.setattr(readiness, "margins_of", lambda *_: [])
     stored = rl_robot.load_policy(trained_run[0])
     found = readiness.inspect(stored.policy, stored.rig, 5, 1, 0)
     distances = np.linalg.norm(found.figures[found.is_success], axis=1)
@@ -99,18 +100,32 @@ def test_the_figures_are_those_of_evaluate(reported, trained_run, chain_run):
     assert not rig["has_passed"]  # five episodes prove nothing
     assert chain["test"] == rl_robot.evaluate(chain_run, episodes=5, seed=3)
     for point in rig["catch_rates"]["rig.string_length"]:
-        change = {"rig.string_length": point["value"]}
+        change = {"rig.string_length": point["value"], "episode.string_spread": 0}
         score = rl_robot.evaluate(trained_run[0], change, episodes=1, seed=3)
         assert point["catch_rate"] == score["catch_rate"]
 
 
+def test_the_report_gives_the_margins_and_what_it_assumed(reported):
+    (run, _), page = reported[0]["runs"], reported[1]
+    string, softness = (run["margins"][key] for key in ("rig.string_length", "rig.arm.softness"))
+    assert string["low"]["fails_at"] < 0.39 < 0.41 < string["high"]["holds_to"]
+    assert softness["low"] == {"holds_to": 0, "ending": "range ends", "fails_at": None}
+    assert f"(fails at {1e3 * softness['high']['fails_at']:.4g})" in page.text
+    assumed = {"rig.floor_restitution": 0.25, "sensing.rate": 120, "rig.arm.name": "panda"}
+    assert assumed.items() <= run["assumed"].items()
+    assert run["assumed"]["rig.ball_drag"] == pytest.approx(0.0148, abs=1e-4)
+    assert all(key in page.text for key in run["assumed"])
+
+
 def test_another_task_gets_its_own_sweep_and_no_cup(juggling_run, tmp_path, monkeypatch):
     monkeypatch.setattr("rl_robot.reports.run_report.LONGEST_FILM", 0.2)
-    monkeypatch.setattr("rl_robot.reports.task_report.DELAYS", (0,))
+    monkeypatch.setattr("rl_robot.reports.margins.HALVINGS", 0)
     (run,) = rl_robot.report(juggling_run, tmp_path / "page.html", episodes=1)["runs"]
-    lowest = run["success_rates"]["rig.restitution"][0]
-    score = rl_robot.evaluate(juggling_run, {"rig.restitution": lowest["value"]}, episodes=1)
-    assert lowest["success_rate"] == score["success_rate"]
+    noisiest = run["success_rates"]["sensing.noise"][-1]
+    score = rl_robot.evaluate(juggling_run, {"sensing.noise": noisiest["value"]}, episodes=1)
+    assert noisiest["success_rate"] == score["success_rate"]
+    assert run["margins"]["rig.restitution"]["trained"] == pytest.approx([0.8, 0.88])
+    assert run["assumed"]["rig.paddle_radius"] == 0.08
     page = Page(tmp_path / "page.html")
     assert "Success rate against restitution" in page.pictures
     assert not re.search(r"\b(cup|string|rim|catch|caught)\b", page.text + str([*page.pictures]))
@@ -122,7 +137,8 @@ def test_the_page_is_whole_and_keeps_names_as_text(reported):
     assert not {"script", "link", "iframe"} & page.tags
     assert "No video" in page.text
     assert Image.open(io.BytesIO(page.pictures.pop("The test's first episode"))).n_frames > 10
-    for subject in "return against steps", "rim", "joint", "string length", "delay", "noise":
+    sweeps = "string length", "delay", "noise", "floor restitution", "servo softness"
+    for subject in "return against steps", "rim", "joint", *sweeps:
         assert any(subject in caption for caption in page.pictures), subject
     assert all(ElementTree.fromstring(each).tag.endswith("svg") for each in page.pictures.values())
 

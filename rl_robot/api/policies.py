@@ -48,9 +48,9 @@ def evaluate(
 
     from rl_robot.runtime import evaluator
 
-    loaded, problem, chosen = _on_task(policy, settings, config, task=task, seed=seed)
+    loaded, problem, chosen, aside = _on_task(policy, settings, config, task=task, seed=seed)
     score = evaluator.evaluate(loaded, problem, episodes, chosen.seed, chosen.scale.workers)
-    return score.figures(problem)
+    return score.figures(problem) | aside
 
 
 def play(
@@ -86,8 +86,8 @@ def play(
 
         return play_bag(bags, as_paths(config), as_assignments(settings, task=task), path)
 
-    loaded, problem, chosen = _on_task(policy, settings, config, task=task, seed=seed)
-    return playback.play(loaded, problem, episodes, chosen.seed, path)
+    loaded, problem, chosen, aside = _on_task(policy, settings, config, task=task, seed=seed)
+    return playback.play(loaded, problem, episodes, chosen.seed, path) | aside
 
 
 def export(policy: Location, onnx: Location) -> Result:
@@ -105,10 +105,13 @@ def export(policy: Location, onnx: Location) -> Result:
 
 def _on_task(
     path: Location, settings: Changes, config: Configs, **options: object
-) -> tuple["Policy", "Problem", Settings]:
-    """A stored policy, and its task as the settings change it."""
+) -> tuple["Policy", "Problem", Settings, Result]:
+    """A stored policy, its task as the settings change it, and any caveat on its figures."""
     from rl_robot.policies.compatibility import problem_for_policy
+    from rl_robot.reports.task_report import caveat
 
     stored = load_policy(path)
     chosen = chosen_settings(settings, config, stored.settings, **options)
-    return stored.policy, problem_for_policy(stored, chosen), chosen
+    problem = problem_for_policy(stored, chosen)
+    aside = caveat(stored.rig.settings, chosen) if problem.rig else {}
+    return stored.policy, problem, chosen, aside

@@ -36,7 +36,7 @@ def train(
     resume: Location | None = None,
     report: Callable[["Progress"], None] = lambda _: None,
 ) -> Result:
-    """Learn a task. Returns the content of `run.json`, and the folder as `run`.
+    """Learn a task. Returns the content of `run.json`, the folder as `run`, and any `caveat`.
 
     A run that does not learn is no error: see its `status`. `report` gets each piece of progress.
     `resume` goes on in the folder of an earlier run, in place of `out`.
@@ -48,9 +48,10 @@ def train(
     request = RunRequest(as_paths(config), given, *folders)
     chosen = request.settings()
 
+    from rl_robot.reports.task_report import caveat
     from rl_robot.runtime.run import train_here
 
-    return train_here(request, chosen, report)
+    return train_here(request, chosen, report) | ({} if chosen.env else caveat(chosen))
 
 
 def identify(

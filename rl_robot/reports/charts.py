@@ -15,6 +15,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from rl_robot.reports.curves import Curve
 from rl_robot.reports.tables import label_of
+from rl_robot.reports.task_report import Sweep
 
 # Okabe and Ito's, which people with colour blindness can tell apart.
 COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"
@@ -30,7 +31,7 @@ STYLE: dict[Any, Any] = {
     "svg.hashsalt": "rl_robot",  # so that the same figures give the same file
 }
 WIDEST_LINEAR_RATIO = 20  # of the longest curve to the shortest
-MOST_MARKERS = 12
+MOST_MARKERS = 16
 AGAINST = {"steps": "steps", "cpu_seconds": "CPU time", "seconds": "wall time"}
 
 
@@ -72,13 +73,11 @@ def learning_chart(curves: Sequence[tuple[Curve, Pen]], x: str, y: str) -> Pictu
     return picture
 
 
-def sweep_chart(
-    curve: Curve, label: str, y: str, trained: tuple[float, float], pen: Pen
-) -> Picture:
-    picture = Picture(f"{label_of(y)} against {label.partition(' (')[0].lower()}")
-    with drawing_axes(picture, label, label_of(y)) as axes:
-        axes.axvspan(*trained, color=GREY, alpha=0.25, linewidth=2)
-        _draw(axes, curve, pen)
+def sweep_chart(curve: Curve, sweep: Sweep, y: str, pen: Pen) -> Picture:
+    picture = Picture(f"{label_of(y)} against {sweep.name}")
+    with drawing_axes(picture, sweep.label, label_of(y)) as axes:
+        axes.axvspan(*np.multiply(sweep.scale, sweep.trained), color=GREY, alpha=0.25, linewidth=2)
+        _draw(axes, curve._replace(x=sweep.scale * curve.x), pen)
         _show_rates(axes)
     return picture
 

@@ -1,17 +1,19 @@
-"""How an arm task's policy behaves in PyBullet, and how much its rig may differ."""
+"""How an arm task's policy behaves in both engines, and how much its rig may differ."""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from rl_robot.config.loader import changed
 from rl_robot.core.arrays import Array
-from rl_robot.core.errors import InputError
+from rl_robot.core.compiled import boxed
+from rl_robot.planning.model import roll_out
 from rl_robot.policies.interface import Policy
 from rl_robot.problems.problem import Environment
 from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.replay.experience import Outcome
+from rl_robot.reports.margins import Margin
+from rl_robot.reports.sweeps import margins_of
 from rl_robot.reports.task_report import Sweep, task_report
 from rl_robot.robots.audit import SAMPLE_PERIOD, JointLimits, interpolate_waypoints
 from rl_robot.runtime.actor import Actor
@@ -27,31 +29,39 @@ class Inspection(NamedTuple):
     score: Score
     figures: Array  # (episodes, figures): see `TaskReport.measure`
     is_success: Array  # (episodes,)
+    is_model_success: Array  # of the same episodes
     joint_use: dict[str, list[float]]  # by kind of limit, the most that each joint took of it
-    success_rates: dict[Sweep, dict[float, float]]  # at each of its values
+    margins: list[tuple[Sweep, Margin]]
+    undoing: dict[str, Any]  # the changes that undo the task's simplifications, if it has any
+    unsimplified: Score | None  # with those
 
 
 def inspect(policy: Policy, rig: Rig, episodes: int, sweep_episodes: int, seed: int) -> Inspection:
-    """Follow the episodes of `evaluate`, on this rig and at each point of each sweep."""
-    sweeps = task_report(rig.settings).sweeps()
-    points = [(sweep, *each) for sweep in sweeps for each in _rigs_along(sweep, rig)]
-    evaluations = [Evaluation(RigProblem(other), sweep_episodes) for _, _, other in points]
-    figures, *swept = probe_episodes(
-        policy, [Evaluation(RigProblem(rig), episodes), *evaluations], seed, _follow
-    )
-    rates: dict[Sweep, dict[float, float]] = {}
-    for (sweep, value, _), rows in zip(points, swept, strict=True):
-        rates.setdefault(sweep, {})[value] = score_of(rows).success_rate
-    sizes = len(Outcome._fields), len(KINDS_OF_LIMIT) * len(rig.home)
-    outcomes, uses, own = np.hsplit(figures, np.cumsum(sizes))
+    """Follow the episodes of `evaluate`: on this rig, without its simplifications, and swept."""
+    simplifications = task_report(rig.settings).simplifications()
+    undoing = {key: value for each in simplifications for key, value in each.undoing.items()}
+    rigs = [rig]
+    if undoing:  # with no check for room, which this may take a little more of
+        rigs.append(Rig(changed(rig.settings, undoing), rig.chain, rig.action_map, will_move=False))
+    evaluations = [Evaluation(RigProblem(each), episodes) for each in rigs]
+    figures, *others = probe_episodes(policy, evaluations, seed, _follow)
+    sizes = len(Outcome._fields), 1, len(KINDS_OF_LIMIT) * len(rig.home)
+    outcomes, on_model, uses, own = np.hsplit(figures, np.cumsum(sizes))
     most = uses.max(axis=0).reshape(len(KINDS_OF_LIMIT), -1).tolist()
-    is_success = outcomes[:, Outcome._fields.index("is_success")] > 0
-    use = dict(zip(KINDS_OF_LIMIT, most, strict=True))
-    return Inspection(score_of(outcomes), own, is_success, use, rates)
+    return Inspection(
+        score=score_of(outcomes),
+        figures=own,
+        is_success=outcomes[:, Outcome._fields.index("is_success")] > 0,
+        is_model_success=on_model[:, 0] > 0,
+        joint_use=dict(zip(KINDS_OF_LIMIT, most, strict=True)),
+        margins=margins_of(policy, rig, sweep_episodes, seed),
+        undoing=undoing,
+        unsimplified=score_of(others[0]) if others else None,
+    )
 
 
 def _follow(policy: Policy, environment: Environment, seed: int) -> list[float]:
-    """An episode's outcome, its `joint_use` and the task's own figures."""
+    """An episode's outcome, its success on the model, its `joint_use` and the task's figures."""
     assert isinstance(environment, ArmEnv)
     world, rig, states, ending = environment.world, environment.rig, [], {}
 
@@ -61,7 +71,10 @@ def _follow(policy: Policy, environment: Environment, seed: int) -> list[float]:
 
     outcome = Actor(environment, look).play(policy.start(), seed).outcome
     use = joint_use(interpolate_waypoints(ending["waypoints"], rig.period), rig.limits)
-    return [*outcome, *use.flat, *task_report(rig.settings).measure(*np.swapaxes(states, 0, 1))]
+    act, conditions = policy.start(), boxed(environment.conditions)
+    model = roll_out(rig, conditions, lambda _, __, seen: act(seen), is_whole=True)
+    own = task_report(rig.settings).measure(*np.swapaxes(states, 0, 1))
+    return [*outcome, model.is_success[0], *use.flat, *own]
 
 
 def joint_use(positions: Array, limits: JointLimits) -> Array:
@@ -75,11 +88,3 @@ def joint_use(positions: Array, limits: JointLimits) -> Array:
     for order, limit in enumerate((limits.velocity, limits.acceleration, limits.jerk), start=1):
         shares.append(np.abs(np.diff(positions, order, axis=0)) / SAMPLE_PERIOD**order / limit)
     return np.array([share.max(axis=0) for share in shares])
-
-
-def _rigs_along(sweep: Sweep, rig: Rig) -> Iterator[tuple[float, Rig]]:
-    """Each value that makes a possible rig, with that rig."""
-    for value in sweep.values:
-        with suppress(InputError):  # it may be out of range, or leave no room
-            setting = (value, value) if sweep.key.endswith("delay") else value
-            yield value, rig.changed({sweep.key: setting})

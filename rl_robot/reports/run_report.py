@@ -6,30 +6,27 @@ from pathlib import Path
 
 import numpy as np
 
+from rl_robot.config.assignments import as_assignment
 from rl_robot.config.loader import load_settings
 from rl_robot.core.errors import InputError
 from rl_robot.policies.compatibility import problem_for_policy
 from rl_robot.policies.policy_file import FILE_NAME, StoredPolicy, read_policy
 from rl_robot.reports import charts, readiness
+from rl_robot.reports.assumptions import assumed_values, assumptions_table
 from rl_robot.reports.charts import Pen, Picture
 from rl_robot.reports.curves import Curve, curve_of, rate_interval
+from rl_robot.reports.margins import Margin, Side
 from rl_robot.reports.page import check_replaceable, write_page
-from rl_robot.reports.tables import NOTHING, Result, Table, shown
-from rl_robot.reports.task_report import TaskReport, task_report
+from rl_robot.reports.tables import NOTHING, Result, Table, shown, with_caveats
+from rl_robot.reports.task_report import Sweep, TaskReport, caveat, task_report
+from rl_robot.reports.verdict import HEADLINES, judge
 from rl_robot.runtime.evaluation import Score
 from rl_robot.runtime.evaluator import evaluate
 from rl_robot.runtime.film import film
 from rl_robot.runtime.run_folder import read_curve, read_summary
 
-READY_RATE = 0.95
-LEAST_EPISODES = 50  # of a test that can call a policy ready
-SWEEP_SHARE = 5  # a point of a sweep gets a fifth of the test's episodes
+SWEEP_SHARE = 5  # a point of a sweep gets at most a fifth of the test's episodes
 LONGEST_FILM = 10.0  # s
-VERDICTS = {
-    True: "Ready to try on the robot",
-    False: "Not ready for the robot",
-    None: "Too few episodes to tell",
-}
 
 
 @dataclass
@@ -44,10 +41,13 @@ class Section:
     rate_name: str = "success_rate"
     verdict: str = "This run has no policy yet."
     has_passed: bool | None = None  # None where there is no bar, or too little to go by
+    reasons: dict[str, str] = field(default_factory=dict)  # why it has not passed
     figures: Result = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
     sweeps: list[Picture] = field(default_factory=list)
+    margins: Table | None = None
+    assumptions: Table | None = None
 
 
 def write_report(
@@ -71,10 +71,11 @@ def write_report(
         learning=_learning(sections),
         sections=sections,
         logs=logs,
-        sweep_episodes=_sweep_episodes(episodes),
     )
     runs = [
-        {"run": each.name, "verdict": each.verdict, "has_passed": each.has_passed} | each.figures
+        {"run": each.name, "verdict": " ".join([each.verdict, *each.reasons.values()])}
+        | {"has_passed": each.has_passed, "reasons": each.reasons}
+        | each.figures
         for each in sections
     ]
     return {"page": str(path), "runs": runs}
@@ -86,11 +87,13 @@ def _examine(section: Section, stored: StoredPolicy, episodes: int, seed: int) -
     if problem.rig:
         report = task_report(problem.rig.settings)
         section.rate_name = report.rate_name
+        section.assumptions = assumptions_table(report.settings)
+        section.figures["assumed"] = assumed_values(report.settings)
         try:
             problem = problem_for_policy(stored, load_settings(base=settings))
         except InputError as error:
-            section.verdict, section.has_passed = VERDICTS[False], False
-            section.notes.append(f"The policy was not tested. {error}")
+            section.verdict, section.has_passed = f"{HEADLINES[False]}.", False
+            section.reasons["untested"] = f"The policy was not tested. {error}"
             return
     if len(section.curve) == 1:
         section.notes.append("Training evaluated this run only once, so it has no learning curve.")
@@ -101,13 +104,15 @@ def _examine(section: Section, stored: StoredPolicy, episodes: int, seed: int) -
         section.notes.append(f"No video. {error}")
     if problem.rig:
         found = readiness.inspect(policy, problem.rig, episodes, _sweep_episodes(episodes), seed)
-        score = found.score
+        section.figures["test"] = found.score.figures(problem) | caveat(report.settings)
+        if found.unsimplified:
+            _show_unsimplified(section, found.undoing, found.unsimplified.figures(problem))
         _judge_successes(section, found, report)
-        _show_sweeps(section, found, _sweep_episodes(episodes))
+        _show_margins(section, found.margins, _sweep_episodes(episodes))
     else:
         score = evaluate(policy, problem, episodes, seed)
         _judge_return(section, score, problem.target_return)
-    section.figures["test"] = score.figures(problem)
+        section.figures["test"] = score.figures(problem)
 
 
 def _judge_return(section: Section, score: Score, target: float | None) -> None:
@@ -120,35 +125,65 @@ def _judge_return(section: Section, score: Score, target: float | None) -> None:
 
 
 def _judge_successes(section: Section, found: readiness.Inspection, report: TaskReport) -> None:
-    (score, figures, is_success, joint_use, _), episodes = found, found.score.episodes
-    low, high = rate_interval(is_success.sum(), episodes)
-    section.has_passed = score.success_rate >= READY_RATE and not score.limit_violations
-    if section.has_passed and episodes < LEAST_EPISODES:
-        section.has_passed = None
-    section.verdict = (
-        f"{VERDICTS[section.has_passed]}: it {report.verb} "
-        f"{is_success.sum()} of {episodes} simulated episodes (95% interval: {low:.0%} to "
-        f"{high:.0%}), with {score.limit_violations} limit violations. "
-        f"Ready means at least {READY_RATE:.0%}, and no violation."
-    )
-    section.figures["joint_use"] = joint_use
-    for panel in *report.panels(figures, is_success), charts.joint_chart(joint_use):
+    section.has_passed, section.verdict, section.reasons = judge(found, report)
+    on_model = float(found.is_model_success.mean())
+    section.figures |= {"joint_use": found.joint_use, "model_success_rate": on_model}
+    section.notes.append(f"On the compiled model, {on_model:.0%} of the same episodes succeed.")
+    panels = report.panels(found.figures, found.is_success)
+    for panel in *panels, charts.joint_chart(found.joint_use):
         if isinstance(panel, str):
             section.notes.append(panel)
         else:
             section.pictures.append(panel)
 
 
-def _show_sweeps(section: Section, found: readiness.Inspection, episodes: int) -> None:
-    name = section.rate_name
-    figures = section.figures[f"{name}s"] = {}
-    for sweep, by_value in found.success_rates.items():
-        figures[sweep.key] = [{"value": value, name: rate} for value, rate in by_value.items()]
-        values, rates = np.array(list(by_value.items())).T
-        low, high = np.array([rate_interval(round(rate * episodes), episodes) for rate in rates]).T
-        curve = Curve(sweep.scale * values, rates, low, high)
-        trained = sweep.scale * sweep.trained[0], sweep.scale * sweep.trained[1]
-        section.sweeps.append(charts.sweep_chart(curve, sweep.label, name, trained, section.pen))
+def _show_unsimplified(section: Section, undoing: Result, test: Result) -> None:
+    section.figures["unsimplified"] = {"settings": undoing, "test": test}
+    options = " ".join(f"--set {as_assignment(*each)}" for each in undoing.items())
+    section.notes.append(
+        f"All else here is on the policy's own task. What that left out is put back by {options}. "
+        "Give the nodes these values too, or your rig's."
+    )
+
+
+def _show_margins(section: Section, margins: Sequence[tuple[Sweep, Margin]], most: int) -> None:
+    name, rows = section.rate_name, []
+    rates, found = section.figures[f"{name}s"], section.figures["margins"] = {}, {}
+    for sweep, margin in margins:
+        rates[sweep.key] = [
+            {"value": value, name: successes / episodes, "episodes": episodes}
+            for value, successes, episodes in margin.points
+        ]
+        sides = dict(zip(("low", "high"), (each._asdict() for each in margin.sides), strict=False))
+        is_covered = margin.covers(*sweep.trained)
+        found[sweep.key] = {"trained": list(sweep.trained), "covers_training": is_covered} | sides
+        rows.append(_margin_row(sweep, margin))
+        if margin.points:
+            values, successes, episodes = np.array(margin.points).T
+            low, high = np.array([rate_interval(*each[1:]) for each in margin.points]).T
+            curve = Curve(values, successes / episodes, low, high)
+            section.sweeps.append(charts.sweep_chart(curve, sweep, name, section.pen))
+    note = (
+        "One setting at a time goes outwards until the policy fails. A value holds if over four "
+        f"in five episodes succeed; it gets up to {most}, and fewer once that is clear. The charts "
+        "give 95% intervals, and grey marks what training drew. Where the controller is told, a "
+        "value is in its config, as with evaluate --set. Where not, only the world changes."
+    )
+    headings = ["", "Trained for", "Holds down to", "Holds up to", "Controller told"]
+    section.margins = Table("When the rig differs", note, headings, rows)
+
+
+def _margin_row(sweep: Sweep, margin: Margin) -> list[str]:
+    def number(value: float) -> str:
+        return f"{sweep.scale * value:.4g}"
+
+    def cell(side: Side) -> str:
+        ending = side.ending if side.fails_at is None else f"fails at {number(side.fails_at)}"
+        return f"{number(side.holds_to)} ({ending})"
+
+    trained = " to ".join(dict.fromkeys(map(number, sweep.trained)))
+    sides = list(map(cell, margin.sides)) or ["fails as trained"] * 2
+    return [sweep.label, trained, *sides, "yes" if sweep.is_known else "no"]
 
 
 def _sweep_episodes(episodes: int) -> int:
@@ -166,7 +201,8 @@ def _overview(sections: Sequence[Section], episodes: int) -> Table:
         rows.append(row + [shown(test[key], key) if key in test else NOTHING for key in keys])
     headings = ["", "Task", "Method", "Seed", "Status", "Steps", "Seconds", "Return", "Success"]
     note = f"Each run's best policy was tested on {episodes} episodes that training never saw."
-    return Table("Runs", note, headings, rows)
+    tests = [each.figures.get("test", {}) for each in sections]
+    return with_caveats(Table("Runs", note, headings, rows), tests)
 
 
 def _learning(sections: Sequence[Section]) -> dict[str, tuple[dict[str, Pen], list[Picture]]]:

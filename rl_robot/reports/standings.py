@@ -6,7 +6,7 @@ import numpy as np
 
 from rl_robot.reports import curves
 from rl_robot.reports.tables import PERCENTS, Result
-from rl_robot.reports.task_report import task_report
+from rl_robot.reports.task_report import caveat, task_report
 from rl_robot.reports.variants import Variant
 
 Results = Mapping[str, Sequence[Result]]  # by variant, `Entry.result` of each finished run
@@ -19,7 +19,7 @@ def standings(variants: Sequence[Variant], results: Results) -> Result:
     scores = {name: [run["test"][metric] for run in runs] for name, runs in results.items() if runs}
     learning = {name: learning_curve(results[name], "steps", metric) for name in scores}
     rows = []
-    for name, _, reference in (variant for variant in variants if variant.name in scores):
+    for name, settings, reference in (variant for variant in variants if variant.name in scores):
         reach, milestones = curves.half_interval(np.array(scores[name])), []
         if reference in scores:
             chance = np.mean([run["chance"][metric] for run in results[reference]])
@@ -38,6 +38,7 @@ def standings(variants: Sequence[Variant], results: Results) -> Result:
                 },
                 "runs": list(results[name]),
             }
+            | ({} if env else caveat(settings))
         )
     return {"env": env, "task": None if env else task.task, "metric": metric, "variants": rows}
 

@@ -29,6 +29,10 @@ def shown(value: float, metric: str) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
 def comparison_tables(summary: Result) -> list[Table]:
     variants = summary["variants"]
     tables = [_tests(summary), _milestones(variants, summary["metric"]), _head_to_head(variants)]
@@ -36,6 +40,15 @@ def comparison_tables(summary: Result) -> list[Table]:
     note = "They are left out of all figures. The same command tries them again."
     tables.append(Table("Failed runs", note, ["", "Seed", "Why"], failed))
     return [table for table in tables if table.rows]
+
+
+def with_caveats(table: Table, results: Sequence[Result]) -> Table:
+    """Adds a column, if any of the rows' results has a caveat."""
+    caveats = [each.get("caveat", "") for each in results]
+    if not any(caveats):
+        return table
+    rows = [[*row, caveat] for row, caveat in zip(table.rows, caveats, strict=True)]
+    return table._replace(headings=[*table.headings, "Caveat"], rows=rows)
 
 
 def _tests(summary: Result) -> Table:
@@ -47,14 +60,17 @@ def _tests(summary: Result) -> Table:
         row.append(NOTHING if reach is None else shown(reach, metric))
         row.append(" | ".join(shown(run["test"][metric], metric) for run in runs))
         row.append(f"{fmean(run['steps'] for run in runs):,.0f}")
-        rows.append([*row, NOTHING if None in seconds else f"{fmean(seconds):,.1f}"])
-    return Table(
+        row.append(NOTHING if None in seconds else f"{fmean(seconds):,.1f}")
+        rows.append(row)
+    headings = ["", label_of(metric), "±", "Each seed", "Steps", LABELS["cpu_seconds"]]
+    table = Table(
         "Test",
         f"Each run's best policy on {summary['episodes']} fresh episodes. "
         "± is the 95% interval over seeds. Steps and time are the mean of a run.",
-        ["", label_of(metric), "±", "Each seed", "Steps", LABELS["cpu_seconds"]],
+        headings,
         rows,
     )
+    return with_caveats(table, summary["variants"])
 
 
 def _milestones(variants: Sequence[Result], metric: str) -> Table:

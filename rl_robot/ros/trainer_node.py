@@ -11,6 +11,7 @@ from rl_robot.core.packing import Message
 from rl_robot.policies.compatibility import rig_for_policy
 from rl_robot.policies.policy_file import FILE_NAME, read_policy
 from rl_robot.problems.factory import make_problem
+from rl_robot.reports.task_report import caveat
 from rl_robot.ros.local_sockets import hold_locally
 from rl_robot.ros.messages import SETUP, folder_id
 from rl_robot.ros.process import config_files, path_parameter, short_options
@@ -55,7 +56,8 @@ def _train(node: TrainingNode, announce: Callable[[Message], None]) -> int:
         settings = trainer.settings.model_dump(mode="json")
         announce(Message({"settings": settings, "version": __version__, **header}, arrays))
         summary = run_training(trainer, folder, report)
-    node.get_logger().info(describe_ending(summary))
+    aside = {} if trainer.settings.env else caveat(trainer.settings)
+    node.get_logger().info(describe_ending(summary | aside))
     return exit_status(summary)
 
 

@@ -187,7 +187,7 @@ def with_success_rate(figures: dict[str, Any]) -> dict[str, Any]:
 
 def describe_ending(summary: Summary) -> str:
     verdict, score = VERDICTS[summary["status"]], describe_score(summary["evaluation"])
-    return f"{verdict}. The best policy is in {summary['run']}. {score}"
+    return f"{verdict}. The best policy is in {summary['run']}. {score}{_aside(summary)}"
 
 
 def describe_score(figures: Mapping[str, Any]) -> str:
@@ -197,7 +197,11 @@ def describe_score(figures: Mapping[str, Any]) -> str:
             "Succeeded in {success_rate:.1%} of {episodes} simulated episodes. "
             "Mean return {mean_return:.3f}, {limit_violations} limit violations."
         )
-    return text.format_map(figures)
+    return text.format_map(figures) + _aside(figures)
+
+
+def _aside(result: Mapping[str, Any]) -> str:
+    return f" {result['caveat']}" if "caveat" in result else ""
 
 
 def exit_status(summary: Summary) -> int:

@@ -35,6 +35,8 @@ class ArmEnv(gymnasium.Env[Array, Array]):
 
     An episode terminates when the task's referee says so, or when the ball touches anything but
     the tool. Its last `info` adds `limit_violations`, and `waypoints`: the command for all joints.
+    What is drawn, the servos and the physics may be those of an `actual` rig, unknown to the
+    controller.
     """
 
     metadata = {"render_modes": ["rgb_array", "human"], "render_fps": 50}  # noqa: RUF012
@@ -45,11 +47,12 @@ class ArmEnv(gymnasium.Env[Array, Array]):
         render_mode: str | None = None,
         physics_step: float = LONGEST_PHYSICS_STEP,
         name: str = DEFAULT_TASK,
+        actual: Rig | None = None,
     ) -> None:
         if not isinstance(task, Rig):
             changes = {"task": task} if isinstance(task, str) else task or {}
             task = Rig(validate(TaskSettings, merged({"task": name}, changes)))
-        self.rig, self.render_mode = task, render_mode
+        self.rig, self._actual, self.render_mode = task, actual or task, render_mode
         self.metadata = {**self.metadata, "render_fps": task.settings.control.rate}
         self.action_space = gymnasium.spaces.Box(-1, 1, (task.action_size,), np.float32)
         self.observation_space = gymnasium.spaces.Box(
@@ -58,10 +61,10 @@ class ArmEnv(gymnasium.Env[Array, Array]):
         self._substeps = math.ceil(task.period / physics_step - 1e-9)
         self.attempt = attempt = new_record(attempt_layout(task.layouts))
         step = task.period / self._substeps
-        self.world = BulletRig(task, step, attempt.ball, gui=render_mode == "human")
+        self.world = BulletRig(self._actual, step, attempt.ball, gui=render_mode == "human")
         # Views, since looking up a record's field takes as long as a kernel call.
         joints = len(task.home)
-        self._records = boxed(attempt), boxed(task.record)
+        self._records = boxed(attempt), boxed(task.record), boxed(self._actual.record)
         self._controllers = boxed(attempt.controller)
         self._targets = attempt.servo.output[0, :joints]
         self._waypoint = attempt.controller.waypoint[:, :joints]
@@ -72,7 +75,7 @@ class ArmEnv(gymnasium.Env[Array, Array]):
     ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         rig = self.rig
-        self.conditions = draw_conditions(rig, self.np_random, 1)[0]
+        self.conditions = draw_conditions(self._actual, self.np_random, 1)[0]
         assign(self.attempt.referee, new_record(rig.layouts.referee))
         start_attempt(self.attempt, rig.record, self.conditions)
         self.world.reset(rig.home)
@@ -86,14 +89,14 @@ class ArmEnv(gymnasium.Env[Array, Array]):
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if not self._is_running:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
-        rig, world, (attempts, rigs) = self.rig, self.world, self._records
+        rig, world, (attempts, rigs, actual) = self.rig, self.world, self._records
         action = np.array(action, np.float32).reshape(rig.action_size)
         act_boxed(self._controllers, rigs, action)
         self._waypoints.append(self._waypoint.copy())
         step = world.step_time
         for substep in range(1, self._substeps + 1):
             time = self._steps * rig.period + substep * step
-            _drive(attempts, rigs, time, step)
+            _drive(attempts, actual, time, step)
             world.step(self._targets)
             _witness(attempts, rigs, time, step, *world.tool)
         self._steps += 1

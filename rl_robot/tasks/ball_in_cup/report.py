@@ -1,17 +1,28 @@
-"""Ball-in-cup's part of a report: other strings, and where the ball passed the rim."""
+"""Ball-in-cup's part of a report: other strings, what was left out, and the ball at the rim."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.patches import Circle
 
 from rl_robot.core.arrays import Array
-from rl_robot.reports.charts import COLOURS, GREY, Picture, drawing_axes
-from rl_robot.reports.task_report import Sweep, TaskReport
+from rl_robot.reports.task_report import Simplification, Sweep, TaskReport, exactly
 from rl_robot.tasks.ball_in_cup.judge import UP
 from rl_robot.tasks.ball_in_cup.settings import BallInCupSettings
 from rl_robot.tasks.physics import crossing_point
+
+if TYPE_CHECKING:
+    from rl_robot.reports.charts import Picture
+
+CONTACT_KEYS = (
+    "rig.restitution",
+    "rig.floor_restitution",
+    "rig.friction",
+    "episode.restitution_spread",
+)
 
 
 class CupReport(TaskReport):
@@ -20,15 +31,32 @@ class CupReport(TaskReport):
 
     def sweeps(self) -> list[Sweep]:
         length, spread = self.settings.rig.string_length, self.settings.episode.string_spread
-        lengths = tuple(round(length * share, 4) for share in (0.8, 0.9, 1, 1.1, 1.2))
+        lengths = tuple(round(length * share, 4) for share in (0.8, 0.9, 1.1, 1.2))
         trained = length - spread, length + spread
-        own = Sweep("rig.string_length", "String length (cm)", 100, trained, lengths)
+        changes = partial(exactly, "rig.string_length", "episode.string_spread")
+        own = Sweep("rig.string_length", "String length (cm)", 100, trained, lengths, changes)
         return [own, *super().sweeps()]
+
+    def simplifications(self) -> list[Simplification]:
+        rig, found = self.settings.rig, []
+        if not self.settings.episode.start_angle:
+            found.append(Simplification("a still ball", _defaults("episode.start_angle")))
+        if not (rig.restitution or rig.floor_restitution):
+            found.append(Simplification("no bounce", _defaults(*CONTACT_KEYS)))
+        found += super().simplifications()
+        if not rig.string_wraps:
+            what = "a string that does not wrap round the cup"
+            found.append(Simplification(what, _defaults("rig.string_wraps")))
+        return found
 
     def measure(self, balls: Array, tools: Array, normals: Array) -> Sequence[float]:
         return list(rim_crossing(balls - tools - self.settings.rig.cup_depth * normals))
 
-    def panels(self, figures: Array, is_success: Array) -> list[Picture | str]:
+    def panels(self, figures: Array, is_success: Array) -> list["Picture | str"]:
+        from matplotlib.patches import Circle  # not at the top, since `train` loads this class
+
+        from rl_robot.reports.charts import COLOURS, GREY, Picture, drawing_axes
+
         rig, has_crossed = self.settings.rig, np.isfinite(figures[:, 0])
         picture = Picture(
             "Where the ball came down through the rim's height. The circle is the rim. "
@@ -45,6 +73,11 @@ class CupReport(TaskReport):
             axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, handletextpad=0)
         note = f"In {(~has_crossed).sum()} episodes the ball never passed the rim."
         return [picture] if has_crossed.all() else [picture, note]
+
+
+def _defaults(*keys: str) -> dict[str, Any]:
+    reference = BallInCupSettings.model_validate({})
+    return {key: attrgetter(key)(reference) for key in keys}
 
 
 def rim_crossing(path: Array) -> Array:

@@ -50,7 +50,6 @@ class PaddleJuggle(ArmTask):
 
     schema = PaddleJuggleSettings
     settings: PaddleJuggleSettings
-    report = "rl_robot.tasks.paddle_juggle.report:PaddleReport"
     tilts = "xy"
     state: ClassVar = {"spin": 3}  # no sensor sees it: the tracker works it out from each bounce
     features: ClassVar = {"landing": 2, "fall_time": 1, "peak_error": 1}
