@@ -14,15 +14,13 @@ PERIOD = 20  # of the command, in the rig's steps
 class MisjudgedRig(MujocoRig):
     """Its sensor is off by twice the ball's clearance in the cup, so no policy catches unfitted.
 
-    Its servos have three times franka_ros2's gains, and still let the cup stray by that clearance.
+    Its servos have franka_ros2's gains.
     """
 
     OFFSET = np.array([0.022, -0.022, 0.006])
 
     def __init__(self, seed, length=0.34):
         super().__init__(seed, length, delay=0.04, offset=self.OFFSET, is_soft=True)
-        self.model.actuator_gainprm *= 3
-        self.model.actuator_biasprm *= 3
 
 
 class Recorder:
