@@ -45,10 +45,11 @@ def timed(command: list[str], folder: Path, environment: dict[str, str] | None =
     }
 
 
-def train(seed: int, *assignments: str, is_first_run: bool = False) -> Result:
+def train(seed: int, *assignments: str, config: str = "", is_first_run: bool = False) -> Result:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "run")
         command = [*RL_ROBOT, "train", f"--seed={seed}", f"--out={folder}"]
+        command += [f"--config={HERE.parent}/config/{config}.yaml"] if config else []
         environment = {"NUMBA_CACHE_DIR": f"{scratch}/cache"} if is_first_run else {}
         return timed([*command, *(f"--set={each}" for each in assignments)], folder, environment)
 
@@ -66,6 +67,11 @@ def peer(name: str, seed: int, *options: str) -> Result:
 
 def reference_runs() -> Runs:
     yield from (("reference", seed, partial(train, seed)) for seed in range(10))
+
+
+def variant_runs() -> Runs:
+    for name, seeds in {"bare_cup": 5, "tight_cup": 5, "table_tennis_ball": 3}.items():
+        yield from ((name, seed, partial(train, seed, config=name)) for seed in range(seeds))
 
 
 def string_runs() -> Runs:
@@ -122,6 +128,7 @@ def on_one_core(runs: Runs) -> Runs:
 PARTS: dict[str, Callable[[], Runs]] = {
     "reference": reference_runs,
     "one-core": lambda: on_one_core(reference_runs()),
+    "variants": variant_runs,
     "strings": string_runs,
     "arms": arm_runs,
     "first-run": first_run,
