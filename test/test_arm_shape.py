@@ -21,6 +21,7 @@ from rl_robot.policies.compatibility import rig_for_policy
 from rl_robot.policies.policy_file import read_policy, save_policy
 from rl_robot.problems.rig_problem import RigProblem
 from rl_robot.robots.kinematics import pose_at
+from rl_robot.robots.settings import LATER_KEYS
 from rl_robot.robots.urdf import locate
 from rl_robot.runtime.run_folder import RunRequest
 from rl_robot.tasks.rig import Rig
@@ -231,7 +232,8 @@ def test_naming_the_arm_again_keeps_its_wider_radii(tmp_path):
 def test_a_run_with_radii_resumes_with_its_arms_config(tmp_path, arm):
     stored = load_settings([], ["rig.arm=ur5e"]).model_dump(mode="json")
     stored["rig"]["arm"] |= yaml.safe_load(arm)
-    del stored["rig"]["arm"]["min_link_radius"]  # which 0.2.0 did not have
+    for key in LATER_KEYS:  # which 0.2.0 did not have
+        del stored["rig"]["arm"][key]
     (tmp_path / "config.yaml").write_text(yaml.safe_dump(stored))
     resumed = RunRequest([], ["rig.arm=ur5e"], resume=tmp_path).settings()
     assert resumed == load_settings([tmp_path / "config.yaml"])
@@ -244,7 +246,8 @@ def saved(path, rig, earlier_arm=None):
     if earlier_arm is not None:
         header, arrays = unpack(path.read_bytes())
         header.pop("shape", None)
-        header["task"]["rig"]["arm"].pop("min_link_radius", None)
+        for key in LATER_KEYS:
+            del header["task"]["rig"]["arm"][key]
         header["task"]["rig"]["arm"] |= earlier_arm
         path.write_bytes(pack(header, arrays))
     return path

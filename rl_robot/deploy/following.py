@@ -38,8 +38,8 @@ class FollowingGuard:
 
     def check(self, joints: JointMonitor, ringing: float = 0.0) -> None:
         """`ringing` is the share of a change of speed by which a healthy joint may overshoot."""
-        now = joints.stamp
-        recent = self._between(now - LAG_ALLOWANCE - self._period, now + self._period)
+        now, newest = joints.stamp, joints.newest_stamp  # one joint's state may be overdue
+        recent = self._between(now - LAG_ALLOWANCE - self._period, newest + self._period)
         if not len(recent):
             return
         if self._travel(joints.unchanged_since, now - LAG_ALLOWANCE) > FROZEN_TRAVEL:

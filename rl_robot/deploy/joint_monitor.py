@@ -76,6 +76,10 @@ class JointMonitor:
         return min(self._stamps)
 
     @property
+    def newest_stamp(self) -> float:
+        return max(self._stamps)
+
+    @property
     def unchanged_since(self) -> float:
         return self._changed_at
 
@@ -121,7 +125,7 @@ class JointMonitor:
                 raise Fault(f"Joint {name} is missing from the joint states. Check `driver`.")
             if not math.isfinite(value):
                 raise Fault(f"Joint state of {name} is not finite.")
-        age = now - max(self._stamps)
+        age = now - self.newest_stamp
         is_arriving = now - self._heard_at < self._timeout / 2
         if age < -MAX_CLOCK_LEAD or (is_arriving and age > self._timeout):
             raise Fault(
